@@ -1,0 +1,130 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "engine/device/event.h"
+
+// What the engine needs from a compute API. A back end implements these classes and nothing else.
+
+namespace clnn {
+
+enum class DeviceKind { cpu, integrated_gpu, discrete_gpu, other };
+
+// Capabilities that kernels are chosen by. Vendor names stay in the code that fills this in.
+struct DeviceInfo {
+  int index = 0;  // Position in `clnn devices`.
+  std::string name;
+  std::string platform;
+  std::string driver_version;
+  std::string api_version;
+  DeviceKind kind = DeviceKind::other;
+  int compute_units = 1;
+  int max_group_size = 1;
+  int float_vector_width = 1;
+  size_t local_memory_bytes = 0;
+  size_t memory_bytes = 0;
+  size_t max_allocation_bytes = 0;
+  bool half_arithmetic = false;
+  // 10 x major + minor of the PTX target, or 0 where kernels cannot hold inline PTX.
+  int ptx_architecture = 0;
+
+  bool is_cpu() const { return kind == DeviceKind::cpu; }
+  bool shares_host_memory() const { return is_cpu() || kind == DeviceKind::integrated_gpu; }
+  // mma.sync on 16 x 8 x 16 halves, ldmatrix and cp.async.
+  bool has_tensor_cores() const { return ptx_architecture >= 80; }
+};
+
+// Bytes that kernels can address.
+class Memory {
+ public:
+  virtual ~Memory() = default;
+  virtual size_t size_bytes() const = 0;
+};
+
+// Host bytes that the device transfers at full speed and without blocking the caller.
+class PinnedMemory {
+ public:
+  virtual ~PinnedMemory() = default;
+  virtual std::span<std::byte> bytes() = 0;
+};
+
+using KernelArgument = std::variant<std::shared_ptr<Memory>, int32_t, float>;
+
+struct Grid {
+  std::array<size_t, 3> groups{1, 1, 1};
+  size_t group_size = 1;  // Groups are one-dimensional.
+};
+
+// One entry point with its own arguments. Use it from one thread at a time.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  // The caller keeps a Memory alive until the launches that use it have ended.
+  virtual void set_argument(size_t index, const KernelArgument& value) = 0;
+};
+
+// Compiled source. Immutable and shared between threads.
+class Binary {
+ public:
+  virtual ~Binary() = default;
+  virtual std::unique_ptr<Kernel> make_kernel(const std::string& entry_point) const = 0;
+  // Bytes that Device::load takes, on the same device and driver.
+  virtual std::string serialize() const = 0;
+};
+
+// `count` runs of `bytes` each, `stride_bytes` apart on the device and packed on the host.
+struct Rows {
+  size_t offset_bytes = 0;
+  size_t bytes = 0;
+  size_t count = 1;
+  size_t stride_bytes = 0;
+};
+
+// Commands that run in order. Use it from one thread at a time. No call waits for the device; host
+// bytes must stay valid until the event of the next submit() is done. Destruction waits.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+  virtual void write(const Memory& to, size_t offset_bytes, std::span<const std::byte> from) = 0;
+  virtual void read(const Memory& from, const Rows& rows, std::byte* to) = 0;
+  // `label` names the launch in the profile.
+  virtual void launch(const Kernel& kernel, const Grid& grid, std::string_view label) = 0;
+  // Starts all that was enqueued. The event completes on a thread of the device's, never inside a
+  // driver callback.
+  virtual Event submit() = 0;
+  // As submit().wait(), with the least delay.
+  virtual void finish() = 0;
+};
+
+// Every method may be called from any thread, and throws Error on failure.
+class Device {
+ public:
+  virtual ~Device() = default;
+  virtual const DeviceInfo& info() const = 0;
+
+  virtual std::shared_ptr<Memory> allocate(size_t bytes) = 0;
+  // Read-only memory that holds a copy of `bytes`.
+  virtual std::shared_ptr<Memory> upload(std::span<const std::byte> bytes) = 0;
+  // Read-only memory over `bytes`, with no copy where info().shares_host_memory(). The bytes must
+  // outlive it.
+  virtual std::shared_ptr<Memory> wrap(std::span<const std::byte> bytes) = 0;
+  virtual std::unique_ptr<PinnedMemory> allocate_pinned(size_t bytes) = 0;
+
+  // Blocks. The error of a failed build holds the compiler's log.
+  virtual std::shared_ptr<Binary> compile(const std::string& source,
+                                          const std::string& options) = 0;
+  virtual std::shared_ptr<Binary> load(const std::string& serialized,
+                                       const std::string& options) = 0;
+
+  virtual std::unique_ptr<Queue> make_queue(bool profiling) = 0;
+};
+
+}  // namespace clnn

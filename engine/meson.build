@@ -1,0 +1,1 @@
+engine_dep = declare_dependency(include_directories: root_include, dependencies: fmt_dep)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "engine/device/compile_context.h"
+#include "engine/device/device.h"
+
+namespace clnn {
+
+// Every device of every OpenCL platform. Creates no context.
+std::vector<DeviceInfo> list_devices();
+
+// `selector` is `auto` (the best GPU, else a CPU), `gpu`, `cpu`, an index or a part of a name.
+// Throws Error, with the remedy, if no device fits.
+DeviceInfo select_device(const std::vector<DeviceInfo>& devices, std::string_view selector);
+
+// A device and the kernels compiled for it. Safe to share between threads.
+class Engine {
+ public:
+  explicit Engine(std::shared_ptr<Device> device);
+
+  // The process's engine on the selected device; it lives while anyone holds it. Blocks.
+  static std::shared_ptr<Engine> open(std::string_view selector = "auto");
+
+  Device& device() const { return *device_; }
+  const DeviceInfo& info() const { return device_->info(); }
+  CompileContext& compile_context() { return compile_context_; }
+
+ private:
+  std::shared_ptr<Device> device_;
+  CompileContext compile_context_;
+};
+
+}  // namespace clnn

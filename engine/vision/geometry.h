@@ -1,0 +1,54 @@
+#pragma once
+
+#include <algorithm>
+
+namespace clnn {
+
+struct Size {
+  int width = 0;
+  int height = 0;
+  bool operator==(const Size&) const = default;
+};
+
+struct Rect {
+  int x = 0;
+  int y = 0;
+  int width = 0;
+  int height = 0;
+  bool operator==(const Rect&) const = default;
+};
+
+// Edges, in pixels: the picture's top-left corner is (0, 0).
+struct Box {
+  float left = 0;
+  float top = 0;
+  float right = 0;
+  float bottom = 0;
+
+  float area() const { return std::max(right - left, 0.0F) * std::max(bottom - top, 0.0F); }
+};
+
+inline Box intersection(const Box& a, const Box& b) {
+  return {std::max(a.left, b.left), std::max(a.top, b.top), std::min(a.right, b.right),
+          std::min(a.bottom, b.bottom)};
+}
+
+inline float intersection_over_union(const Box& a, const Box& b) {
+  const float common = intersection(a, b).area();
+  return common > 0 ? common / (a.area() + b.area() - common) : 0;
+}
+
+struct Detection {
+  Box box;
+  float score = 0;
+  int class_index = 0;
+};
+
+// What must be done to the stored picture to show it upright: an optional left-right mirror, then
+// clockwise quarter turns.
+struct Orientation {
+  bool mirrored = false;
+  int quarter_turns = 0;
+};
+
+}  // namespace clnn

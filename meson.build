@@ -1,0 +1,29 @@
+project('gst-clnn', 'c', 'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0',
+  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=2'],
+)
+
+# Designated initialisers leave out the fields whose defaults are right.
+add_project_arguments('-Wno-missing-field-initializers', language: ['c', 'cpp'])
+
+# Every include names its file from the top of the tree.
+root_include = include_directories('.')
+
+fmt_dep = dependency('fmt', include_type: 'system')
+json_dep = dependency('nlohmann_json', include_type: 'system')
+threads_dep = dependency('threads')
+opencl_dep = declare_dependency(
+  dependencies: dependency('OpenCL', include_type: 'system'),
+  # OpenCL-CLHPP does not compile for target 300 with a minimum of 120.
+  compile_args: [
+    '-DCL_TARGET_OPENCL_VERSION=300',
+    '-DCL_HPP_TARGET_OPENCL_VERSION=300',
+    '-DCL_HPP_MINIMUM_OPENCL_VERSION=110',
+    '-DCL_HPP_ENABLE_EXCEPTIONS',
+  ],
+)
+
+subdir('engine')
+subdir('tests')

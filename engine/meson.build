@@ -1,1 +1,11 @@
-engine_dep = declare_dependency(include_directories: root_include, dependencies: fmt_dep)
+subdir('device')
+
+libclnn = library('clnn', device_sources,
+  include_directories: root_include,
+  dependencies: device_deps,
+)
+engine_dep = declare_dependency(
+  include_directories: root_include,
+  link_with: libclnn,
+  dependencies: fmt_dep,
+)

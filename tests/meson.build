@@ -2,3 +2,5 @@ gtest_dep = [
   dependency('gtest', main: true, include_type: 'system'),
   dependency('gmock', include_type: 'system'),
 ]
+
+subdir('device')

@@ -1,0 +1,155 @@
+#include "engine/device/cl/cl_device.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "engine/base/error.h"
+
+namespace clnn::opencl {
+namespace {
+
+// NVIDIA's callbacks can be 20 ms late, which is many batches. A CPU device calls back at once,
+// and needs its cores for kernels.
+constexpr std::chrono::microseconds gpu_callback_patience{500};
+constexpr std::chrono::microseconds cpu_callback_patience{100'000};
+
+class ClPinnedMemory final : public PinnedMemory {
+ public:
+  ClPinnedMemory(cl::CommandQueue queue, cl::Buffer buffer, size_t bytes)
+      : queue_(std::move(queue)),
+        buffer_(std::move(buffer)),
+        bytes_(static_cast<std::byte*>(queue_.enqueueMapBuffer(
+                   buffer_, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, std::max<size_t>(bytes, 1))),
+               bytes) {}
+
+  ~ClPinnedMemory() override {
+    clEnqueueUnmapMemObject(queue_(), buffer_(), bytes_.data(), 0, nullptr, nullptr);
+    clFinish(queue_());
+  }
+
+  std::span<std::byte> bytes() override { return bytes_; }
+
+ private:
+  cl::CommandQueue queue_;
+  cl::Buffer buffer_;
+  std::span<std::byte> bytes_;
+};
+
+class ClBinary final : public Binary {
+ public:
+  // Builds `program`.
+  ClBinary(cl::Program program, const cl::Device& device, const std::string& options)
+      : program_(std::move(program)) {
+    const cl_int status =
+        clBuildProgram(program_(), 1, &device(), options.c_str(), nullptr, nullptr);
+    if (status != CL_SUCCESS) {
+      fail("the OpenCL compiler failed with {}:\n{}", status_name(status),
+           program_.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device));
+    }
+  }
+
+  std::unique_ptr<Kernel> make_kernel(const std::string& entry_point) const override {
+    cl_int status = CL_SUCCESS;
+    cl::Kernel kernel(clCreateKernel(program_(), entry_point.c_str(), &status));
+    if (status != CL_SUCCESS) {
+      fail("cannot create the kernel '{}': {}", entry_point, status_name(status));
+    }
+    return std::make_unique<ClKernel>(std::move(kernel));
+  }
+
+  std::string serialize() const override {
+    // There is an entry for each device of the context, and only ours was built.
+    for (const auto& binary : checked([&] { return program_.getInfo<CL_PROGRAM_BINARIES>(); })) {
+      if (!binary.empty()) return {binary.begin(), binary.end()};
+    }
+    fail("the OpenCL driver gives no program binary");
+  }
+
+ private:
+  cl::Program program_;
+};
+
+}  // namespace
+
+void ClKernel::set_argument(size_t index, const KernelArgument& value) {
+  const auto set = [&](const auto& plain) {
+    return clSetKernelArg(kernel_(), static_cast<cl_uint>(index), sizeof(decltype(plain)), &plain);
+  };
+  cl_int status = CL_SUCCESS;
+  if (const auto* memory = std::get_if<std::shared_ptr<Memory>>(&value)) {
+    status = set(*memory ? static_cast<const ClMemory&>(**memory).handle() : nullptr);
+  } else if (const auto* integer = std::get_if<int32_t>(&value)) {
+    status = set(*integer);
+  } else {
+    status = set(std::get<float>(value));
+  }
+  if (status != CL_SUCCESS) {
+    fail("cannot set argument {} of the kernel '{}': {}", index,
+         checked([&] { return kernel_.getInfo<CL_KERNEL_FUNCTION_NAME>(); }), status_name(status));
+  }
+}
+
+ClDevice::ClDevice(cl::Context context, cl::Device device, DeviceInfo info)
+    : context_(std::move(context)),
+      device_(std::move(device)),
+      info_(std::move(info)),
+      mapping_queue_(context_, device_),
+      completions_(std::make_shared<Completions>(info_.is_cpu() ? cpu_callback_patience
+                                                                : gpu_callback_patience)) {}
+
+cl::Buffer ClDevice::make_buffer(cl_mem_flags flags, size_t bytes, const std::byte* host) const {
+  require(bytes <= info_.max_allocation_bytes,
+          "cannot allocate {} bytes: {} takes at most {} at once. Use a smaller batch or input",
+          bytes, info_.name, info_.max_allocation_bytes);
+  // OpenCL has no empty buffers.
+  return checked([&] {
+    return cl::Buffer(context_, flags, std::max<size_t>(bytes, 1), const_cast<std::byte*>(host));
+  });
+}
+
+std::shared_ptr<Memory> ClDevice::allocate(size_t bytes) {
+  return std::make_shared<ClMemory>(make_buffer(CL_MEM_READ_WRITE, bytes, nullptr), bytes);
+}
+
+std::shared_ptr<Memory> ClDevice::upload(std::span<const std::byte> bytes) {
+  if (bytes.empty()) return allocate(0);
+  return std::make_shared<ClMemory>(
+      make_buffer(CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes.size(), bytes.data()),
+      bytes.size());
+}
+
+std::shared_ptr<Memory> ClDevice::wrap(std::span<const std::byte> bytes) {
+  if (bytes.empty() || !info_.shares_host_memory()) return upload(bytes);
+  return std::make_shared<ClMemory>(
+      make_buffer(CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, bytes.size(), bytes.data()),
+      bytes.size());
+}
+
+std::unique_ptr<PinnedMemory> ClDevice::allocate_pinned(size_t bytes) {
+  return checked([&] {
+    return std::make_unique<ClPinnedMemory>(
+        mapping_queue_, make_buffer(CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, nullptr),
+        bytes);
+  });
+}
+
+std::shared_ptr<Binary> ClDevice::compile(const std::string& source, const std::string& options) {
+  return checked(
+      [&] { return std::make_shared<ClBinary>(cl::Program(context_, source), device_, options); });
+}
+
+std::shared_ptr<Binary> ClDevice::load(const std::string& serialized, const std::string& options) {
+  return checked([&] {
+    const cl::Program::Binaries binaries{{serialized.begin(), serialized.end()}};
+    return std::make_shared<ClBinary>(cl::Program(context_, {device_}, binaries), device_, options);
+  });
+}
+
+std::unique_ptr<Queue> ClDevice::make_queue(bool profiling) {
+  const cl_command_queue_properties properties = profiling ? CL_QUEUE_PROFILING_ENABLE : 0;
+  return checked([&] {
+    return make_cl_queue(cl::CommandQueue(context_, device_, properties), profiling, completions_);
+  });
+}
+
+}  // namespace clnn::opencl

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "engine/device/cl/api.h"
+#include "engine/device/cl/completions.h"
+#include "engine/device/device.h"
+
+namespace clnn::opencl {
+
+class ClMemory : public Memory {
+ public:
+  ClMemory(cl::Memory object, size_t size_bytes)
+      : object_(std::move(object)), size_bytes_(size_bytes) {}
+
+  size_t size_bytes() const override { return size_bytes_; }
+  cl_mem handle() const { return object_(); }
+
+ private:
+  cl::Memory object_;
+  size_t size_bytes_;
+};
+
+class ClKernel final : public Kernel {
+ public:
+  explicit ClKernel(cl::Kernel kernel) : kernel_(std::move(kernel)) {}
+
+  void set_argument(size_t index, const KernelArgument& value) override;
+  cl_kernel handle() const { return kernel_(); }
+
+ private:
+  cl::Kernel kernel_;
+};
+
+// What it makes holds its own references, and may outlive it.
+class ClDevice final : public Device {
+ public:
+  ClDevice(cl::Context context, cl::Device device, DeviceInfo info);
+
+  const DeviceInfo& info() const override { return info_; }
+
+  std::shared_ptr<Memory> allocate(size_t bytes) override;
+  std::shared_ptr<Memory> upload(std::span<const std::byte> bytes) override;
+  std::shared_ptr<Memory> wrap(std::span<const std::byte> bytes) override;
+  std::unique_ptr<PinnedMemory> allocate_pinned(size_t bytes) override;
+
+  std::shared_ptr<Binary> compile(const std::string& source, const std::string& options) override;
+  std::shared_ptr<Binary> load(const std::string& serialized, const std::string& options) override;
+
+  std::unique_ptr<Queue> make_queue(bool profiling) override;
+
+ private:
+  cl::Buffer make_buffer(cl_mem_flags flags, size_t bytes, const std::byte* host) const;
+
+  cl::Context context_;
+  cl::Device device_;
+  DeviceInfo info_;
+  cl::CommandQueue mapping_queue_;  // Apart, so that a mapping never waits behind a network.
+  std::shared_ptr<Completions> completions_;
+};
+
+std::unique_ptr<Queue> make_cl_queue(cl::CommandQueue queue, bool profiling,
+                                     std::shared_ptr<Completions> completions);
+
+}  // namespace clnn::opencl

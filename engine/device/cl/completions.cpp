@@ -1,0 +1,139 @@
+#include "engine/device/cl/completions.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstdint>
+#include <list>
+#include <mutex>
+#include <vector>
+
+#include "engine/device/cl/status.h"
+
+namespace clnn::opencl {
+namespace {
+
+class Doorbell {
+ public:
+  void ring() {
+    {
+      const std::lock_guard lock(mutex_);
+      ++rings_;
+    }
+    rung_.notify_all();
+  }
+
+  uint64_t rings() {
+    const std::lock_guard lock(mutex_);
+    return rings_;
+  }
+
+  void wait_for_ring_after(uint64_t seen, std::chrono::microseconds patience) {
+    std::unique_lock lock(mutex_);
+    rung_.wait_for(lock, patience, [&] { return rings_ != seen; });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable rung_;
+  uint64_t rings_ = 0;
+};
+
+// One for the process and never destroyed: a callback may arrive after its device has gone.
+Doorbell& doorbell() {
+  static auto* const instance = new Doorbell;
+  return *instance;
+}
+
+// The status argument is ignored: PoCL passes CL_COMPLETE for an event that had already failed.
+void CL_CALLBACK on_event_end(cl_event /*event*/, cl_int /*status*/, void* /*data*/) {
+  doorbell().ring();
+}
+
+cl_int status_of(cl_event event) {
+  cl_int status = CL_QUEUED;
+  const cl_int result =
+      clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+  return result == CL_SUCCESS ? status : result;
+}
+
+struct Watch {
+  cl_event event;
+  const void* sequence;
+  Completions::Handler handler;
+};
+
+// Handles and removes the watches whose event has ended, except those behind one that has not.
+void handle_ended(std::list<Watch>& pending) {
+  std::vector<const void*> running;
+  for (auto watch = pending.begin(); watch != pending.end();) {
+    const bool behind = std::find(running.begin(), running.end(), watch->sequence) != running.end();
+    const cl_int status = behind ? CL_QUEUED : status_of(watch->event);
+    if (status > CL_COMPLETE) {
+      if (!behind) running.push_back(watch->sequence);
+      ++watch;
+      continue;
+    }
+    clReleaseEvent(watch->event);
+    watch->handler(status);
+    watch = pending.erase(watch);
+  }
+}
+
+}  // namespace
+
+// Shared with the thread, which outlives Completions when a handler destroys that.
+struct Completions::Watchlist {
+  void run(std::chrono::microseconds patience) {
+    std::list<Watch> pending;
+    for (;;) {
+      const uint64_t rings = doorbell().rings();
+      {
+        std::unique_lock lock(mutex);
+        changed.wait(lock, [&] { return closed || !added.empty() || !pending.empty(); });
+        pending.splice(pending.end(), added);
+      }
+      if (pending.empty()) return;
+      handle_ended(pending);
+      if (!pending.empty()) doorbell().wait_for_ring_after(rings, patience);
+    }
+  }
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::list<Watch> added;
+  bool closed = false;
+};
+
+Completions::Completions(std::chrono::microseconds patience)
+    : watchlist_(std::make_shared<Watchlist>()),
+      thread_([watchlist = watchlist_, patience] { watchlist->run(patience); }) {}
+
+Completions::~Completions() {
+  {
+    const std::lock_guard lock(watchlist_->mutex);
+    watchlist_->closed = true;
+  }
+  watchlist_->changed.notify_one();
+  if (thread_.get_id() == std::this_thread::get_id()) {
+    thread_.detach();
+  } else {
+    thread_.join();
+  }
+}
+
+void Completions::watch(cl_event event, const void* sequence, Handler handler) {
+  // The handler may destroy this object as soon as it is listed.
+  const std::shared_ptr<Watchlist> watchlist = watchlist_;
+  check("clRetainEvent", clRetainEvent(event));
+  {
+    const std::lock_guard lock(watchlist->mutex);
+    watchlist->added.push_back({event, sequence, std::move(handler)});
+  }
+  watchlist->changed.notify_one();
+  // No lock is held, as PoCL may call back from inside the registration.
+  if (clSetEventCallback(event, CL_COMPLETE, on_event_end, nullptr) != CL_SUCCESS) {
+    doorbell().ring();
+  }
+}
+
+}  // namespace clnn::opencl

@@ -1,0 +1,13 @@
+device_sources = files(
+  '../runtime/engine.cpp',
+  'cl/cl_device.cpp',
+  'cl/cl_queue.cpp',
+  'cl/completions.cpp',
+  'cl/platforms.cpp',
+  'cl/status.cpp',
+  'compile_context.cpp',
+  'disk_cache.cpp',
+  'event.cpp',
+)
+
+device_deps = [fmt_dep, opencl_dep, threads_dep, dependency('libxxhash', include_type: 'system')]

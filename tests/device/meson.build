@@ -1,0 +1,10 @@
+test('device',
+  executable('device_test',
+    'compile_context_test.cpp',
+    'device_test.cpp',
+    'event_test.cpp',
+    dependencies: [engine_dep, gtest_dep, threads_dep],
+  ),
+  protocol: 'gtest',
+  timeout: 300,
+)

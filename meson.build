@@ -26,4 +26,6 @@ opencl_dep = declare_dependency(
 )
 
 subdir('engine')
-subdir('tests')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,31 @@
+# A current GStreamer and compiler, for the second build.
+channels: [conda-forge]
+dependencies:
+  - cairo=1.18
+  - clhpp=2.0.16
+  - cli11=2.7
+  - cxx-compiler=2.0
+  - expat=2.8
+  - fmt=12.2
+  - glslang=16.6
+  - gmock=1.17
+  - gst-libav=1.28
+  - gst-plugins-bad=1.28
+  - gst-plugins-base=1.28
+  - gst-plugins-good=1.28
+  - gst-plugins-ugly=1.28
+  - gstreamer=1.28
+  - gtest=1.17
+  - gxx=15.3
+  - libegl-devel=1.7
+  - libgles-devel=1.7
+  - libprotobuf=7.35
+  - libva=2.24
+  - meson=1.12
+  - ninja=1.13
+  - nlohmann_json=3.12
+  - ocl-icd=2.3
+  - pango=1.58
+  - pkg-config=0.29
+  - xxhash=0.8
+  - zlib=1.3

@@ -26,6 +26,7 @@ opencl_dep = declare_dependency(
 )
 
 subdir('engine')
+subdir('gst')
 if get_option('tests')
   subdir('tests')
 endif

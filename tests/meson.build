@@ -4,3 +4,4 @@ gtest_dep = [
 ]
 
 subdir('device')
+subdir('gst')

@@ -1,0 +1,9 @@
+#include "gst/elements/elements.h"
+
+namespace clnn::gst {
+
+gboolean register_elements(GstPlugin* plugin) {
+  return register_overlay(plugin) && register_publish(plugin);
+}
+
+}  // namespace clnn::gst

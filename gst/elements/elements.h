@@ -1,0 +1,14 @@
+#pragma once
+
+#include <gst/gst.h>
+
+namespace clnn::gst {
+
+// Registers every element. It touches no device.
+gboolean register_elements(GstPlugin* plugin);
+
+bool register_detect(GstPlugin* plugin);
+bool register_overlay(GstPlugin* plugin);
+bool register_publish(GstPlugin* plugin);
+
+}  // namespace clnn::gst

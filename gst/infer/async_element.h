@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+
+#include "gst/infer/delay_estimate.h"
+#include "gst/infer/output_fifo.h"
+#include "gst/support/element.h"
+
+namespace clnn::gst {
+
+// An element that starts work for each frame on the streaming thread, and pushes the frames from a
+// thread of its own, in order, as soon as their work is done. Caps pass through unchanged.
+//
+// The virtual methods may throw, which posts the element's one error and ends its stream.
+class AsyncElement : public Element {
+ public:
+  static GType base_type() { return GST_TYPE_ELEMENT; }
+  static void install_methods(gpointer element_class);
+
+ protected:
+  explicit AsyncElement(GstElement* element);
+
+  // Around the PAUSED and PLAYING states. By stop(), all work has ended.
+  virtual void start() = 0;
+  virtual void stop() = 0;
+
+  // These four run on the streaming thread.
+  virtual void set_caps(GstCaps* caps) = 0;
+  virtual void observe(GstEvent* serialized_event) = 0;
+  // `query` holds downstream's answer.
+  virtual void propose_allocation(GstQuery* query) = 0;
+  virtual Work submit(GstBuffer* buffer) = 0;
+
+  // These three run on any thread. cancel() ends whatever work it can, soon.
+  virtual void cancel() = 0;
+  virtual Ref<GstCaps> allowed_caps() const = 0;
+  virtual bool answer_context_query(GstQuery* query) const = 0;
+
+  void set_frames_in_flight(int frames) { fifo_.set_capacity(frames); }
+  GstClockTime typical_delay() const { return delay_.typical(); }
+
+ private:
+  GstStateChangeReturn change_state(GstStateChange transition);
+  bool activate_source(bool active);
+  void start_flush();
+  void stop_flush();
+  bool start_task();
+  // As attempt(), but posts only the first error.
+  template <typename Action>
+  bool attempt_in_stream(Action action);
+
+  GstFlowReturn chain(Ref<GstBuffer> buffer);
+  bool sink_event(Ref<GstEvent> event);
+  void enqueue_event(Ref<GstEvent> event);
+
+  void deliver_next();
+  GstFlowReturn deliver_frame(OutputFifo::Entry entry);
+  void deliver_event(Ref<GstEvent> event);
+
+  bool query(GstPad* pad, GstQuery* query);
+  void query_caps(GstPad* other_pad, GstQuery* query) const;
+  bool query_allocation(GstQuery* query);
+  bool query_latency(GstQuery* query);
+
+  GstPad* sink_;
+  GstPad* source_;
+  OutputFifo fifo_;
+  DelayEstimate delay_;
+  std::atomic<GstClockTime> frame_duration_ = 0;  // 0 if the rate is not known.
+  std::atomic<bool> live_ = false;
+  std::atomic<bool> failed_ = false;        // No more input is taken.
+  std::atomic<bool> output_ended_ = false;  // A frame failed, so none after it may leave.
+  std::atomic<GstFlowReturn> returned_flow_ = GST_FLOW_OK;
+};
+
+}  // namespace clnn::gst

@@ -1,0 +1,87 @@
+#include "gst/infer/labels.h"
+
+#include <glib.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "engine/base/error.h"
+#include "gst/support/ref.h"
+
+namespace clnn::gst {
+namespace {
+
+constexpr size_t max_file_bytes = size_t{16} << 20;
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view spaces = " \t\r\n";
+  const size_t first = text.find_first_not_of(spaces);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(spaces) + 1 - first);
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> items;
+  for (size_t start = 0; start <= text.size();) {
+    const size_t end = std::min(text.find(separator, start), text.size());
+    items.emplace_back(trimmed(text.substr(start, end - start)));
+    start = end + 1;
+  }
+  while (!items.empty() && items.back().empty()) items.pop_back();
+  return items;
+}
+
+// Zero bytes, as in UTF-16, count as invalid.
+bool is_utf8(std::string_view text) {
+  return g_utf8_validate_len(text.data(), text.size(), nullptr);
+}
+
+void close_file(FILE* file) { static_cast<void>(std::fclose(file)); }
+
+std::string read_file(const std::string& path) {
+  const Owned<FILE, close_file> file(std::fopen(path.c_str(), "rbe"));
+  std::string text;
+  std::array<char, 4096> block;
+  while (file && !std::feof(file.get()) && !std::ferror(file.get())) {
+    text.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
+    require(text.size() <= max_file_bytes,
+            "The labels file {} is larger than {} MiB. It should hold one name a line.", path,
+            max_file_bytes >> 20);
+  }
+  if (!file || std::ferror(file.get())) {
+    fail("Cannot read the labels file {}: {}. Check labels-file.", path,
+         std::generic_category().message(errno));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::vector<std::string> read_labels_file(const std::string& path) {
+  const std::string content = read_file(path);
+  std::string_view text = content;
+  require(is_utf8(text), "The labels file {} is not UTF-8 text. Save it as UTF-8.", path);
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  std::vector<std::string> labels =
+      split(text, text.find('\n') == std::string_view::npos ? '\r' : '\n');
+  require(!labels.empty(), "The labels file {} is empty. It should hold one name a line.", path);
+  return labels;
+}
+
+std::vector<std::string> parse_label_list(std::string_view list) {
+  require(is_utf8(list), "labels is not UTF-8 text");
+  std::vector<std::string> labels = split_list(list);
+  require(!labels.empty(), "labels is empty. Write names with commas between them.");
+  return labels;
+}
+
+std::vector<std::string> split_list(std::string_view list) {
+  list = trimmed(list);
+  if (list.starts_with('<') && list.ends_with('>')) list = list.substr(1, list.size() - 2);
+  return split(list, ',');
+}
+
+}  // namespace clnn::gst

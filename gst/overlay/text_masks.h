@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+
+#include "gst/overlay/canvas.h"
+#include "gst/support/ref.h"
+
+using PangoLayout = struct _PangoLayout;  // NOLINT(bugprone-reserved-identifier): Pango's name.
+
+namespace clnn::gst {
+
+// Renders lines of plain text in one size, and remembers them. Use it from one thread at a time.
+class TextMasks {
+ public:
+  // Text that is wider than `max_width` pixels ends in an ellipsis.
+  TextMasks(int font_size_pixels, int max_width);
+
+  int font_size_pixels() const { return font_size_pixels_; }
+  // Valid until the next call.
+  const Mask& mask(const std::string& text);
+
+ private:
+  Mask render(const std::string& text) const;
+
+  int font_size_pixels_;
+  Ref<PangoLayout> layout_;
+  std::unordered_map<std::string, Mask> cache_;
+  size_t cached_bytes_ = 0;
+};
+
+}  // namespace clnn::gst

@@ -1,0 +1,11 @@
+gst_plugin = shared_module('gstclnn', 'plugin.cpp',
+  cpp_args: '-DCLNN_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: clnn_gst_dep,
+  install: true,
+  install_dir: get_option('libdir') / 'gstreamer-1.0',
+  install_rpath: '$ORIGIN/..',
+)
+
+gst_plugin_env = environment()
+gst_plugin_env.prepend('GST_PLUGIN_PATH', meson.current_build_dir())
+meson.add_devenv(gst_plugin_env)

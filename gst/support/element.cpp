@@ -1,0 +1,109 @@
+#include "gst/support/element.h"
+
+namespace clnn::gst {
+namespace {
+
+// Ties an Element to its GstElement, and an ElementFactory to its GType.
+GQuark link_quark() {
+  static const GQuark quark = g_quark_from_static_string("clnn-element");
+  return quark;
+}
+
+const ElementFactory& factory_of(GType type) {
+  return *static_cast<const ElementFactory*>(g_type_get_qdata(type, link_quark()));
+}
+
+const Property& property_of(GParamSpec* spec, guint id) {
+  return factory_of(spec->owner_type).description.properties[id - 1];
+}
+
+void get_property(GObject* object, guint id, GValue* value, GParamSpec* spec) {
+  Element& element = Element::of(object);
+  element.attempt([&] { property_of(spec, id).get(element, value); });
+}
+
+void set_property(GObject* object, guint id, const GValue* value, GParamSpec* spec) {
+  Element& element = Element::of(object);
+  element.attempt([&] { property_of(spec, id).set(element, value); });
+}
+
+void set_context(GstElement* object, GstContext* context) {
+  Element& element = Element::of(object);
+  element.attempt([&] { element.set_context(context); });
+  GST_ELEMENT_CLASS(g_type_class_peek(GST_TYPE_ELEMENT))->set_context(object, context);
+}
+
+void init_class(gpointer type_class, gpointer /*data*/) {
+  const ElementFactory& factory = factory_of(G_TYPE_FROM_CLASS(type_class));
+  const ElementClass& description = factory.description;
+
+  GObjectClass* object_class = G_OBJECT_CLASS(type_class);
+  object_class->get_property = get_property;
+  object_class->set_property = set_property;
+  guint id = 0;
+  for (const Property& property : description.properties) {
+    g_object_class_install_property(object_class, ++id, property.spec);
+  }
+
+  GstElementClass* element_class = GST_ELEMENT_CLASS(type_class);
+  element_class->set_context = set_context;
+  gst_element_class_set_static_metadata(element_class, description.title,
+                                        description.classification, description.description,
+                                        "The gst-clnn authors");
+  gst_element_class_add_pad_template(
+      element_class,
+      gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, description.sink_caps.get()));
+  gst_element_class_add_pad_template(
+      element_class,
+      gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, description.source_caps.get()));
+  factory.install_methods(type_class);
+}
+
+void init_instance(GTypeInstance* instance, gpointer /*type_class*/) {
+  Element* element = factory_of(G_TYPE_FROM_INSTANCE(instance)).create(GST_ELEMENT(instance));
+  g_object_set_qdata_full(G_OBJECT(instance), link_quark(), element,
+                          [](gpointer data) { delete static_cast<Element*>(data); });
+}
+
+}  // namespace
+
+GstDebugCategory* debug_category() {
+  static GstDebugCategory* const category = [] {
+    GstDebugCategory* created = nullptr;
+    GST_DEBUG_CATEGORY_INIT(created, "clnn", 0, "Neural networks on OpenCL");
+    return created;
+  }();
+  return category;
+}
+
+Element& Element::find(gpointer element) {
+  return *static_cast<Element*>(g_object_get_qdata(G_OBJECT(element), link_quark()));
+}
+
+void Element::post(GstMessageType type, const std::string& text) const {
+  // A message may quote a damaged file.
+  const OwnedString valid(g_utf8_make_valid(text.c_str(), -1));
+  if (type == GST_MESSAGE_ERROR) {
+    GST_ELEMENT_ERROR(element_, RESOURCE, FAILED, ("%s", valid.get()), (nullptr));
+  } else if (type == GST_MESSAGE_WARNING) {
+    GST_ELEMENT_WARNING(element_, RESOURCE, SETTINGS, ("%s", valid.get()), (nullptr));
+  } else {
+    // gst-launch-1.0 prints only the second text of such a message.
+    GST_ELEMENT_INFO(element_, RESOURCE, SETTINGS, ("%s", valid.get()), ("%s", valid.get()));
+  }
+}
+
+bool register_element(GstPlugin* plugin, const ElementFactory& factory) {
+  GType type = g_type_from_name(factory.description.type_name);
+  if (type == 0) {
+    GTypeQuery base;
+    g_type_query(factory.base_type, &base);
+    type = g_type_register_static_simple(factory.base_type, factory.description.type_name,
+                                         base.class_size, init_class, base.instance_size,
+                                         init_instance, GTypeFlags{});
+    g_type_set_qdata(type, link_quark(), const_cast<ElementFactory*>(&factory));
+  }
+  return gst_element_register(plugin, factory.description.name, GST_RANK_NONE, type);
+}
+
+}  // namespace clnn::gst

@@ -1,0 +1,104 @@
+#include "gst/support/engine_context.h"
+
+#include "engine/runtime/engine.h"
+
+namespace clnn::gst {
+namespace {
+
+using SharedEngine = std::shared_ptr<Engine>;
+
+constexpr const char* engine_field = "engine";
+
+GType shared_engine_type() {
+  static const GType type = g_boxed_type_register_static(
+      "ClnnSharedEngine",
+      [](gpointer engine) -> gpointer {
+        return new SharedEngine(*static_cast<SharedEngine*>(engine));
+      },
+      [](gpointer engine) { delete static_cast<SharedEngine*>(engine); });
+  return type;
+}
+
+bool fits(const SharedEngine& engine, const std::string& selector) {
+  return engine && (selector == "auto" ||
+                    select_device(list_devices(), selector).index == engine->info().index);
+}
+
+SharedEngine ask_peer(GstElement* element, const char* pad_name) {
+  const auto query = adopt(gst_query_new_context(engine_context_type));
+  const auto pad = adopt(gst_element_get_static_pad(element, pad_name));
+  GstContext* context = nullptr;
+  if (gst_pad_peer_query(pad.get(), query.get())) gst_query_parse_context(query.get(), &context);
+  return context ? engine_of(context) : nullptr;
+}
+
+}  // namespace
+
+Ref<GstContext> make_engine_context(SharedEngine engine) {
+  auto context = adopt(gst_context_new(engine_context_type, TRUE));
+  gst_structure_set(gst_context_writable_structure(context.get()), engine_field,
+                    shared_engine_type(), &engine, nullptr);
+  return context;
+}
+
+SharedEngine engine_of(const GstContext* context) {
+  if (!gst_context_has_context_type(context, engine_context_type)) return nullptr;
+  const GValue* value = gst_structure_get_value(gst_context_get_structure(context), engine_field);
+  if (!value || !G_VALUE_HOLDS(value, shared_engine_type())) return nullptr;
+  return *static_cast<const SharedEngine*>(g_value_get_boxed(value));
+}
+
+SharedEngine EngineSlot::open(const std::string& selector) {
+  if (const std::lock_guard lock(mutex_); in_use_) return in_use_;
+  const std::string wanted = selector.empty() ? "auto" : selector;
+  SharedEngine engine = find_shared(wanted);
+  // No have-context message follows: Engine::open() shares by itself, and a bin would hand this
+  // element's choice of device to every other.
+  if (!engine) engine = Engine::open(wanted);
+  const std::lock_guard lock(mutex_);
+  if (!in_use_) in_use_ = engine;
+  return in_use_;
+}
+
+SharedEngine EngineSlot::find_shared(const std::string& selector) const {
+  const auto given = [this] {
+    const std::lock_guard lock(mutex_);
+    return given_;
+  };
+  if (SharedEngine engine = given(); fits(engine, selector)) return engine;
+  GstElement* element = owner_.element();
+  for (const char* pad_name : {"sink", "src"}) {
+    if (SharedEngine engine = ask_peer(element, pad_name); fits(engine, selector)) return engine;
+  }
+  // A bin or the application answers by calling set_context(), before this returns.
+  gst_element_post_message(element,
+                           gst_message_new_need_context(GST_OBJECT(element), engine_context_type));
+  SharedEngine engine = given();
+  return fits(engine, selector) ? engine : nullptr;
+}
+
+void EngineSlot::close() {
+  SharedEngine last;  // Its destruction may wait for the device.
+  const std::lock_guard lock(mutex_);
+  last.swap(in_use_);
+}
+
+void EngineSlot::set_context(const GstContext* context) {
+  SharedEngine engine = engine_of(context);
+  const std::lock_guard lock(mutex_);
+  if (engine) given_.swap(engine);
+}
+
+bool EngineSlot::answer(GstQuery* query) const {
+  const char* type = nullptr;
+  if (GST_QUERY_TYPE(query) != GST_QUERY_CONTEXT || !gst_query_parse_context_type(query, &type) ||
+      !g_str_equal(type, engine_context_type)) {
+    return false;
+  }
+  const std::lock_guard lock(mutex_);
+  if (!in_use_ && !given_) return false;
+  gst_query_set_context(query, make_engine_context(in_use_ ? in_use_ : given_).get());
+  return true;
+}
+
+}  // namespace clnn::gst

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <gst/gst.h>
+
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "gst/support/element.h"
+
+namespace clnn {
+class Engine;
+}
+
+namespace clnn::gst {
+
+constexpr const char* engine_context_type = "clnn.engine";
+
+// Give it to gst_element_set_context(), on a pipeline or an element, to choose the engine.
+Ref<GstContext> make_engine_context(std::shared_ptr<Engine> engine);
+
+// Null if the context is of another type.
+std::shared_ptr<Engine> engine_of(const GstContext* context);
+
+// How one element comes by its engine and shares it. Safe to use from any thread.
+class EngineSlot {
+ public:
+  explicit EngineSlot(Element& owner) : owner_(owner) {}
+
+  // Blocks. Takes the first engine that is on a device that `selector` allows: the application's, a
+  // neighbouring element's, or the process's own. It stays the same until close().
+  std::shared_ptr<Engine> open(const std::string& selector);
+  void close();
+
+  void set_context(const GstContext* context);
+  // False if this is not a query for an engine, or there is none yet.
+  bool answer(GstQuery* query) const;
+
+ private:
+  std::shared_ptr<Engine> find_shared(const std::string& selector) const;
+
+  Element& owner_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<Engine> given_;
+  std::shared_ptr<Engine> in_use_;
+};
+
+}  // namespace clnn::gst

@@ -1,0 +1,51 @@
+#include "gst/video/mapped_frame.h"
+
+#include <algorithm>
+
+#include "engine/base/error.h"
+#include "gst/video/video_format.h"
+
+namespace clnn::gst {
+
+size_t plane_extent_bytes(const GstVideoInfo& info, int plane, int stride_bytes) {
+  size_t extent = 0;
+  for (guint i = 0; i < GST_VIDEO_INFO_N_COMPONENTS(&info); ++i) {
+    if (static_cast<int>(GST_VIDEO_INFO_COMP_PLANE(&info, i)) != plane) continue;
+    const size_t last_row = GST_VIDEO_INFO_COMP_HEIGHT(&info, i) - 1;
+    const size_t last_column = GST_VIDEO_INFO_COMP_WIDTH(&info, i) - 1;
+    extent = std::max(extent, last_row * stride_bytes +
+                                  last_column * GST_VIDEO_INFO_COMP_PSTRIDE(&info, i) +
+                                  component_offset_bytes(*info.finfo, static_cast<int>(i)) +
+                                  (GST_VIDEO_INFO_COMP_DEPTH(&info, i) > 8 ? 2 : 1));
+  }
+  return extent;
+}
+
+MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access) {
+  const bool mapped = gst_video_frame_map(&frame_, &info, buffer, access);
+  if (mapped && planes_fit()) return;
+  if (mapped) gst_video_frame_unmap(&frame_);
+  fail("A buffer of {} bytes cannot be mapped as a {}x{} {} picture", gst_buffer_get_size(buffer),
+       info.width, info.height, GST_VIDEO_INFO_NAME(&info));
+}
+
+MappedFrame::~MappedFrame() { gst_video_frame_unmap(&frame_); }
+
+std::span<std::byte> MappedFrame::plane(int index) const {
+  return {static_cast<std::byte*>(frame_.data[index]),
+          plane_extent_bytes(frame_.info, index, stride_bytes(index))};
+}
+
+// GStreamer checks the size of a buffer only if it has no GstVideoMeta.
+bool MappedFrame::planes_fit() const {
+  if (!frame_.meta) return true;
+  for (int i = 0; i < plane_count(); ++i) {
+    if (stride_bytes(i) <= 0) return false;
+    const GstMapInfo& map = frame_.map[i];
+    const auto* end = reinterpret_cast<const std::byte*>(map.data) + map.size;
+    if (map.data && std::cmp_greater(plane(i).size(), end - plane(i).data())) return false;
+  }
+  return true;
+}
+
+}  // namespace clnn::gst

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <gst/video/video.h>
+
+#include <vector>
+
+#include "engine/runtime/frame.h"
+#include "gst/support/ref.h"
+
+// GStreamer's descriptions of a picture, in the engine's terms.
+
+namespace clnn::gst {
+
+// Every format whose samples are whole bytes or little-endian words on a regular grid.
+const std::vector<GstVideoFormat>& supported_formats();
+
+// Those formats, in system memory or with a caps feature such as `memory:VAMemory`.
+Ref<GstCaps> supported_caps(const char* feature = nullptr);
+
+// Throws Error unless the caps are fixed and of a supported format.
+GstVideoInfo parse_video_caps(const GstCaps* caps);
+
+// GStreamer's `poffset`, put right where it has VYUY as UYVY and counts words in P010 and its kin.
+int component_offset_bytes(const GstVideoFormatInfo& format, int component);
+
+PixelFormat pixel_format(const GstVideoInfo& info);
+
+// The value of an `image-orientation` tag; upright if it is not understood.
+Orientation parse_orientation(const char* tag);
+
+// Which of a buffer's stored pixels count.
+struct VisibleArea {
+  Size stored;
+  Rect picture;  // What the caps describe. Boxes are relative to its corner.
+  Rect shown;    // The part of it that the crop metadata keeps.
+};
+
+// Throws Error if the buffer's metadata contradicts the caps.
+VisibleArea visible_area(GstBuffer* buffer, const GstVideoInfo& info);
+
+}  // namespace clnn::gst

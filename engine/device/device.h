@@ -1,9 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,6 +14,7 @@
 #include <vector>
 
 #include "engine/device/event.h"
+#include "engine/device/route.h"
 
 // What the engine needs from a compute API. A back end implements these classes and nothing else.
 
@@ -35,18 +39,34 @@ struct DeviceInfo {
   bool half_arithmetic = false;
   // 10 x major + minor of the PTX target, or 0 where kernels cannot hold inline PTX.
   int ptx_architecture = 0;
+  std::vector<Route> routes;  // Best first.
 
+  bool offers(Route route) const {
+    return std::find(routes.begin(), routes.end(), route) != routes.end();
+  }
   bool is_cpu() const { return kind == DeviceKind::cpu; }
   bool shares_host_memory() const { return is_cpu() || kind == DeviceKind::integrated_gpu; }
   // mma.sync on 16 x 8 x 16 halves, ldmatrix and cp.async.
   bool has_tensor_cores() const { return ptx_architecture >= 80; }
 };
 
-// Bytes that kernels can address.
+// Kernels read an image's channels as fractions of their range, in the order R, G, B, A.
+struct ImageLayout {
+  int width = 0;
+  int height = 0;
+  int channels = 1;
+  int channel_bytes = 1;
+  bool blue_first = false;  // Stored as B, G, R, A.
+
+  int texel_bytes() const { return channels * channel_bytes; }
+};
+
+// Bytes that kernels can address, or an image.
 class Memory {
  public:
   virtual ~Memory() = default;
   virtual size_t size_bytes() const = 0;
+  virtual std::optional<ImageLayout> image() const { return std::nullopt; }
 };
 
 // Host bytes that the device transfers at full speed and without blocking the caller.
@@ -97,6 +117,12 @@ class Queue {
   virtual void read(const Memory& from, const Rows& rows, std::byte* to) = 0;
   // `label` names the launch in the profile.
   virtual void launch(const Kernel& kernel, const Grid& grid, std::string_view label) = 0;
+  // Memory that is shared with another API may be used only by commands that `enqueue` adds. They
+  // run once other queues have finished with it. Other memory may be listed too, and twice.
+  virtual void with_access(std::span<const Memory* const> /*memories*/,
+                           const std::function<void()>& enqueue) {
+    enqueue();
+  }
   // Starts all that was enqueued. The event completes on a thread of the device's, never inside a
   // driver callback.
   virtual Event submit() = 0;

@@ -1,8 +1,11 @@
 device_sources = files(
   '../runtime/engine.cpp',
   'cl/cl_device.cpp',
+  'cl/cl_memory.cpp',
   'cl/cl_queue.cpp',
+  'cl/cl_sharing.cpp',
   'cl/completions.cpp',
+  'cl/extensions.cpp',
   'cl/platforms.cpp',
   'cl/status.cpp',
   'compile_context.cpp',

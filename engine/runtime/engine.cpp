@@ -1,6 +1,7 @@
 #include "engine/runtime/engine.h"
 
 #include <charconv>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -58,6 +59,22 @@ std::vector<DeviceInfo> infos_of(const std::vector<opencl::FoundDevice>& found) 
   return infos;
 }
 
+// The living engine with this key, or a new one. An engine keeps what its key names alive.
+template <typename Key>
+std::shared_ptr<Engine> shared_engine(const Key& key,
+                                      const std::function<std::shared_ptr<Device>()>& make) {
+  static std::mutex mutex;
+  static std::map<Key, std::weak_ptr<Engine>> engines;
+  const std::lock_guard lock(mutex);
+  std::erase_if(engines, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<Engine> engine = engines[key].lock();
+  if (!engine) {
+    engine = std::make_shared<Engine>(make());
+    engines[key] = engine;
+  }
+  return engine;
+}
+
 }  // namespace
 
 std::vector<DeviceInfo> list_devices() { return infos_of(opencl::find_devices()); }
@@ -83,18 +100,34 @@ Engine::Engine(std::shared_ptr<Device> device)
     : device_(std::move(device)), compile_context_(*device_) {}
 
 std::shared_ptr<Engine> Engine::open(std::string_view selector) {
-  const std::vector<opencl::FoundDevice> found = opencl::find_devices();
-  const opencl::FoundDevice& chosen = found[select_device(infos_of(found), selector).index];
+  return open_for_display(nullptr, nullptr, selector);
+}
 
-  static std::mutex mutex;
-  static std::map<cl_device_id, std::weak_ptr<Engine>> engines;
-  const std::lock_guard lock(mutex);
-  std::shared_ptr<Engine> engine = engines[chosen.id].lock();
-  if (!engine) {
-    engine = std::make_shared<Engine>(opencl::open_device(chosen));
-    engines[chosen.id] = engine;
+std::shared_ptr<Engine> Engine::open_for_display(void* va_display,
+                                                 std::shared_ptr<void> display_owner,
+                                                 std::string_view selector) {
+  const std::vector<opencl::FoundDevice> found = opencl::find_devices();
+  std::vector<DeviceInfo> sharing;
+  for (const opencl::FoundDevice& device : found) {
+    if (matches(device.info, ascii_lower(selector)) &&
+        opencl::shares_with_display(device, va_display)) {
+      sharing.push_back(device.info);
+    }
   }
-  return engine;
+  if (sharing.empty()) {
+    va_display = nullptr;
+    display_owner = nullptr;
+  }
+  const opencl::FoundDevice& chosen =
+      found[select_device(sharing.empty() ? infos_of(found) : sharing, selector).index];
+  return shared_engine(std::pair(chosen.id, va_display),
+                       [&] { return opencl::open_device(chosen, va_display, display_owner); });
+}
+
+std::shared_ptr<Engine> Engine::borrow(const opencl::ContextParameters& parameters) {
+  return shared_engine(
+      std::tuple(parameters.context, parameters.device_index, parameters.tile, parameters.queue),
+      [&] { return opencl::borrow_device(parameters); });
 }
 
 }  // namespace clnn

@@ -9,6 +9,10 @@
 
 namespace clnn {
 
+namespace opencl {
+struct ContextParameters;
+}
+
 // Every device of every OpenCL platform. Creates no context.
 std::vector<DeviceInfo> list_devices();
 
@@ -23,6 +27,14 @@ class Engine {
 
   // The process's engine on the selected device; it lives while anyone holds it. Blocks.
   static std::shared_ptr<Engine> open(std::string_view selector = "auto");
+  // As open(), with a context that takes the surfaces of this VADisplay where the device can. For
+  // `auto` and `gpu`, such a device wins over a faster one. The engine holds `display_owner`.
+  static std::shared_ptr<Engine> open_for_display(void* va_display,
+                                                  std::shared_ptr<void> display_owner,
+                                                  std::string_view selector = "auto");
+  // The process's engine in an application's context, which it retains. opencl::Sharing reports
+  // the parameters of any engine, and shares memory with it.
+  static std::shared_ptr<Engine> borrow(const opencl::ContextParameters& parameters);
 
   Device& device() const { return *device_; }
   const DeviceInfo& info() const { return device_->info(); }

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "engine/base/error.h"
+#include "engine/device/cl/cl_memory.h"
 
 namespace clnn::opencl {
 namespace {
@@ -72,12 +73,13 @@ class ClBinary final : public Binary {
 }  // namespace
 
 void ClKernel::set_argument(size_t index, const KernelArgument& value) {
+  const auto position = static_cast<cl_uint>(index);
   const auto set = [&](const auto& plain) {
-    return clSetKernelArg(kernel_(), static_cast<cl_uint>(index), sizeof(decltype(plain)), &plain);
+    return clSetKernelArg(kernel_(), position, sizeof(decltype(plain)), &plain);
   };
   cl_int status = CL_SUCCESS;
   if (const auto* memory = std::get_if<std::shared_ptr<Memory>>(&value)) {
-    status = set(*memory ? static_cast<const ClMemory&>(**memory).handle() : nullptr);
+    status = *memory ? ClMemory::of(**memory).bind(kernel_(), position) : set(cl_mem{});
   } else if (const auto* integer = std::get_if<int32_t>(&value)) {
     status = set(*integer);
   } else {
@@ -89,13 +91,19 @@ void ClKernel::set_argument(size_t index, const KernelArgument& value) {
   }
 }
 
-ClDevice::ClDevice(cl::Context context, cl::Device device, DeviceInfo info)
+Sharing& Sharing::of(Device& device) {
+  auto* const cl_device = dynamic_cast<ClDevice*>(&device);
+  require(cl_device != nullptr, "{} is not an OpenCL device", device.info().name);
+  return cl_device->sharing();
+}
+
+ClDevice::ClDevice(Context context, DeviceInfo info)
     : context_(std::move(context)),
-      device_(std::move(device)),
       info_(std::move(info)),
-      mapping_queue_(context_, device_),
+      mapping_queue_(context_.context, context_.tile_device),
       completions_(std::make_shared<Completions>(info_.is_cpu() ? cpu_callback_patience
-                                                                : gpu_callback_patience)) {}
+                                                                : gpu_callback_patience)),
+      sharing_(context_, info_, *completions_) {}
 
 cl::Buffer ClDevice::make_buffer(cl_mem_flags flags, size_t bytes, const std::byte* host) const {
   require(bytes <= info_.max_allocation_bytes,
@@ -103,7 +111,8 @@ cl::Buffer ClDevice::make_buffer(cl_mem_flags flags, size_t bytes, const std::by
           bytes, info_.name, info_.max_allocation_bytes);
   // OpenCL has no empty buffers.
   return checked([&] {
-    return cl::Buffer(context_, flags, std::max<size_t>(bytes, 1), const_cast<std::byte*>(host));
+    return cl::Buffer(context_.context, flags, std::max<size_t>(bytes, 1),
+                      const_cast<std::byte*>(host));
   });
 }
 
@@ -134,21 +143,30 @@ std::unique_ptr<PinnedMemory> ClDevice::allocate_pinned(size_t bytes) {
 }
 
 std::shared_ptr<Binary> ClDevice::compile(const std::string& source, const std::string& options) {
-  return checked(
-      [&] { return std::make_shared<ClBinary>(cl::Program(context_, source), device_, options); });
+  return checked([&] {
+    return std::make_shared<ClBinary>(cl::Program(context_.context, source), context_.device,
+                                      options);
+  });
 }
 
 std::shared_ptr<Binary> ClDevice::load(const std::string& serialized, const std::string& options) {
   return checked([&] {
     const cl::Program::Binaries binaries{{serialized.begin(), serialized.end()}};
-    return std::make_shared<ClBinary>(cl::Program(context_, {device_}, binaries), device_, options);
+    return std::make_shared<ClBinary>(cl::Program(context_.context, {context_.device}, binaries),
+                                      context_.device, options);
   });
 }
 
 std::unique_ptr<Queue> ClDevice::make_queue(bool profiling) {
   const cl_command_queue_properties properties = profiling ? CL_QUEUE_PROFILING_ENABLE : 0;
   return checked([&] {
-    return make_cl_queue(cl::CommandQueue(context_, device_, properties), profiling, completions_);
+    const cl::CommandQueue& given = context_.application_queue;
+    const cl::CommandQueue queue =
+        given() != nullptr ? given
+                           : cl::CommandQueue(context_.context, context_.tile_device, properties);
+    require((queue.getInfo<CL_QUEUE_PROPERTIES>() & properties) == properties,
+            "profiling needs CL_QUEUE_PROFILING_ENABLE on the application's queue");
+    return make_cl_queue(queue, profiling, completions_);
   });
 }
 

@@ -4,23 +4,11 @@
 #include <utility>
 
 #include "engine/device/cl/api.h"
+#include "engine/device/cl/cl_sharing.h"
 #include "engine/device/cl/completions.h"
 #include "engine/device/device.h"
 
 namespace clnn::opencl {
-
-class ClMemory : public Memory {
- public:
-  ClMemory(cl::Memory object, size_t size_bytes)
-      : object_(std::move(object)), size_bytes_(size_bytes) {}
-
-  size_t size_bytes() const override { return size_bytes_; }
-  cl_mem handle() const { return object_(); }
-
- private:
-  cl::Memory object_;
-  size_t size_bytes_;
-};
 
 class ClKernel final : public Kernel {
  public:
@@ -36,8 +24,9 @@ class ClKernel final : public Kernel {
 // What it makes holds its own references, and may outlive it.
 class ClDevice final : public Device {
  public:
-  ClDevice(cl::Context context, cl::Device device, DeviceInfo info);
+  ClDevice(Context context, DeviceInfo info);
 
+  Sharing& sharing() { return sharing_; }
   const DeviceInfo& info() const override { return info_; }
 
   std::shared_ptr<Memory> allocate(size_t bytes) override;
@@ -53,11 +42,11 @@ class ClDevice final : public Device {
  private:
   cl::Buffer make_buffer(cl_mem_flags flags, size_t bytes, const std::byte* host) const;
 
-  cl::Context context_;
-  cl::Device device_;
+  Context context_;
   DeviceInfo info_;
   cl::CommandQueue mapping_queue_;  // Apart, so that a mapping never waits behind a network.
   std::shared_ptr<Completions> completions_;
+  ClSharing sharing_;
 };
 
 std::unique_ptr<Queue> make_cl_queue(cl::CommandQueue queue, bool profiling,

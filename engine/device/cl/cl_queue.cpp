@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <string>
@@ -5,6 +6,7 @@
 
 #include "engine/base/error.h"
 #include "engine/device/cl/cl_device.h"
+#include "engine/device/cl/cl_memory.h"
 
 namespace clnn::opencl {
 namespace {
@@ -48,7 +50,40 @@ struct Submission {
   std::vector<TimedLaunch> launches;
 };
 
-cl_mem handle_of(const Memory& memory) { return static_cast<const ClMemory&>(memory).handle(); }
+// Acquires `memories`, which are in their turn and sorted by API, around `enqueue`.
+void hand_over(cl_command_queue queue, std::span<const ClMemory* const> memories,
+               const std::function<void()>& enqueue) {
+  if (memories.empty()) return enqueue();
+
+  const HandoverCalls calls = memories.front()->handover()->calls;
+  std::vector<cl_mem> objects;
+  std::vector<cl_event> earlier;
+  for (const ClMemory* memory : memories) {
+    const Handover& handover = *memory->handover();
+    if (handover.calls.acquire != calls.acquire) break;
+    objects.push_back(memory->handle());
+    if (handover.released() != nullptr) earlier.push_back(handover.released());
+  }
+  const auto count = static_cast<cl_uint>(objects.size());
+  const auto release = [&] {
+    cl::Event released;
+    const cl_int status = calls.release(queue, count, objects.data(), 0, nullptr, &released());
+    for (const ClMemory* memory : memories.first(count)) memory->handover()->released = released;
+    // Another queue may wait for the release, which therefore must get under way.
+    return status == CL_SUCCESS ? clFlush(queue) : status;
+  };
+
+  check("acquiring shared memory",
+        calls.acquire(queue, count, objects.data(), static_cast<cl_uint>(earlier.size()),
+                      earlier.empty() ? nullptr : earlier.data(), nullptr));
+  try {
+    hand_over(queue, memories.subspan(count), enqueue);
+  } catch (...) {
+    release();
+    throw;
+  }
+  check("releasing shared memory", release());
+}
 
 class ClQueue final : public Queue {
  public:
@@ -58,30 +93,11 @@ class ClQueue final : public Queue {
   ~ClQueue() override { clFinish(queue_()); }
 
   void write(const Memory& to, size_t offset_bytes, std::span<const std::byte> from) override {
-    if (from.empty()) return;
-    check("clEnqueueWriteBuffer",
-          clEnqueueWriteBuffer(queue_(), handle_of(to), CL_FALSE, offset_bytes, from.size(),
-                               from.data(), 0, nullptr, nullptr));
+    if (!from.empty()) ClMemory::of(to).write(queue_(), offset_bytes, from);
   }
 
   void read(const Memory& from, const Rows& rows, std::byte* to) override {
-    if (rows.bytes == 0 || rows.count == 0) return;
-    if (rows.count == 1 || rows.stride_bytes == rows.bytes) {
-      check("clEnqueueReadBuffer",
-            clEnqueueReadBuffer(queue_(), handle_of(from), CL_FALSE, rows.offset_bytes,
-                                rows.bytes * rows.count, to, 0, nullptr, nullptr));
-      return;
-    }
-    require(rows.stride_bytes > rows.bytes, "rows of {} bytes cannot lie {} bytes apart",
-            rows.bytes, rows.stride_bytes);
-    const std::array<size_t, 3> origin{rows.offset_bytes % rows.stride_bytes,
-                                       rows.offset_bytes / rows.stride_bytes, 0};
-    const std::array<size_t, 3> host_origin{0, 0, 0};
-    const std::array<size_t, 3> region{rows.bytes, rows.count, 1};
-    check("clEnqueueReadBufferRect",
-          clEnqueueReadBufferRect(queue_(), handle_of(from), CL_FALSE, origin.data(),
-                                  host_origin.data(), region.data(), rows.stride_bytes, 0,
-                                  rows.bytes, 0, to, 0, nullptr, nullptr));
+    if (rows.bytes > 0 && rows.count > 0) ClMemory::of(from).read(queue_(), rows, to);
   }
 
   void launch(const Kernel& kernel, const Grid& grid, std::string_view label) override {
@@ -98,6 +114,24 @@ class ClQueue final : public Queue {
            grid.groups[1], grid.groups[2], grid.group_size, status_name(status));
     }
     if (profiling_) launches_.push_back({std::string(label), cl::Event(event)});
+  }
+
+  void with_access(std::span<const Memory* const> memories,
+                   const std::function<void()>& enqueue) override {
+    std::vector<const ClMemory*> lent;
+    for (const Memory* memory : memories) {
+      if (ClMemory::of(*memory).handover() != nullptr) lent.push_back(&ClMemory::of(*memory));
+    }
+    // Every thread locks in this order, so none deadlocks.
+    std::ranges::sort(lent, {}, [](const ClMemory* memory) {
+      return std::pair(reinterpret_cast<uintptr_t>(memory->handover()->calls.acquire),
+                       reinterpret_cast<uintptr_t>(memory));
+    });
+    lent.erase(std::unique(lent.begin(), lent.end()), lent.end());
+    std::vector<std::unique_lock<std::mutex>> turns;
+    turns.reserve(lent.size());
+    for (const ClMemory* memory : lent) turns.emplace_back(memory->handover()->turn);
+    hand_over(queue_(), lent, enqueue);
   }
 
   Event submit() override {

@@ -85,17 +85,18 @@ void handle_ended(std::list<Watch>& pending) {
 struct Completions::Watchlist {
   void run(std::chrono::microseconds patience) {
     std::list<Watch> pending;
-    for (;;) {
+    for (bool last_round = false; !last_round;) {
       const uint64_t rings = doorbell().rings();
       {
         std::unique_lock lock(mutex);
         changed.wait(lock, [&] { return closed || !added.empty() || !pending.empty(); });
         pending.splice(pending.end(), added);
+        last_round = closed;
       }
-      if (pending.empty()) return;
       handle_ended(pending);
-      if (!pending.empty()) doorbell().wait_for_ring_after(rings, patience);
+      if (!pending.empty() && !last_round) doorbell().wait_for_ring_after(rings, patience);
     }
+    for (const Watch& watch : pending) clReleaseEvent(watch.event);
   }
 
   std::mutex mutex;
@@ -114,6 +115,7 @@ Completions::~Completions() {
     watchlist_->closed = true;
   }
   watchlist_->changed.notify_one();
+  doorbell().ring();
   if (thread_.get_id() == std::this_thread::get_id()) {
     thread_.detach();
   } else {

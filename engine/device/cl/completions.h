@@ -19,7 +19,8 @@ class Completions {
   // While events are pending the thread also looks at them once in each `patience`, because
   // drivers call back late, or not at all after a failure. It sleeps when there are none.
   explicit Completions(std::chrono::microseconds patience);
-  // Pending handlers still run. Waits for them, unless it is called from one.
+  // Runs the handlers of ended events and drops the others. Waits for that, unless it is called
+  // from a handler.
   ~Completions();
 
   // Retains `event`. Handlers with the same `sequence` run in the order of these calls.

@@ -1,5 +1,7 @@
 #include "engine/device/cl/platforms.h"
 
+#include <algorithm>
+#include <array>
 #include <mutex>
 #include <string>
 
@@ -42,7 +44,45 @@ int ptx_architecture_of(const cl::Device& device, const std::string& platform) {
                           device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
 }
 
-DeviceInfo describe(const cl::Device& device, const cl::Platform& platform) {
+// Intel's driver lists the handle type but not the extension; early drivers did the opposite.
+bool imports_handle(const cl::Device& device, cl_uint type, const std::string& extension) {
+  if (has_extension(device, extension)) return true;
+  std::array<cl_uint, 32> types{};
+  return has_extension(device, "cl_khr_external_memory") &&
+         clGetDeviceInfo(device(), CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR, sizeof types,
+                         types.data(), nullptr) == CL_SUCCESS &&
+         std::ranges::find(types, type) != types.end();
+}
+
+std::vector<Route> routes_of(const cl::Device& device) {
+  const Extensions functions(device());
+  const bool external = functions.create_buffer_with_properties != nullptr;
+  const DeviceKind kind = kind_of(device);
+  const std::array<std::pair<Route, bool>, 9> offers{{
+      {Route::va_sharing, functions.create_from_va_surface != nullptr &&
+                              has_extension(device, "cl_intel_va_api_media_sharing")},
+      {Route::dma_buf_khr, external && imports_handle(device, CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR,
+                                                      "cl_khr_external_memory_dma_buf")},
+      {Route::dma_buf_arm,
+       functions.import_arm != nullptr && has_extension(device, "cl_arm_import_memory_dma_buf")},
+      {Route::opaque_fd, external && imports_handle(device, CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR,
+                                                    "cl_khr_external_memory_opaque_fd")},
+      {Route::cl_image, device.getInfo<CL_DEVICE_IMAGE_SUPPORT>() == CL_TRUE},
+      {Route::cl_buffer, true},
+      {Route::usm, functions.usm_set_argument != nullptr &&
+                       has_extension(device, "cl_intel_unified_shared_memory")},
+      {Route::host_in_place, kind == DeviceKind::cpu || kind == DeviceKind::integrated_gpu},
+      {Route::host_copy, true},
+  }};
+  std::vector<Route> routes;
+  for (const auto& [route, offered] : offers) {
+    if (offered) routes.push_back(route);
+  }
+  return routes;
+}
+
+DeviceInfo describe(const cl::Device& device) {
+  const cl::Platform platform(device.getInfo<CL_DEVICE_PLATFORM>());
   const std::string platform_name = trimmed(platform.getInfo<CL_PLATFORM_NAME>());
   return {
       .name = trimmed(device.getInfo<CL_DEVICE_NAME>()),
@@ -58,6 +98,7 @@ DeviceInfo describe(const cl::Device& device, const cl::Platform& platform) {
       .max_allocation_bytes = device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>(),
       .half_arithmetic = has_extension(device, "cl_khr_fp16"),
       .ptx_architecture = ptx_architecture_of(device, platform_name),
+      .routes = routes_of(device),
   };
 }
 
@@ -74,7 +115,7 @@ std::vector<FoundDevice> devices_of(const cl::Platform& platform) try {
   platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
   std::vector<FoundDevice> found;
   for (const cl::Device& device : devices) {
-    if (is_usable(device)) found.push_back({device(), describe(device, platform)});
+    if (is_usable(device)) found.push_back({device(), describe(device)});
   }
   return found;
 } catch (const cl::Error&) {
@@ -87,6 +128,33 @@ std::vector<cl::Platform> installed_platforms() try {
   return platforms;
 } catch (const cl::Error&) {
   return {};  // The loader reports "no driver" as an error.
+}
+
+cl::Device tile_of(cl::Device device, int tile) {
+  const std::array<cl_device_partition_property, 3> by_tile{
+      CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE, 0};
+  cl_uint count = 0;
+  if (clCreateSubDevices(device(), by_tile.data(), 0, nullptr, &count) != CL_SUCCESS) count = 0;
+  require(std::cmp_less(tile, count),
+          "there is no tile {}: {} has {}. Give -1 for the whole device", tile,
+          trimmed(device.getInfo<CL_DEVICE_NAME>()), count);
+  std::vector<cl::Device> tiles;
+  device.createSubDevices(by_tile.data(), &tiles);
+  return tiles[tile];
+}
+
+void adopt_queue(Context& context, cl_command_queue handle) {
+  const cl::CommandQueue queue(handle, true);
+  require(queue.getInfo<CL_QUEUE_CONTEXT>()() == context.context(),
+          "the queue belongs to another OpenCL context");
+  require((queue.getInfo<CL_QUEUE_PROPERTIES>() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0,
+          "the queue runs commands out of order. Give an in-order queue, or none");
+  const cl::Device device = queue.getInfo<CL_QUEUE_DEVICE>();
+  const cl::Device whole =
+      context.tile < 0 ? device : cl::Device(device.getInfo<CL_DEVICE_PARENT_DEVICE>());
+  require(whole() == context.device(), "the queue belongs to another device or tile");
+  context.tile_device = device;
+  context.application_queue = queue;
 }
 
 }  // namespace
@@ -106,10 +174,54 @@ std::vector<FoundDevice> find_devices() {
   return all;
 }
 
-std::shared_ptr<Device> open_device(const FoundDevice& found) {
+bool shares_with_display(const FoundDevice& found, void* va_display) {
+  if (va_display == nullptr || !found.info.offers(Route::va_sharing)) return false;
+  const Extensions extensions(found.id);
+  std::array<cl_device_id, 16> devices{};
+  return extensions.devices_of_va_display(extensions.platform, va_display_source, va_display,
+                                          va_preferred_devices, devices.size(), devices.data(),
+                                          nullptr) == CL_SUCCESS &&
+         std::ranges::find(devices, found.id) != devices.end();
+}
+
+std::shared_ptr<Device> open_device(const FoundDevice& found, void* va_display,
+                                    std::shared_ptr<void> display_owner) {
+  // We wait for the decoder ourselves. Otherwise Intel's driver drains the queue at each release.
+  const std::array<cl_context_properties, 5> shared{
+      va_display_property, reinterpret_cast<cl_context_properties>(va_display),
+      CL_CONTEXT_INTEROP_USER_SYNC, CL_TRUE, 0};
   return checked([&] {
     const cl::Device device(found.id, true);
-    return std::make_shared<ClDevice>(cl::Context(device), device, found.info);
+    const cl::Context context(std::vector{device}, va_display != nullptr ? shared.data() : nullptr);
+    return std::make_shared<ClDevice>(Context{.display_owner = std::move(display_owner),
+                                              .context = context,
+                                              .device = device,
+                                              .tile_device = device},
+                                      found.info);
+  });
+}
+
+std::shared_ptr<Device> borrow_device(const ContextParameters& parameters) {
+  require(parameters.context != nullptr, "the application's cl_context is null");
+  return checked([&] {
+    Context context{.context = cl::Context(parameters.context, true),
+                    .tile = std::max(parameters.tile, -1)};
+    const std::vector<cl::Device> devices = context.context.getInfo<CL_CONTEXT_DEVICES>();
+    require(parameters.device_index >= 0 && std::cmp_less(parameters.device_index, devices.size()),
+            "there is no device {} in the application's context, which has {}",
+            parameters.device_index, devices.size());
+    context.device = devices[parameters.device_index];
+    context.tile_device = context.tile < 0 ? context.device : tile_of(context.device, context.tile);
+    if (parameters.queue != nullptr) adopt_queue(context, parameters.queue);
+
+    DeviceInfo info = describe(context.device);
+    require(is_usable(context.device), "{} cannot build OpenCL 1.2 kernels", info.name);
+    info.compute_units =
+        static_cast<int>(context.tile_device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>());
+    for (const FoundDevice& found : find_devices()) {
+      if (found.id == context.device()) info.index = found.info.index;
+    }
+    return std::make_shared<ClDevice>(std::move(context), std::move(info));
   });
 }
 

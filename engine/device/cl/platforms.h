@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "engine/device/cl/sharing.h"
 #include "engine/device/device.h"
 
 namespace clnn::opencl {
@@ -18,7 +19,14 @@ struct FoundDevice {
 // own devices. Creates no context.
 std::vector<FoundDevice> find_devices();
 
-// The device in a new context of its own. Blocks.
-std::shared_ptr<Device> open_device(const FoundDevice& found);
+// Whether the device is the one that can take the surfaces of this VADisplay as images.
+bool shares_with_display(const FoundDevice& found, void* va_display);
+
+// The device in a new context of its own, which shares with `va_display` if that is given. Blocks.
+std::shared_ptr<Device> open_device(const FoundDevice& found, void* va_display = nullptr,
+                                    std::shared_ptr<void> display_owner = nullptr);
+
+// A device in the application's context.
+std::shared_ptr<Device> borrow_device(const ContextParameters& parameters);
 
 }  // namespace clnn::opencl

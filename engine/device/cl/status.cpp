@@ -61,6 +61,10 @@ std::string status_name(cl_int status) {
     CLNN_NAME(CL_INVALID_COMPILER_OPTIONS);
     CLNN_NAME(CL_MAX_SIZE_RESTRICTION_EXCEEDED);
     CLNN_NAME(CL_PLATFORM_NOT_FOUND_KHR);
+    case -1098: return "CL_INVALID_VA_API_MEDIA_ADAPTER_INTEL";
+    case -1099: return "CL_INVALID_VA_API_MEDIA_SURFACE_INTEL";
+    case -1100: return "CL_VA_API_MEDIA_SURFACE_ALREADY_ACQUIRED_INTEL";
+    case -1101: return "CL_VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL";
     default: return fmt::format("OpenCL status {}", status);
   }
 #undef CLNN_NAME

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "engine/device/cl/api.h"
+#include "engine/device/cl/extensions.h"
+#include "engine/device/device.h"
+
+namespace clnn::opencl {
+
+// The state of memory that another API lends to OpenCL. Acquiring it twice is an error, in any
+// queue, so its users take turns.
+struct Handover {
+  explicit Handover(HandoverCalls calls) : calls(calls) {}
+
+  const HandoverCalls calls;
+  std::mutex turn;     // Held from enqueueing the acquire to enqueueing the release.
+  cl::Event released;  // The latest release, which the next acquire waits for.
+};
+
+// A buffer or an image.
+class ClMemory : public Memory {
+ public:
+  struct Origin {
+    std::shared_ptr<void> owner;
+    std::optional<ImageLayout> image;
+    HandoverCalls handover;  // Null if there is nothing to acquire.
+  };
+
+  ClMemory(cl::Memory object, size_t size_bytes, Origin origin = {});
+
+  static const ClMemory& of(const Memory& memory) { return static_cast<const ClMemory&>(memory); }
+
+  size_t size_bytes() const override { return size_bytes_; }
+  std::optional<ImageLayout> image() const override { return origin_.image; }
+  cl_mem handle() const { return object_(); }
+  Handover* handover() const { return handover_.get(); }
+
+  virtual cl_int bind(cl_kernel kernel, cl_uint index) const;
+  virtual void write(cl_command_queue queue, size_t offset_bytes,
+                     std::span<const std::byte> from) const;
+  virtual void read(cl_command_queue queue, const Rows& rows, std::byte* to) const;
+
+ private:
+  Origin origin_;  // First, so that the owner outlives the object.
+  cl::Memory object_;
+  size_t size_bytes_;
+  std::unique_ptr<Handover> handover_;
+};
+
+// Unified shared memory, which is a pointer and has no OpenCL object.
+class UsmMemory final : public ClMemory {
+ public:
+  UsmMemory(const Extensions& extensions, void* pointer, size_t size_bytes,
+            std::shared_ptr<void> owner)
+      : ClMemory({}, size_bytes, {.owner = std::move(owner)}),
+        set_argument_(extensions.usm_set_argument),
+        copy_(extensions.usm_copy),
+        pointer_(static_cast<std::byte*>(pointer)) {}
+
+  cl_int bind(cl_kernel kernel, cl_uint index) const override;
+  void write(cl_command_queue queue, size_t offset_bytes,
+             std::span<const std::byte> from) const override;
+  void read(cl_command_queue queue, const Rows& rows, std::byte* to) const override;
+
+ private:
+  std::byte* at(size_t offset_bytes, size_t bytes) const;
+
+  clSetKernelArgMemPointerINTEL_fn set_argument_;
+  clEnqueueMemcpyINTEL_fn copy_;
+  std::byte* pointer_;
+};
+
+}  // namespace clnn::opencl

@@ -26,6 +26,7 @@ opencl_dep = declare_dependency(
 )
 
 subdir('engine')
+subdir('va_interop')
 subdir('gst')
 if get_option('tests')
   subdir('tests')

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <va/va.h>
+
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "engine/device/event.h"
+
+namespace clnn::va {
+
+// A thread that waits for the decoder, so that neither a stream nor the scheduler has to.
+class DecoderWaits {
+ public:
+  DecoderWaits();
+  // Ends every wait first. Never call it from the handler of one.
+  ~DecoderWaits();
+
+  // Done when the surface's picture is complete. Holds `owner` until just before that.
+  Event when_decoded(VADisplay display, VASurfaceID surface, std::shared_ptr<void> owner);
+
+ private:
+  struct Wait {
+    VADisplay display;
+    VASurfaceID surface;
+    std::shared_ptr<void> owner;
+    UserEvent decoded;
+  };
+
+  void run();
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Wait> waits_;
+  bool closed_ = false;
+  std::thread thread_;
+};
+
+}  // namespace clnn::va

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <va/va.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/device/route.h"
+#include "engine/runtime/engine.h"
+#include "engine/runtime/frame.h"
+
+namespace clnn::va {
+
+class DecoderWaits;
+
+// A decoder's surface, and the imports that were made of it. Keep one for as long as the surface
+// exists and no longer, since ids are reused. Any number of importers may use it at once.
+class Surface {
+ public:
+  Surface(VADisplay display, VASurfaceID id);
+  ~Surface();
+
+  VADisplay display() const { return display_; }
+  VASurfaceID id() const { return id_; }
+
+ private:
+  friend class Importer;
+  struct Imports;
+
+  VADisplay display_;
+  VASurfaceID id_;
+  std::unique_ptr<Imports> imports_;
+};
+
+struct Imported {
+  Route route = Route::host_copy;
+  size_t host_copy_bytes = 0;  // Read back from the surface.
+  std::string why_copied;      // What stood in the way of each better route.
+};
+
+// The routes that never copy, best first.
+std::vector<Route> zero_copy_ladder();
+// Those, and then the copy.
+std::vector<Route> full_ladder();
+
+// Turns one stream's surfaces into frames. Use it from one thread at a time.
+class Importer {
+ public:
+  // Each surface takes the first route of `ladder` that works. VA sharing needs an engine from
+  // Engine::open_for_display, or from a context with that display.
+  explicit Importer(std::shared_ptr<Engine> engine, std::vector<Route> ladder = full_ladder());
+  // Waits for the decoder to finish the surfaces that were imported.
+  ~Importer();
+
+  // `frame` comes with its size, an NV12 or P010 format, and an owner that keeps the surface from
+  // being reused; this sets its planes and its `ready` event. Only a copy blocks. Throws Error,
+  // with every route's reason, if none works.
+  Imported import(const std::shared_ptr<Surface>& surface, Frame& frame);
+
+ private:
+  std::shared_ptr<Engine> engine_;
+  std::vector<Route> ladder_;
+  std::unique_ptr<DecoderWaits> waits_;
+};
+
+}  // namespace clnn::va

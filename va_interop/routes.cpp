@@ -1,0 +1,162 @@
+#include "va_interop/routes.h"
+
+#include <va/va_drmcommon.h>
+
+#include <algorithm>
+
+#include "engine/base/error.h"
+#include "engine/base/file_descriptor.h"
+#include "engine/device/cl/sharing.h"
+
+namespace clnn::va {
+namespace {
+
+constexpr unsigned plane_count = 2;
+constexpr uint64_t linear_modifier = 0;
+
+std::string fourcc_name(unsigned fourcc) {
+  std::string name;
+  for (int shift = 0; shift < 32; shift += 8) name += static_cast<char>(fourcc >> shift);
+  return name;
+}
+
+// The part of one plane that the picture covers.
+struct Extent {
+  int columns;
+  int rows;
+  int texel_bytes;
+
+  size_t row_bytes() const { return size_t{1} * columns * texel_bytes; }
+  size_t span_bytes(size_t pitch) const { return (rows - 1) * pitch + row_bytes(); }
+};
+
+Extent extent_of(const Picture& picture, unsigned plane) {
+  const int sample_bytes = picture.fourcc == VA_FOURCC_P010 ? 2 : 1;
+  if (plane == 0) return {picture.size.width, picture.size.height, sample_bytes};
+  return {(picture.size.width + 1) / 2, (picture.size.height + 1) / 2, 2 * sample_bytes};
+}
+
+void require_inside(const Extent& extent, size_t offset, size_t pitch, size_t total_bytes) {
+  require(pitch >= extent.row_bytes() && offset + extent.span_bytes(pitch) <= total_bytes,
+          "{} rows of {} bytes do not fit the surface's {} bytes at offset {} and pitch {}",
+          extent.rows, extent.row_bytes(), total_bytes, offset, pitch);
+}
+
+// A VAImage in host memory, mapped on demand.
+class HostImage {
+ public:
+  HostImage(VADisplay display, unsigned fourcc, Size size) : display_(display) {
+    VAImageFormat format{.fourcc = fourcc,
+                         .byte_order = VA_LSB_FIRST,
+                         .bits_per_pixel = fourcc == VA_FOURCC_P010 ? 24U : 12U};
+    check("vaCreateImage", vaCreateImage(display, &format, size.width, size.height, &image_));
+  }
+  HostImage(const HostImage&) = delete;
+  HostImage& operator=(const HostImage&) = delete;
+
+  ~HostImage() {
+    if (mapped_ != nullptr) vaUnmapBuffer(display_, image_.buf);
+    vaDestroyImage(display_, image_.image_id);
+  }
+
+  const VAImage& image() const { return image_; }
+
+  std::span<const std::byte> map() {
+    check("vaMapBuffer", vaMapBuffer(display_, image_.buf, &mapped_));
+    return {static_cast<const std::byte*>(mapped_), image_.data_size};
+  }
+
+ private:
+  VADisplay display_;
+  VAImage image_{};
+  void* mapped_ = nullptr;
+};
+
+}  // namespace
+
+void check(std::string_view function, VAStatus status) {
+  if (status != VA_STATUS_SUCCESS) fail("{} failed: {}", function, vaErrorStr(status));
+}
+
+std::vector<Plane> share_planes(Device& device, const Picture& picture) {
+  opencl::Sharing& sharing = opencl::Sharing::of(device);
+  // Another display's id would name another picture, and the driver could not tell.
+  require(sharing.parameters().va_display == picture.display,
+          "the OpenCL context was not created for the surface's VA display");
+  std::vector<Plane> planes;
+  for (unsigned plane = 0; plane < plane_count; ++plane) {
+    std::shared_ptr<Memory> memory = sharing.share(opencl::VaPlane{picture.surface, plane});
+    const ImageLayout image = memory->image().value();
+    const Extent extent = extent_of(picture, plane);
+    require(image.texel_bytes() == extent.texel_bytes, "the surface does not hold {}",
+            fourcc_name(picture.fourcc));
+    // Some drivers round the chroma of an odd size down; reads are clamped to the image.
+    require(image.width >= (picture.size.width >> plane) &&
+                image.height >= (picture.size.height >> plane),
+            "the surface is smaller than the picture of {}x{}", picture.size.width,
+            picture.size.height);
+    planes.push_back({.memory = std::move(memory)});
+  }
+  return planes;
+}
+
+std::vector<Plane> export_planes(Device& device, const Picture& picture, Route route) {
+  VADRMPRIMESurfaceDescriptor exported{};
+  check("vaExportSurfaceHandle",
+        vaExportSurfaceHandle(
+            picture.display, picture.surface, VA_SURFACE_ATTRIB_MEM_TYPE_DRM_PRIME_2,
+            VA_EXPORT_SURFACE_READ_ONLY | VA_EXPORT_SURFACE_SEPARATE_LAYERS, &exported));
+  const std::span objects(exported.objects, exported.num_objects);
+  std::vector<FileDescriptor> to_close;
+  to_close.reserve(objects.size());
+  for (const auto& object : objects) to_close.emplace_back(object.fd);
+
+  require(exported.fourcc == picture.fourcc, "the surface holds {}, not {}",
+          fourcc_name(exported.fourcc), fourcc_name(picture.fourcc));
+  std::vector<std::shared_ptr<Memory>> memories;
+  for (const auto& object : objects) {
+    require(object.drm_format_modifier == linear_modifier,
+            "the surface is tiled or compressed (modifier {:#x}), and OpenCL imports only linear "
+            "ones",
+            object.drm_format_modifier);
+    memories.push_back(
+        opencl::Sharing::of(device).share(opencl::DmaBuf{object.fd, object.size, route}));
+  }
+
+  std::vector<Plane> planes;
+  for (const auto& layer : std::span(exported.layers, exported.num_layers)) {
+    for (unsigned i = 0; i < layer.num_planes; ++i) {
+      require(layer.object_index[i] < memories.size(), "a plane lies in none of the dma-bufs");
+      const std::shared_ptr<Memory>& memory = memories[layer.object_index[i]];
+      require_inside(extent_of(picture, planes.size()), layer.offset[i], layer.pitch[i],
+                     memory->size_bytes());
+      planes.push_back({.memory = memory,
+                        .offset_bytes = layer.offset[i],
+                        .stride_bytes = static_cast<int>(layer.pitch[i])});
+    }
+  }
+  require(planes.size() == plane_count, "the surface has {} planes, not 2", planes.size());
+  return planes;
+}
+
+// Not vaDeriveImage: that may map tiled or uncached memory.
+HostCopy copy_planes(const Picture& picture) {
+  const auto copy = std::make_shared<HostImage>(picture.display, picture.fourcc, picture.size);
+  const VAImage& image = copy->image();
+  check("vaSyncSurface", vaSyncSurface(picture.display, picture.surface));
+  check("vaGetImage", vaGetImage(picture.display, picture.surface, 0, 0, picture.size.width,
+                                 picture.size.height, image.image_id));
+  const std::span<const std::byte> bytes = copy->map();
+
+  HostCopy result{.owner = copy};
+  for (unsigned plane = 0; plane < plane_count; ++plane) {
+    const Extent extent = extent_of(picture, plane);
+    const size_t pitch = image.pitches[plane];
+    require_inside(extent, image.offsets[plane], pitch, bytes.size());
+    result.planes.push_back({.host = bytes.subspan(image.offsets[plane], extent.span_bytes(pitch)),
+                             .stride_bytes = static_cast<int>(pitch)});
+  }
+  return result;
+}
+
+}  // namespace clnn::va

@@ -4,4 +4,6 @@ gtest_dep = [
 ]
 
 subdir('device')
+subdir('rig')
+subdir('zero_copy')
 subdir('gst')

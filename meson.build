@@ -11,7 +11,11 @@ add_project_arguments('-Wno-missing-field-initializers', language: ['c', 'cpp'])
 # Every include names its file from the top of the tree.
 root_include = include_directories('.')
 
-fmt_dep = dependency('fmt', include_type: 'system')
+fmt_dep = declare_dependency(
+  dependencies: dependency('fmt', include_type: 'system'),
+  # fmt/core.h is the quick header in fmt 9. From 12.2 it has fmt::format only with this.
+  compile_args: '-DFMT_DEPRECATED_HEAVY_CORE',
+)
 json_dep = dependency('nlohmann_json', include_type: 'system')
 threads_dep = dependency('threads')
 opencl_dep = declare_dependency(

@@ -1,7 +1,8 @@
-gst_version = '>= 1.20'
+gst_version = '>= 1.22'
 gst_dep = declare_dependency(
   dependencies: [
     dependency('gstreamer-1.0', version: gst_version, include_type: 'system'),
+    dependency('gstreamer-allocators-1.0', version: gst_version, include_type: 'system'),
     dependency('gstreamer-base-1.0', version: gst_version, include_type: 'system'),
     dependency('gstreamer-video-1.0', version: gst_version, include_type: 'system'),
   ],
@@ -14,12 +15,22 @@ gst_sources = files(
   'elements/elements.cpp',
   'elements/overlay.cpp',
   'elements/publish.cpp',
+  'elements/transfer.cpp',
   'infer/async_element.cpp',
   'infer/inference_element.cpp',
   'infer/inference_properties.cpp',
   'infer/labels.cpp',
   'infer/output_fifo.cpp',
   'infer/picture_dump.cpp',
+  'memory/cl_allocator.cpp',
+  'memory/cl_memory.cpp',
+  'memory/cl_pool.cpp',
+  'memory/cl_rung.cpp',
+  'memory/cl_storage.cpp',
+  'memory/dma_buf_rung.cpp',
+  'memory/frame_importer.cpp',
+  'memory/pinned_allocator.cpp',
+  'memory/rung.cpp',
   'meta/objects.cpp',
   'overlay/canvas.cpp',
   'overlay/object_drawing.cpp',
@@ -29,25 +40,51 @@ gst_sources = files(
   'support/element.cpp',
   'support/engine_context.cpp',
   'support/in_place_element.cpp',
+  'support/va_display.cpp',
   'video/mapped_frame.cpp',
   'video/video_format.cpp',
 )
-if gst_analytics_dep.found()
-  gst_sources += files('meta/analytics.cpp')
-endif
-gst_features = ['-DCLNN_HAS_ANALYTICS=@0@'.format(gst_analytics_dep.found().to_int())]
+
+gst_optional_parts = {
+  'ANALYTICS': [gst_analytics_dep.found(), 'meta/analytics.cpp'],
+  'CUDA': [get_option('cuda'), 'memory/cuda_rung.cpp'],
+  'VA': [va_interop_dep.found(), 'memory/va_rung.cpp'],
+}
+gst_features = []
+foreach name, part : gst_optional_parts
+  gst_features += '-DCLNN_HAS_@0@=@1@'.format(name, part[0].to_int())
+  gst_sources += part[0] ? files(part[1]) : []
+endforeach
 
 # The elements are a library of their own, so that applications can link what they share with them.
 gst_library = library('clnn-gst', gst_sources,
-  cpp_args: gst_features,
-  dependencies: [engine_dep, gst_dep, gst_analytics_dep, pangocairo_dep, json_dep],
+  # OpenCL 1.2 drivers have only the old way to make a queue.
+  cpp_args: [gst_features, '-DCL_USE_DEPRECATED_OPENCL_1_2_APIS'],
+  dependencies: [
+    dependency('dl'),
+    engine_dep,
+    gst_analytics_dep,
+    gst_dep,
+    json_dep,
+    opencl_dep,
+    pangocairo_dep,
+    va_interop_dep,
+  ],
   version: meson.project_version(),
   install: true,
 )
 clnn_gst_dep = declare_dependency(
   link_with: gst_library,
   compile_args: gst_features,
-  dependencies: [engine_dep, gst_dep],
+  dependencies: [engine_dep, gst_dep, opencl_dep],
+)
+install_headers('memory/cl_memory.h', subdir: 'clnn/gst/memory')
+import('pkgconfig').generate(
+  name: 'clnn-gst',
+  description: 'OpenCL memory and contexts for the clnn GStreamer elements',
+  libraries: ['-L${libdir}', '-lclnn-gst'],
+  requires: ['gstreamer-video-1.0', 'OpenCL'],
+  subdirs: 'clnn',
 )
 
 subdir('plugin')

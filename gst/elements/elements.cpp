@@ -3,7 +3,7 @@
 namespace clnn::gst {
 
 gboolean register_elements(GstPlugin* plugin) {
-  return register_overlay(plugin) && register_publish(plugin);
+  return register_overlay(plugin) && register_publish(plugin) && register_transfers(plugin);
 }
 
 }  // namespace clnn::gst

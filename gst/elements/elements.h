@@ -10,5 +10,6 @@ gboolean register_elements(GstPlugin* plugin);
 bool register_detect(GstPlugin* plugin);
 bool register_overlay(GstPlugin* plugin);
 bool register_publish(GstPlugin* plugin);
+bool register_transfers(GstPlugin* plugin);
 
 }  // namespace clnn::gst

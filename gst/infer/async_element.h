@@ -36,6 +36,7 @@ class AsyncElement : public Element {
   virtual Ref<GstCaps> allowed_caps() const = 0;
   virtual bool answer_context_query(GstQuery* query) const = 0;
 
+  GstPad* sink_pad() const { return sink_; }
   void set_frames_in_flight(int frames) { fifo_.set_capacity(frames); }
   GstClockTime typical_delay() const { return delay_.typical(); }
 

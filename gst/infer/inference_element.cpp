@@ -5,7 +5,6 @@
 #include "engine/base/error.h"
 #include "engine/runtime/engine.h"
 #include "gst/infer/picture_dump.h"
-#include "gst/video/mapped_frame.h"
 #include "gst/video/video_format.h"
 
 namespace clnn::gst {
@@ -17,9 +16,10 @@ constexpr int default_max_frames_in_flight = 16;
 
 }  // namespace
 
-Ref<GstCaps> InferenceElement::template_caps() { return supported_caps(); }
+Ref<GstCaps> InferenceElement::template_caps() { return FrameImporter::caps(ZeroCopy::automatic); }
 
 Ref<GstCaps> InferenceElement::allowed_caps() const {
+  if (setting(zero_copy_) == ZeroCopy::off) return FrameImporter::caps(ZeroCopy::off);
   return adopt(gst_pad_template_get_caps(gst_element_get_pad_template(element(), "sink")));
 }
 
@@ -37,6 +37,7 @@ void InferenceElement::start() {
 }
 
 void InferenceElement::stop() {
+  importer_.reset();
   close_model();
   opened_.reset();
   engine_.close();
@@ -44,15 +45,17 @@ void InferenceElement::stop() {
 
 void InferenceElement::set_caps(GstCaps* caps) {
   info_ = parse_video_caps(caps);
-  if (!opened_) open();
+  if (!opened_) open(caps);
 }
 
-void InferenceElement::open() {
-  const std::shared_ptr<Engine> engine = engine_.open(setting(device_));
+void InferenceElement::open(const GstCaps* caps) {
+  const std::shared_ptr<Engine> engine =
+      engine_.open(setting(device_), has_feature(caps, va_memory_feature));
   const OpenedModel model = open_model(engine, settings_);
   const bool sized_by_user = settings_.batch_size > 0 || settings_.batches_in_flight > 0;
   set_frames_in_flight(
       std::clamp(model.capacity, 2, sized_by_user ? INT_MAX : default_max_frames_in_flight));
+  importer_.emplace(*this, engine, setting(zero_copy_));
   opened_ = model;
 
   const DeviceInfo& device = engine->info();
@@ -82,30 +85,27 @@ void InferenceElement::observe(GstEvent* event) {
   }
 }
 
-// Strides and crops are welcome here, but the buffers go on, so only downstream may offer them.
 void InferenceElement::propose_allocation(GstQuery* query) {
-  if (gst_query_get_n_allocation_pools(query) == 0) {
-    gst_query_add_allocation_pool(query, nullptr, info_.size, 0, 0);
-  }
+  if (importer_) importer_->propose_allocation(sink_pad(), query);
 }
 
 Work InferenceElement::submit(GstBuffer* buffer) {
-  require(opened_.has_value(), "A buffer came before any caps. Set caps on the source.");
+  require(importer_.has_value(), "A buffer came before any caps. Set caps on the source.");
   std::unique_lock lock(statistics_mutex_);
   const uint64_t number = statistics_.frames++;
   lock.unlock();
   if (number % setting(inference_interval_) != 0) return {};
 
   const VisibleArea area = visible_area(buffer, info_);
-  const auto mapped = std::make_shared<MappedFrame>(buffer, info_, GST_MAP_READ);
   Frame frame{.size = area.stored,
               .format = pixel_format(info_),
               .orientation = orientation_,
-              .pixel_aspect = info_.par_n > 0 ? static_cast<double>(info_.par_n) / info_.par_d : 1,
-              .owner = mapped};
-  for (int i = 0; i < mapped->plane_count(); ++i) {
-    frame.planes.push_back({.host = mapped->plane(i), .stride_bytes = mapped->stride_bytes(i)});
-  }
+              .pixel_aspect = info_.par_n > 0 ? static_cast<double>(info_.par_n) / info_.par_d : 1};
+  const Import import = importer_->import(buffer, info_, frame);
+  lock.lock();
+  ++statistics_.frames_by_route[import.route];
+  statistics_.host_copy_bytes += import.host_copy_bytes;
+  lock.unlock();
   return infer({.request = {.frame = std::move(frame),
                             .region = area.shown,
                             .stream = element(),
@@ -148,6 +148,12 @@ OwnedStructure InferenceElement::statistics() const {
   count("batches", statistics_.batches);
   count("delay", typical_delay());
   count("host-copy-bytes", statistics_.host_copy_bytes);
+  // Every route is there, so that readers need no test for a missing field.
+  for (int i = 0; i <= static_cast<int>(Route::host_copy); ++i) {
+    const auto found = statistics_.frames_by_route.find(Route{i});
+    count(fmt::format("frames-{}", route_name(Route{i})).c_str(),
+          found == statistics_.frames_by_route.end() ? 0 : found->second);
+  }
   return result;
 }
 

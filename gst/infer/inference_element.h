@@ -3,11 +3,13 @@
 #include <gst/video/video.h>
 
 #include <filesystem>
+#include <map>
 #include <optional>
 
 #include "engine/base/precision.h"
 #include "engine/runtime/job.h"
 #include "gst/infer/async_element.h"
+#include "gst/memory/frame_importer.h"
 #include "gst/support/engine_context.h"
 
 namespace clnn::gst {
@@ -69,6 +71,7 @@ class InferenceElement : public AsyncElement {
     guint64 batches = 0;
     std::optional<uint64_t> last_batch;
     guint64 host_copy_bytes = 0;
+    std::map<Route, guint64> frames_by_route;
   };
 
   void start() override;
@@ -82,7 +85,7 @@ class InferenceElement : public AsyncElement {
 
   ModelSettings read_model_settings() const;
   std::vector<std::string> read_user_labels() const;
-  void open();
+  void open(const GstCaps* caps);
   OwnedStructure statistics() const;
 
   // Properties.
@@ -103,6 +106,7 @@ class InferenceElement : public AsyncElement {
   unsigned batch_size_{};
   unsigned nireq_{};
   std::string model_instance_id_;
+  ZeroCopy zero_copy_{};
   std::string dump_input_;
 
   // Fixed before the first frame.
@@ -113,6 +117,7 @@ class InferenceElement : public AsyncElement {
   std::optional<OpenedModel> opened_;
 
   // The streaming thread's.
+  std::optional<FrameImporter> importer_;
   GstVideoInfo info_{};
   Orientation orientation_;
 

@@ -41,9 +41,7 @@ std::vector<Property> InferenceElement::properties_with(const std::vector<Proper
   using Self = InferenceElement;
   std::vector<Property> table{
       property(&Self::model_, {"model", "Path of an ONNX file"}),
-      property(&Self::device_,
-               {"device", "auto, gpu, cpu, or an index or part of a name from `clnn devices`"},
-               "auto"),
+      property(&Self::device_, {"device", EngineSlot::selector_description}, "auto"),
       property(&Self::precision_, {"precision", "How weights and activations are stored"},
                "GstClnnPrecision",
                {{Precision::automatic, "auto", "FP16 where it is faster"},
@@ -83,9 +81,15 @@ std::vector<Property> InferenceElement::properties_with(const std::vector<Proper
       property(&Self::nireq_, {"nireq", "Batches in flight; 0 chooses"}, {0, 1024, 0}),
       property(&Self::model_instance_id_,
                {"model-instance-id", "Elements share a model only if this is equal too"}),
+      property(&Self::zero_copy_, {"zero-copy", "Whether frames may be copied through the host"},
+               "GstClnnZeroCopy",
+               {{ZeroCopy::automatic, "auto", "Copy only if there is no other way, and say why"},
+                {ZeroCopy::require, "require", "Fail rather than copy"},
+                {ZeroCopy::off, "off", "Always copy, from system memory"}}),
       property(&Self::dump_input_,
                {"dump-input", "Folder that gets a PNG of each picture as the model sees it"}),
-      property(&Self::statistics, {"stats", "Device, frames, batches, delay and copies so far"}),
+      property(&Self::statistics,
+               {"stats", "Device, frames, batches, delay, routes and copies so far"}),
   };
   table.insert(table.end(), own.begin(), own.end());
   return table;

@@ -1,16 +1,12 @@
 #include "gst/support/element.h"
 
+#include "gst/support/subtype.h"
+
 namespace clnn::gst {
 namespace {
 
-// Ties an Element to its GstElement, and an ElementFactory to its GType.
-GQuark link_quark() {
-  static const GQuark quark = g_quark_from_static_string("clnn-element");
-  return quark;
-}
-
 const ElementFactory& factory_of(GType type) {
-  return *static_cast<const ElementFactory*>(g_type_get_qdata(type, link_quark()));
+  return *static_cast<const ElementFactory*>(g_type_get_qdata(type, state_quark()));
 }
 
 const Property& property_of(GParamSpec* spec, guint id) {
@@ -61,8 +57,7 @@ void init_class(gpointer type_class, gpointer /*data*/) {
 
 void init_instance(GTypeInstance* instance, gpointer /*type_class*/) {
   Element* element = factory_of(G_TYPE_FROM_INSTANCE(instance)).create(GST_ELEMENT(instance));
-  g_object_set_qdata_full(G_OBJECT(instance), link_quark(), element,
-                          [](gpointer data) { delete static_cast<Element*>(data); });
+  set_state_of(instance, element);
 }
 
 }  // namespace
@@ -76,9 +71,7 @@ GstDebugCategory* debug_category() {
   return category;
 }
 
-Element& Element::find(gpointer element) {
-  return *static_cast<Element*>(g_object_get_qdata(G_OBJECT(element), link_quark()));
-}
+Element& Element::find(gpointer element) { return state_of<Element>(element); }
 
 void Element::post(GstMessageType type, const std::string& text) const {
   // A message may quote a damaged file.
@@ -96,12 +89,9 @@ void Element::post(GstMessageType type, const std::string& text) const {
 bool register_element(GstPlugin* plugin, const ElementFactory& factory) {
   GType type = g_type_from_name(factory.description.type_name);
   if (type == 0) {
-    GTypeQuery base;
-    g_type_query(factory.base_type, &base);
-    type = g_type_register_static_simple(factory.base_type, factory.description.type_name,
-                                         base.class_size, init_class, base.instance_size,
-                                         init_instance, GTypeFlags{});
-    g_type_set_qdata(type, link_quark(), const_cast<ElementFactory*>(&factory));
+    type = register_subtype(factory.base_type, factory.description.type_name, init_class,
+                            init_instance);
+    g_type_set_qdata(type, state_quark(), const_cast<ElementFactory*>(&factory));
   }
   return gst_element_register(plugin, factory.description.name, GST_RANK_NONE, type);
 }

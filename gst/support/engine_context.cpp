@@ -24,12 +24,17 @@ bool fits(const SharedEngine& engine, const std::string& selector) {
                     select_device(list_devices(), selector).index == engine->info().index);
 }
 
-SharedEngine ask_peer(GstElement* element, const char* pad_name) {
-  const auto query = adopt(gst_query_new_context(engine_context_type));
+Ref<GstContext> ask_peer(GstElement* element, const char* pad_name, const char* type) {
+  const auto query = adopt(gst_query_new_context(type));
   const auto pad = adopt(gst_element_get_static_pad(element, pad_name));
   GstContext* context = nullptr;
   if (gst_pad_peer_query(pad.get(), query.get())) gst_query_parse_context(query.get(), &context);
-  return context ? engine_of(context) : nullptr;
+  return share(context);
+}
+
+// A bin or the application answers by calling set_context(), before this returns.
+void ask_application(GstElement* element, const char* type) {
+  gst_element_post_message(element, gst_message_new_need_context(GST_OBJECT(element), type));
 }
 
 }  // namespace
@@ -42,19 +47,22 @@ Ref<GstContext> make_engine_context(SharedEngine engine) {
 }
 
 SharedEngine engine_of(const GstContext* context) {
-  if (!gst_context_has_context_type(context, engine_context_type)) return nullptr;
+  if (!context || !gst_context_has_context_type(context, engine_context_type)) return nullptr;
   const GValue* value = gst_structure_get_value(gst_context_get_structure(context), engine_field);
   if (!value || !G_VALUE_HOLDS(value, shared_engine_type())) return nullptr;
   return *static_cast<const SharedEngine*>(g_value_get_boxed(value));
 }
 
-SharedEngine EngineSlot::open(const std::string& selector) {
+SharedEngine EngineSlot::open(const std::string& selector, bool needs_display) {
   if (const std::lock_guard lock(mutex_); in_use_) return in_use_;
   const std::string wanted = selector.empty() ? "auto" : selector;
   SharedEngine engine = find_shared(wanted);
   // No have-context message follows: Engine::open() shares by itself, and a bin would hand this
   // element's choice of device to every other.
-  if (!engine) engine = Engine::open(wanted);
+  if (!engine) {
+    const VaDisplay display = find_display(needs_display);
+    engine = Engine::open_for_display(display.handle, display.owner, wanted);
+  }
   const std::lock_guard lock(mutex_);
   if (!in_use_) in_use_ = engine;
   return in_use_;
@@ -68,13 +76,22 @@ SharedEngine EngineSlot::find_shared(const std::string& selector) const {
   if (SharedEngine engine = given(); fits(engine, selector)) return engine;
   GstElement* element = owner_.element();
   for (const char* pad_name : {"sink", "src"}) {
-    if (SharedEngine engine = ask_peer(element, pad_name); fits(engine, selector)) return engine;
+    SharedEngine engine = engine_of(ask_peer(element, pad_name, engine_context_type).get());
+    if (fits(engine, selector)) return engine;
   }
-  // A bin or the application answers by calling set_context(), before this returns.
-  gst_element_post_message(element,
-                           gst_message_new_need_context(GST_OBJECT(element), engine_context_type));
+  ask_application(element, engine_context_type);
   SharedEngine engine = given();
   return fits(engine, selector) ? engine : nullptr;
+}
+
+// With several GPUs, only the display of the element upstream is sure to hold the surfaces.
+VaDisplay EngineSlot::find_display(bool needed) const {
+  VaDisplay upstream =
+      VaDisplay::of(ask_peer(owner_.element(), "sink", VaDisplay::context_type).get());
+  if (upstream.handle || !needed) return upstream;
+  ask_application(owner_.element(), VaDisplay::context_type);
+  const std::lock_guard lock(mutex_);
+  return given_display_;
 }
 
 void EngineSlot::close() {
@@ -85,8 +102,10 @@ void EngineSlot::close() {
 
 void EngineSlot::set_context(const GstContext* context) {
   SharedEngine engine = engine_of(context);
+  VaDisplay display = VaDisplay::of(context);
   const std::lock_guard lock(mutex_);
   if (engine) given_.swap(engine);
+  if (display.handle) std::swap(given_display_, display);
 }
 
 bool EngineSlot::answer(GstQuery* query) const {

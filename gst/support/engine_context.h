@@ -7,6 +7,7 @@
 #include <string>
 
 #include "gst/support/element.h"
+#include "gst/support/va_display.h"
 
 namespace clnn {
 class Engine;
@@ -25,11 +26,15 @@ std::shared_ptr<Engine> engine_of(const GstContext* context);
 // How one element comes by its engine and shares it. Safe to use from any thread.
 class EngineSlot {
  public:
+  static constexpr const char* selector_description =
+      "auto, gpu, cpu, or an index or part of a name from `clnn devices`";
+
   explicit EngineSlot(Element& owner) : owner_(owner) {}
 
   // Blocks. Takes the first engine that is on a device that `selector` allows: the application's, a
-  // neighbouring element's, or the process's own. It stays the same until close().
-  std::shared_ptr<Engine> open(const std::string& selector);
+  // neighbouring element's, or the process's own for the VA display upstream. With `needs_display`
+  // the application's display will do too. The engine stays the same until close().
+  std::shared_ptr<Engine> open(const std::string& selector, bool needs_display = false);
   void close();
 
   void set_context(const GstContext* context);
@@ -38,10 +43,12 @@ class EngineSlot {
 
  private:
   std::shared_ptr<Engine> find_shared(const std::string& selector) const;
+  VaDisplay find_display(bool needed) const;
 
   Element& owner_;
   mutable std::mutex mutex_;
   std::shared_ptr<Engine> given_;
+  VaDisplay given_display_;
   std::shared_ptr<Engine> in_use_;
 };
 

@@ -6,6 +6,19 @@
 #include "gst/video/video_format.h"
 
 namespace clnn::gst {
+namespace {
+
+// GStreamer maps no frame whose metadata says DMA_DRM, even a linear one. Null for other frames.
+Ref<GstBuffer> with_plain_format(GstBuffer* buffer, const GstVideoInfo& info) {
+  const GstVideoMeta* meta = gst_buffer_get_video_meta(buffer);
+  if (!meta || g_strcmp0(gst_video_format_to_string(meta->format), "DMA_DRM") != 0) return {};
+  auto alias = adopt(gst_buffer_copy(buffer));
+  gst_buffer_get_video_meta(alias.get())->format = GST_VIDEO_INFO_FORMAT(&info);
+  gst_buffer_add_parent_buffer_meta(alias.get(), buffer);  // Keeps it out of its pool.
+  return alias;
+}
+
+}  // namespace
 
 size_t plane_extent_bytes(const GstVideoInfo& info, int plane, int stride_bytes) {
   size_t extent = 0;
@@ -22,6 +35,8 @@ size_t plane_extent_bytes(const GstVideoInfo& info, int plane, int stride_bytes)
 }
 
 MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access) {
+  const Ref<GstBuffer> relabelled = with_plain_format(buffer, info);
+  if (relabelled) buffer = relabelled.get();
   const bool mapped = gst_video_frame_map(&frame_, &info, buffer, access);
   if (mapped && planes_fit()) return;
   if (mapped) gst_video_frame_unmap(&frame_);
@@ -34,6 +49,10 @@ MappedFrame::~MappedFrame() { gst_video_frame_unmap(&frame_); }
 std::span<std::byte> MappedFrame::plane(int index) const {
   return {static_cast<std::byte*>(frame_.data[index]),
           plane_extent_bytes(frame_.info, index, stride_bytes(index))};
+}
+
+void MappedFrame::copy_from(const MappedFrame& source) {
+  require(gst_video_frame_copy(&frame_, &source.frame_), "A frame cannot be copied");
 }
 
 // GStreamer checks the size of a buffer only if it has no GstVideoMeta.

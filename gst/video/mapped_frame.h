@@ -25,6 +25,8 @@ class MappedFrame {
   int plane_count() const { return static_cast<int>(GST_VIDEO_FRAME_N_PLANES(&frame_)); }
   int stride_bytes(int plane) const { return frame_.info.stride[plane]; }
   std::span<std::byte> plane(int index) const;
+  // `source` has the same format, and is no smaller.
+  void copy_from(const MappedFrame& source);
 
  private:
   bool planes_fit() const;

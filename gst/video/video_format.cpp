@@ -43,6 +43,17 @@ ColorModel color_model(const GstVideoInfo& info) {
   }
 }
 
+bool read_info(const GstCaps* caps, GstVideoInfo& info) {
+#if GST_CHECK_VERSION(1, 24, 0)
+  if (gst_video_is_dma_drm_caps(caps)) {
+    GstVideoInfoDmaDrm drm;
+    return gst_video_info_dma_drm_from_caps(&drm, caps) && drm.drm_modifier == 0 &&
+           gst_video_info_dma_drm_to_video_info(&drm, &info);
+  }
+#endif
+  return gst_video_info_from_caps(&info, caps);
+}
+
 // When the caps lack the matrix, GstVideoInfo also replaces their range and chroma site.
 void keep_stated_sampling(const GstStructure* caps, GstVideoInfo& info) {
   const char* text = gst_structure_get_string(caps, "colorimetry");
@@ -71,16 +82,36 @@ const std::vector<GstVideoFormat>& supported_formats() {
   return formats;
 }
 
-Ref<GstCaps> supported_caps(const char* feature) {
-  const std::vector<GstVideoFormat>& formats = supported_formats();
+Ref<GstCaps> supported_caps(const char* feature, const std::vector<GstVideoFormat>& formats) {
   return adopt(gst_video_make_raw_caps_with_features(
       formats.data(), formats.size(), feature ? gst_caps_features_from_string(feature) : nullptr));
 }
 
+Ref<GstCaps> linear_dma_buf_caps() {
+  Ref<GstCaps> plain = supported_caps("memory:DMABuf");
+#if GST_CHECK_VERSION(1, 24, 0)
+  std::string names;  // With no modifier after it, a name means the linear layout.
+  for (const GstVideoFormat format : supported_formats()) {
+    if (const guint32 fourcc = gst_video_dma_drm_fourcc_from_format(format)) {
+      const OwnedString name(gst_video_dma_drm_fourcc_to_string(fourcc, 0));
+      names += fmt::format(R"({}"{}")", names.empty() ? "" : ",", name.get());
+    }
+  }
+  const std::string drm =
+      fmt::format("{}, drm-format=(string){{{}}}", GST_VIDEO_DMA_DRM_CAPS_MAKE, names);
+  return adopt(gst_caps_merge(gst_caps_from_string(drm.c_str()), plain.release()));
+#else
+  return plain;
+#endif
+}
+
+bool has_feature(const GstCaps* caps, const char* feature) {
+  return gst_caps_features_contains(gst_caps_get_features(caps, 0), feature);
+}
+
 GstVideoInfo parse_video_caps(const GstCaps* caps) {
   GstVideoInfo info;
-  if (!gst_caps_is_fixed(caps) || !gst_video_info_from_caps(&info, caps) ||
-      !is_supported(*info.finfo)) {
+  if (!gst_caps_is_fixed(caps) || !read_info(caps, info) || !is_supported(*info.finfo)) {
     fail("The video format is not supported: {}. Put videoconvert in front of this element.",
          OwnedString(gst_caps_to_string(caps)).get());
   }

@@ -14,8 +14,17 @@ namespace clnn::gst {
 // Every format whose samples are whole bytes or little-endian words on a regular grid.
 const std::vector<GstVideoFormat>& supported_formats();
 
-// Those formats, in system memory or with a caps feature such as `memory:VAMemory`.
-Ref<GstCaps> supported_caps(const char* feature = nullptr);
+constexpr const char* va_memory_feature = "memory:VAMemory";
+constexpr const char* cuda_memory_feature = "memory:CUDAMemory";
+
+// Those formats, in system memory or with a caps feature.
+Ref<GstCaps> supported_caps(const char* feature = nullptr,
+                            const std::vector<GstVideoFormat>& formats = supported_formats());
+// Those formats in dma-bufs that are neither tiled nor compressed.
+Ref<GstCaps> linear_dma_buf_caps();
+
+// Of fixed caps.
+bool has_feature(const GstCaps* caps, const char* feature);
 
 // Throws Error unless the caps are fixed and of a supported format.
 GstVideoInfo parse_video_caps(const GstCaps* caps);

@@ -13,6 +13,7 @@ gst_rig_dep = declare_dependency(
 
 gst_tests = {
   'gst_elements': [
+    'cl_memory_test.cpp',
     'objects_test.cpp',
     'overlay_test.cpp',
     'publish_test.cpp',

@@ -1,0 +1,151 @@
+#include "gst/memory/frame_importer.h"
+
+#include "engine/base/error.h"
+#include "gst/memory/cl_memory.h"
+#include "gst/memory/pinned_allocator.h"
+#include "gst/video/mapped_frame.h"
+#include "gst/video/video_format.h"
+
+namespace clnn::gst {
+namespace {
+
+constexpr bool has_va = CLNN_HAS_VA;
+constexpr bool has_cuda = CLNN_HAS_CUDA;
+
+}  // namespace
+
+Ref<GstCaps> FrameImporter::caps(ZeroCopy policy) {
+  auto caps = adopt(gst_caps_new_empty());
+  const auto add = [&](Ref<GstCaps> more) { gst_caps_append(caps.get(), more.release()); };
+  if (policy != ZeroCopy::off) {
+    add(supported_caps(CLNN_CAPS_FEATURE_CL_MEMORY));
+    if (has_va)
+      add(supported_caps(va_memory_feature, {GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_P010_10LE}));
+    if (has_cuda) add(supported_caps(cuda_memory_feature));
+    add(linear_dma_buf_caps());
+  }
+  add(supported_caps());
+  return caps;
+}
+
+FrameImporter::FrameImporter(const Element& element, std::shared_ptr<Engine> engine,
+                             ZeroCopy policy)
+    : element_(element), engine_(std::move(engine)), policy_(policy) {
+  if (policy == ZeroCopy::off) return;
+  // The first rung that holds a buffer's memory takes it, whatever the caps say. Below the last
+  // comes a mapping to the host, which the device reads in place or else gets a copy of.
+  ladder_.push_back(make_cl_rung(engine_));
+  if constexpr (has_va) ladder_.push_back(make_va_rung(engine_, policy != ZeroCopy::require));
+  if constexpr (has_cuda) ladder_.push_back(make_cuda_rung(engine_));
+  ladder_.push_back(make_dma_buf_rung(engine_));
+}
+
+Rung* FrameImporter::rung_for(GstBuffer* buffer) const {
+  const guint count = gst_buffer_n_memory(buffer);
+  for (const auto& rung : ladder_) {
+    guint held = 0;
+    while (held < count && rung->holds(gst_buffer_peek_memory(buffer, held))) ++held;
+    if (held > 0 && held == count) return rung.get();
+  }
+  return nullptr;
+}
+
+Import FrameImporter::import(GstBuffer* buffer, const GstVideoInfo& info, Frame& frame) {
+  Rung* rung = rung_for(buffer);
+  if (!rung) {
+    const DeviceInfo& device = engine_->info();
+    if (!device.shares_host_memory() && policy_ != ZeroCopy::off) {
+      allow_copy(
+          fmt::format("they are in system memory, and {} has memory of its own", device.name),
+          GST_MESSAGE_INFO);
+    }
+    return import_mapped(buffer, info, frame, policy_ == ZeroCopy::off);
+  }
+
+  GstVideoInfo stored = info;
+  stored.width = frame.size.width;
+  stored.height = frame.size.height;
+  Frame imported = frame;
+  imported.owner = std::make_shared<Ref<GstBuffer>>(share(buffer));
+  Import result;
+  try {
+    result = rung->import(buffer, stored, imported);
+  } catch (const Error& refusal) {
+    allow_copy(refusal.what(), GST_MESSAGE_WARNING);
+    return import_mapped(buffer, info, frame, true);
+  }
+  if (result.route == Route::host_copy) allow_copy(result.why_copied, GST_MESSAGE_WARNING);
+  frame = std::move(imported);
+  return result;
+}
+
+Import FrameImporter::import_mapped(GstBuffer* buffer, const GstVideoInfo& info, Frame& frame,
+                                    bool copy) const {
+  const auto mapped = std::make_shared<MappedFrame>(buffer, info, GST_MAP_READ);
+  // Any other device gets its copy from the engine, in the background.
+  const bool shares_memory = engine_->info().shares_host_memory();
+  Import result{shares_memory && !copy ? Route::host_in_place : Route::host_copy};
+  for (int i = 0; i < mapped->plane_count(); ++i) {
+    Plane& plane = frame.planes.emplace_back(Plane{.stride_bytes = mapped->stride_bytes(i)});
+    if (shares_memory && copy) {
+      plane.memory = engine_->device().upload(mapped->plane(i));
+      result.host_copy_bytes += mapped->plane(i).size();
+    } else {
+      plane.host = mapped->plane(i);
+      frame.owner = mapped;
+    }
+  }
+  return result;
+}
+
+void FrameImporter::allow_copy(const std::string& reason, GstMessageType severity) {
+  require(policy_ != ZeroCopy::require,
+          "zero-copy is require, but frames would be copied: {}. `clnn devices` lists the routes "
+          "that each device has; zero-copy=auto allows the copy.",
+          reason);
+  if (std::exchange(explained_, true)) return;
+  element_.post(severity, fmt::format("Frames are copied through the host: {}", reason));
+}
+
+void FrameImporter::propose_allocation(GstPad* sink, GstQuery* query) {
+  GstCaps* caps = nullptr;
+  gst_query_parse_allocation(query, &caps, nullptr);
+  if (!caps) return;
+  // The buffers travel on, so in system memory only downstream may allow strides and crops. Other
+  // memory always has strides, and producers refuse to give it unless they are allowed.
+  if (has_feature(caps, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY)) {
+    if (!engine_->info().shares_host_memory()) offer_pinned_pool(query);
+  } else if (!gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr)) {
+    gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+  }
+  for (const auto& rung : ladder_) rung->propose_allocation(sink, query);
+  if (gst_query_get_n_allocation_pools(query) == 0) {  // The entry carries the minimum.
+    gst_query_add_allocation_pool(query, nullptr, parse_video_caps(caps).size, 0, 0);
+  }
+}
+
+void FrameImporter::offer_pinned_pool(GstQuery* query) {
+  // A sink's own memory saves it a copy, so it wins.
+  GstBufferPool* theirs = nullptr;
+  if (gst_query_get_n_allocation_pools(query) > 0) {
+    gst_query_parse_nth_allocation_pool(query, 0, &theirs, nullptr, nullptr, nullptr);
+  }
+  if (adopt(theirs) && G_OBJECT_TYPE(theirs) != GST_TYPE_VIDEO_BUFFER_POOL) return;
+
+  const auto allocator = make_pinned_allocator({engine_, &engine_->device()});
+  GstAllocationParams parameters;
+  gst_allocation_params_init(&parameters);
+  // Decoders replace a pool's allocator with the query's first.
+  if (gst_query_get_n_allocation_params(query) > 0) {
+    gst_query_parse_nth_allocation_param(query, 0, nullptr, &parameters);
+    gst_query_set_nth_allocation_param(query, 0, allocator.get(), &parameters);
+  } else {
+    gst_query_add_allocation_param(query, allocator.get(), &parameters);
+  }
+  const auto pool = adopt(gst_video_buffer_pool_new());
+  GstStructure* config = gst_buffer_pool_get_config(pool.get());
+  gst_buffer_pool_config_set_allocator(config, allocator.get(), &parameters);
+  offer_pool(query, pool.get(), config);
+}
+
+}  // namespace clnn::gst

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "gst/memory/rung.h"
+#include "gst/support/element.h"
+
+namespace clnn::gst {
+
+enum class ZeroCopy { automatic, require, off };
+
+// Brings one stream's buffers to an engine by the best route that their memory allows. Use it from
+// the streaming thread.
+class FrameImporter {
+ public:
+  // The caps that it takes, best first.
+  static Ref<GstCaps> caps(ZeroCopy policy);
+
+  // `element` gets the one message that says why frames are copied.
+  FrameImporter(const Element& element, std::shared_ptr<Engine> engine, ZeroCopy policy);
+
+  // Sets the planes, `ready` and `owner` of a frame that has its size and format. Throws Error if
+  // the buffer is unreadable, or would be copied against the policy.
+  Import import(GstBuffer* buffer, const GstVideoInfo& info, Frame& frame);
+
+  // Adds to downstream's answer what helps upstream give frames that need no copy, or a fast one.
+  void propose_allocation(GstPad* sink, GstQuery* query);
+
+ private:
+  Rung* rung_for(GstBuffer* buffer) const;
+  Import import_mapped(GstBuffer* buffer, const GstVideoInfo& info, Frame& frame, bool copy) const;
+  void allow_copy(const std::string& reason, GstMessageType severity);
+  void offer_pinned_pool(GstQuery* query);
+
+  const Element& element_;
+  std::shared_ptr<Engine> engine_;
+  ZeroCopy policy_;
+  std::vector<std::unique_ptr<Rung>> ladder_;
+  bool explained_ = false;
+};
+
+}  // namespace clnn::gst

@@ -1,0 +1,58 @@
+#include <gst/allocators/gstdmabuf.h>
+
+#include "engine/base/error.h"
+#include "gst/memory/rung.h"
+#include "gst/support/va_display.h"
+#include "va_interop/importer.h"
+
+namespace clnn::gst {
+namespace {
+
+// Mapping the memory would give its surface too, but clashes with a CPU mapping after a tee.
+struct VaFunctions {
+  static constexpr const char* library = "libgstva-1.0.so.0";
+
+  GstObject* (*display_of)(GstMemory*) = reinterpret_cast<decltype(display_of)>(
+      loaded_function(library, "gst_va_memory_peek_display"));
+  VASurfaceID (*surface_of)(GstMemory*) =
+      reinterpret_cast<decltype(surface_of)>(loaded_function(library, "gst_va_memory_get_surface"));
+};
+
+// Takes the surfaces of the `va` elements, also those that they hand out as dma-bufs: only the
+// surface tells whether its layout is linear and when the decoder has finished it.
+class VaRung : public Rung {
+ public:
+  VaRung(std::shared_ptr<Engine> engine, bool may_copy)
+      : importer_(std::move(engine), may_copy ? va::full_ladder() : va::zero_copy_ladder()) {}
+
+  bool holds(GstMemory* memory) const override {
+    return gst_memory_is_type(memory, "VAMemory") ||
+           (gst_is_dmabuf_memory(memory) &&
+            g_str_equal(G_OBJECT_TYPE_NAME(memory->allocator), "GstVaDmabufAllocator"));
+  }
+
+  Import import(GstBuffer* buffer, const GstVideoInfo& /*info*/, Frame& frame) override {
+    static const VaFunctions va;  // The library is loaded by now, as it made the memory.
+    require(va.display_of && va.surface_of, "the VA memory is not that of GStreamer's va plugin");
+    // A surface keeps its own imports apart, so all engines share one.
+    static const auto every_engine = std::make_shared<int>();
+    GstMemory* memory = gst_buffer_peek_memory(buffer, 0);
+    const auto surface = std::static_pointer_cast<va::Surface>(kept_on(memory, every_engine, [&] {
+      return std::make_shared<va::Surface>(VaDisplay::of(va.display_of(memory)).handle,
+                                           va.surface_of(memory));
+    }));
+    va::Imported imported = importer_.import(surface, frame);
+    return {imported.route, imported.host_copy_bytes, std::move(imported.why_copied)};
+  }
+
+ private:
+  va::Importer importer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Rung> make_va_rung(std::shared_ptr<Engine> engine, bool may_copy) {
+  return std::make_unique<VaRung>(std::move(engine), may_copy);
+}
+
+}  // namespace clnn::gst

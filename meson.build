@@ -29,9 +29,11 @@ opencl_dep = declare_dependency(
   ],
 )
 
+subdir('kernels')
 subdir('engine')
 subdir('va_interop')
 subdir('gst')
+subdir('tools')
 if get_option('tests')
   subdir('tests')
 endif

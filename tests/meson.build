@@ -3,6 +3,7 @@ gtest_dep = [
   dependency('gmock', include_type: 'system'),
 ]
 
+subdir('support')
 subdir('device')
 subdir('rig')
 subdir('zero_copy')

@@ -4,6 +4,7 @@
 
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace clnn {
@@ -24,6 +25,16 @@ template <typename... Args>
 template <typename... Args>
 void require(bool condition, fmt::format_string<Args...> text, Args&&... args) {
   if (!condition) fail(text, std::forward<Args>(args)...);
+}
+
+// Runs `work`, and puts "`context`: " in front of any Error from it.
+template <typename Work>
+auto with_context(std::string_view context, Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    fail("{}: {}", context, error.what());
+  }
 }
 
 }  // namespace clnn

@@ -1,5 +1,4 @@
 device_sources = files(
-  '../runtime/engine.cpp',
   'cl/cl_device.cpp',
   'cl/cl_memory.cpp',
   'cl/cl_queue.cpp',

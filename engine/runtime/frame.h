@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/device/device.h"
+#include "engine/vision/color.h"
 #include "engine/vision/geometry.h"
 
 namespace clnn {
@@ -29,8 +30,6 @@ struct Component {
   int x_shift = 0;       // log2 of the subsampling.
   int y_shift = 0;
 };
-
-enum class ColorModel { rgb, grey, bt601, bt709, bt2020 };
 
 struct PixelFormat {
   // R, G, B or Y, U, V. Grey uses the first alone.

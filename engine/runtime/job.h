@@ -24,7 +24,7 @@ struct Request {
 struct Job {
   Event done;
   Placement placement;
-  std::vector<float> candidates;  // The score filter's records.
+  std::vector<float> candidates;  // The rows of op::KeepAbove's output that are in use.
   // With keep_picture: what the model saw before normalising, as packed RGB of the input's size.
   std::vector<uint8_t> picture;
   size_t host_copy_bytes = 0;  // Pixels that were copied from the host to the device.

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "engine/base/precision.h"
@@ -29,7 +30,7 @@ struct DetectorOptions {
 // A detection model that is built and ready for frames. Safe to share between threads.
 class Detector {
  public:
-  // Blocks while the model is built. Callers with the same engine, file content and options get
+  // Blocks while the model is built. Callers with the same engine, unchanged file and options get
   // the same detector, and their frames are batched together. Errors name the file.
   static std::shared_ptr<Detector> open(const std::shared_ptr<Engine>& engine,
                                         const DetectorOptions& options);
@@ -42,7 +43,7 @@ class Detector {
   // fp32 or fp16.
   Precision precision() const;
   // How many requests keep the device busy.
-  int capacity() const;
+  int capacity() const { return capacity_; }
 
   // Returns at once. The job's event is set on an engine thread, which every stream shares.
   std::shared_ptr<const Job> submit(Request request);
@@ -55,7 +56,9 @@ class Detector {
 
  private:
   ModelDescription description_;
+  int capacity_ = 1;
   std::unique_ptr<Scheduler> scheduler_;
+  std::jthread cache_writer_;
 };
 
 }  // namespace clnn

@@ -1,0 +1,116 @@
+#include "engine/base/host_tensor.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+#include "engine/base/error.h"
+
+namespace clnn {
+namespace {
+
+template <typename Integer>
+Integer saturate(int64_t value) {
+  using Limits = std::numeric_limits<Integer>;
+  if (std::cmp_less(value, Limits::min())) return Limits::min();
+  return std::cmp_greater(value, Limits::max()) ? Limits::max() : static_cast<Integer>(value);
+}
+
+int64_t truncate(double value) {
+  constexpr double kLimit = 0x1p63;
+  if (std::isnan(value)) return 0;
+  if (value >= kLimit) return std::numeric_limits<int64_t>::max();
+  return static_cast<int64_t>(std::max(value, -kLimit));
+}
+
+void require_count(const Shape& shape, size_t count) {
+  if (std::cmp_not_equal(count, element_count(shape))) {
+    fail("a tensor of shape {} holds {} values", to_string(shape), count);
+  }
+}
+
+}  // namespace
+
+HostTensor::HostTensor(Shape shape, Numeric numeric) : shape_(std::move(shape)), numeric_(numeric) {
+  if (numeric == Numeric::real) {
+    reals_.resize(element_count(shape_));
+  } else {
+    integers_.resize(element_count(shape_));
+  }
+}
+
+HostTensor HostTensor::of_reals(Shape shape, std::vector<float> values) {
+  require_count(shape, values.size());
+  HostTensor tensor({0}, Numeric::real);
+  tensor.shape_ = std::move(shape);
+  tensor.reals_ = std::move(values);
+  return tensor;
+}
+
+HostTensor HostTensor::of_integers(Shape shape, std::vector<int64_t> values) {
+  require_count(shape, values.size());
+  HostTensor tensor({0}, Numeric::integer);
+  tensor.shape_ = std::move(shape);
+  tensor.integers_ = std::move(values);
+  return tensor;
+}
+
+HostTensor HostTensor::from_bytes(Shape shape, DataType type, std::span<const std::byte> bytes) {
+  require(bytes.size() == element_count(shape) * size_of(type),
+          "a {} tensor of shape {} holds {} bytes", name_of(type), to_string(shape), bytes.size());
+  const Packing dense{type, row_major_strides(shape)};
+  return unpack(std::move(shape), dense, bytes);
+}
+
+HostTensor HostTensor::unpack(Shape shape, const Packing& packing,
+                              std::span<const std::byte> bytes) {
+  HostTensor tensor(std::move(shape), numeric_of(packing.type));
+  visit_type(packing.type, [&]<typename Element>(Element element) {
+    int64_t index = 0;
+    for_each_offset(tensor.shape_, packing.strides, packing.offset, [&](int64_t offset) {
+      std::memcpy(&element, &bytes[offset * sizeof element], sizeof element);
+      if constexpr (std::is_integral_v<Element>) {
+        tensor.integers_[index++] = static_cast<int64_t>(+element);
+      } else {
+        tensor.reals_[index++] = static_cast<float>(element);
+      }
+    });
+  });
+  return tensor;
+}
+
+void HostTensor::set(int64_t index, double value) {
+  if (numeric_ == Numeric::real) {
+    reals_[index] = static_cast<float>(value);
+  } else {
+    integers_[index] = truncate(value);
+  }
+}
+
+void HostTensor::pack_as(const Shape& shape, const Packing& packing,
+                         std::span<std::byte> bytes) const {
+  visit_type(packing.type, [&]<typename Element>(Element element) {
+    int64_t index = 0;
+    for_each_offset(shape, packing.strides, packing.offset, [&](int64_t offset) {
+      if constexpr (std::is_integral_v<Element>) {
+        element =
+            saturate<Element>(numeric_ == Numeric::real ? truncate(at(index)) : integers_[index]);
+      } else {
+        element = static_cast<Element>(static_cast<float>(at(index)));
+      }
+      std::memcpy(&bytes[offset * sizeof element], &element, sizeof element);
+      ++index;
+    });
+  });
+}
+
+std::vector<std::byte> HostTensor::to_bytes(DataType type) const {
+  std::vector<std::byte> bytes(size() * size_of(type));
+  pack({type, row_major_strides(shape_)}, bytes);
+  return bytes;
+}
+
+}  // namespace clnn

@@ -1,0 +1,183 @@
+#include "engine/graph/expression.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/base/error.h"
+
+namespace clnn {
+namespace {
+
+enum class Typing { same, real_only, gives_real, gives_integer };
+
+using Arguments = std::array<double, 3>;
+
+struct OpcodeRow {
+  std::string_view name;
+  int arity;
+  Typing typing;
+  double (*compute)(Arguments x);
+};
+
+double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+double truth(bool value) { return value ? 1 : 0; }
+
+constexpr OpcodeRow kOpcodes[] = {
+    {"operand", 0, Typing::same, nullptr},
+    {"constant", 0, Typing::same, nullptr},
+    {"neg", 1, Typing::same, [](Arguments x) { return -x[0]; }},
+    {"abs", 1, Typing::same, [](Arguments x) { return std::abs(x[0]); }},
+    {"sign", 1, Typing::same, [](Arguments x) { return truth(x[0] > 0) - truth(x[0] < 0); }},
+    {"sqrt", 1, Typing::real_only, [](Arguments x) { return std::sqrt(x[0]); }},
+    {"exp", 1, Typing::real_only, [](Arguments x) { return std::exp(x[0]); }},
+    {"log", 1, Typing::real_only, [](Arguments x) { return std::log(x[0]); }},
+    {"sigmoid", 1, Typing::real_only, [](Arguments x) { return sigmoid(x[0]); }},
+    {"silu", 1, Typing::real_only, [](Arguments x) { return x[0] * sigmoid(x[0]); }},
+    {"tanh", 1, Typing::real_only, [](Arguments x) { return std::tanh(x[0]); }},
+    {"erf", 1, Typing::real_only, [](Arguments x) { return std::erf(x[0]); }},
+    {"sin", 1, Typing::real_only, [](Arguments x) { return std::sin(x[0]); }},
+    {"cos", 1, Typing::real_only, [](Arguments x) { return std::cos(x[0]); }},
+    {"floor", 1, Typing::real_only, [](Arguments x) { return std::floor(x[0]); }},
+    {"ceil", 1, Typing::real_only, [](Arguments x) { return std::ceil(x[0]); }},
+    {"round", 1, Typing::real_only, [](Arguments x) { return std::nearbyint(x[0]); }},
+    {"to_real", 1, Typing::gives_real, [](Arguments x) { return x[0]; }},
+    {"to_integer", 1, Typing::gives_integer, [](Arguments x) { return x[0]; }},
+    {"add", 2, Typing::same, [](Arguments x) { return x[0] + x[1]; }},
+    {"sub", 2, Typing::same, [](Arguments x) { return x[0] - x[1]; }},
+    {"mul", 2, Typing::same, [](Arguments x) { return x[0] * x[1]; }},
+    {"div", 2, Typing::same, [](Arguments x) { return x[0] / x[1]; }},
+    {"pow", 2, Typing::real_only, [](Arguments x) { return std::pow(x[0], x[1]); }},
+    {"min", 2, Typing::same, [](Arguments x) { return std::min(x[0], x[1]); }},
+    {"max", 2, Typing::same, [](Arguments x) { return std::max(x[0], x[1]); }},
+    {"fmod", 2, Typing::same, [](Arguments x) { return std::fmod(x[0], x[1]); }},
+    {"less", 2, Typing::gives_integer, [](Arguments x) { return truth(x[0] < x[1]); }},
+    {"less_equal", 2, Typing::gives_integer, [](Arguments x) { return truth(x[0] <= x[1]); }},
+    {"equal", 2, Typing::gives_integer, [](Arguments x) { return truth(x[0] == x[1]); }},
+    {"where", 3, Typing::same, [](Arguments x) { return x[0] != 0 ? x[1] : x[2]; }},
+};
+static_assert(std::size(kOpcodes) == static_cast<size_t>(Opcode::where) + 1);
+
+const OpcodeRow& row_of(Opcode opcode) { return kOpcodes[static_cast<int>(opcode)]; }
+
+}  // namespace
+
+std::string_view name_of(Opcode opcode) { return row_of(opcode).name; }
+int arity_of(Opcode opcode) { return row_of(opcode).arity; }
+
+Expression Expression::identity(Numeric numeric) {
+  Expression expression;
+  expression.operand(0, numeric);
+  return expression;
+}
+
+int Expression::append(const Instruction& instruction) {
+  const auto found = std::find(instructions_.begin(), instructions_.end(), instruction);
+  if (found != instructions_.end()) return static_cast<int>(found - instructions_.begin());
+  instructions_.push_back(instruction);
+  return static_cast<int>(instructions_.size()) - 1;
+}
+
+int Expression::operand(int number, Numeric numeric) {
+  return append({Opcode::operand, numeric, {number}});
+}
+
+int Expression::constant(double value, Numeric numeric) {
+  return append({Opcode::constant, numeric, {}, value});
+}
+
+int Expression::apply(Opcode opcode, std::span<const int> arguments) {
+  const OpcodeRow& row = row_of(opcode);
+  require(row.arity > 0 && std::ssize(arguments) == row.arity, "{} takes {} arguments, not {}",
+          row.name, row.arity, arguments.size());
+  Instruction instruction{opcode, instructions_.at(arguments.back()).numeric};
+  std::copy(arguments.begin(), arguments.end(), instruction.arguments.begin());
+  for (const int argument : arguments.subspan(opcode == Opcode::where ? 1 : 0)) {
+    require(instructions_.at(argument).numeric == instruction.numeric,
+            "{} cannot mix integers and floating-point numbers", row.name);
+  }
+  require(row.typing != Typing::real_only || instruction.numeric == Numeric::real,
+          "{} needs floating-point numbers", row.name);
+  if (row.typing == Typing::gives_real) instruction.numeric = Numeric::real;
+  if (row.typing == Typing::gives_integer) instruction.numeric = Numeric::integer;
+
+  // Exporters write SiLU as x * sigmoid(x), and devices have a cheaper form of it.
+  for (int side = 0; opcode == Opcode::mul && side < 2; ++side) {
+    const Instruction& gate = instructions_[arguments[side]];
+    if (gate.opcode == Opcode::sigmoid && gate.arguments[0] == arguments[1 - side]) {
+      return append({Opcode::silu, Numeric::real, {arguments[1 - side]}});
+    }
+  }
+  return append(instruction);
+}
+
+int Expression::inline_call(const Expression& other, std::span<const int> operands) {
+  std::vector<int> moved;
+  for (Instruction instruction : other.instructions_) {
+    const std::span arguments(instruction.arguments.data(), arity_of(instruction.opcode));
+    for (int& argument : arguments) argument = moved[argument];
+    if (instruction.opcode == Opcode::operand) {
+      moved.push_back(operands[instruction.arguments[0]]);
+    } else {
+      moved.push_back(arguments.empty() ? append(instruction)
+                                        : apply(instruction.opcode, arguments));
+    }
+  }
+  return moved.back();
+}
+
+Expression Expression::reduced_to(int result) const {
+  std::vector<bool> needed(result + 1);
+  needed[result] = true;
+  for (int i = result; i >= 0; --i) {
+    for (int k = 0; needed[i] && k < arity_of(instructions_[i].opcode); ++k) {
+      needed[instructions_[i].arguments[k]] = true;
+    }
+  }
+  Expression reduced;
+  std::vector<int> moved(result + 1);
+  for (int i = 0; i <= result; ++i) {
+    if (!needed[i]) continue;
+    Instruction instruction = instructions_[i];
+    for (int k = 0; k < arity_of(instruction.opcode); ++k) {
+      instruction.arguments[k] = moved[instruction.arguments[k]];
+    }
+    moved[i] = reduced.append(instruction);
+  }
+  return reduced;
+}
+
+bool Expression::is_identity() const { return *this == identity(numeric()); }
+
+bool Expression::is_all_real() const {
+  return std::all_of(instructions_.begin(), instructions_.end(),
+                     [](const Instruction& each) { return each.numeric == Numeric::real; });
+}
+
+std::string Expression::summary() const {
+  std::string text;
+  for (const Instruction& instruction : instructions_) {
+    if (arity_of(instruction.opcode) == 0) continue;
+    if (!text.empty()) text += '+';
+    text += name_of(instruction.opcode);
+  }
+  return text;
+}
+
+double Expression::evaluate(std::span<const double> operands, std::vector<double>& scratch) const {
+  scratch.assign(instructions_.size(), 0);
+  for (size_t i = 0; i < instructions_.size(); ++i) {
+    const auto& [opcode, numeric, from, constant] = instructions_[i];
+    if (opcode == Opcode::operand) {
+      scratch[i] = operands[from[0]];
+    } else if (opcode == Opcode::constant) {
+      scratch[i] = constant;
+    } else {
+      const double x =
+          row_of(opcode).compute({scratch[from[0]], scratch[from[1]], scratch[from[2]]});
+      scratch[i] = numeric == Numeric::real ? static_cast<float>(x) : std::trunc(x);
+    }
+  }
+  return scratch.back();
+}
+
+}  // namespace clnn

@@ -1,0 +1,206 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "engine/base/host_tensor.h"
+#include "engine/graph/expression.h"
+
+// The primitives that every ONNX operator is lowered to. Each has one output. Pictures are NCHW
+// here; how they lie in memory is decided later.
+
+namespace clnn::op {
+
+struct Input {
+  static constexpr std::string_view kName = "input";
+  Shape shape;
+  Numeric numeric = Numeric::real;
+};
+
+struct Constant {
+  static constexpr std::string_view kName = "constant";
+  std::shared_ptr<const HostTensor> tensor;
+};
+
+// How a filter slides along one axis.
+struct Window {
+  int64_t size = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t pad_before = 0;
+  int64_t pad_after = 0;
+
+  int64_t span() const { return (size - 1) * dilation + 1; }
+  bool operator==(const Window&) const = default;
+};
+
+// Inputs: x, constant weights [M, C / groups, y.size, x.size], constant bias [M], then the
+// epilogue's operands from number 1 on. Its operand 0 is the sum.
+struct Conv {
+  static constexpr std::string_view kName = "conv";
+  Window y;
+  Window x;
+  int64_t groups = 1;
+  Expression epilogue = Expression::identity();
+};
+
+// x [..., K] times constant weights [M, K]. The other inputs are as for Conv.
+struct Dense {
+  static constexpr std::string_view kName = "dense";
+  Expression epilogue = Expression::identity();
+};
+
+// a [..., M, K] times b [..., K, N], with equal leading extents.
+struct MatMul {
+  static constexpr std::string_view kName = "matmul";
+};
+
+struct Pool {
+  static constexpr std::string_view kName = "pool";
+  enum class Kind { max, mean, mean_with_padding };
+  Kind kind = Kind::max;
+  Window y;
+  Window x;
+  bool ceil_mode = false;  // Keep a last window that runs past the padding.
+};
+
+// Every resize mode, as a weighted sum of source rows and columns. Inputs: x, then constants:
+// integer sources [H', taps] and weights [H', taps] for the rows, and the same for the columns.
+struct Resample {
+  static constexpr std::string_view kName = "resample";
+};
+
+// The inputs are the expression's operands, and are broadcast.
+struct Elementwise {
+  static constexpr std::string_view kName = "elementwise";
+  Expression expression;
+};
+
+// The axis stays, with an extent of 1. Among equal extremes the first is taken.
+struct Reduce {
+  static constexpr std::string_view kName = "reduce";
+  enum class Kind { sum, mean, product, max, min, arg_max, arg_min };
+  Kind kind = Kind::sum;
+  size_t axis = 0;
+};
+
+struct Softmax {
+  static constexpr std::string_view kName = "softmax";
+  size_t axis = 0;
+};
+
+// Zero mean and unit variance along the axis. Inputs: x, scale [extent], bias [extent].
+struct LayerNorm {
+  static constexpr std::string_view kName = "layer_norm";
+  size_t axis = 0;
+  float epsilon = 0;
+};
+
+// The indices of the `count` largest elements, largest first; ties go to the lower index.
+struct TopIndices {
+  static constexpr std::string_view kName = "top_indices";
+  size_t axis = 0;
+  int64_t count = 0;
+};
+
+// Inputs: data, and indices of the output's shape that replace the index along the axis. Negative
+// indices count from the end, and those out of range are clamped.
+struct Gather {
+  static constexpr std::string_view kName = "gather";
+  size_t axis = 0;
+};
+
+struct Reshape {
+  static constexpr std::string_view kName = "reshape";
+  Shape shape;
+};
+
+// Output axis i is input axis order[i].
+struct Transpose {
+  static constexpr std::string_view kName = "transpose";
+  std::vector<size_t> order;
+};
+
+struct Slice {
+  static constexpr std::string_view kName = "slice";
+  Shape starts;
+  Shape steps;
+  Shape shape;
+};
+
+struct Expand {
+  static constexpr std::string_view kName = "expand";
+  Shape shape;
+};
+
+struct Concat {
+  static constexpr std::string_view kName = "concat";
+  size_t axis = 0;
+};
+
+struct Pad {
+  static constexpr std::string_view kName = "pad";
+  Shape before;
+  Shape after;
+  double value = 0;
+};
+
+// Inputs: class scores [R, C] and factors [R, 1], both within 0..1, and a threshold [1]. Row r of
+// the output [R, 2] is (factor x best score, that score's class). A row whose factor is below the
+// threshold is (-1, 0), unread. The first is NaN if a value that was read is not finite.
+struct BestClass {
+  static constexpr std::string_view kName = "best_class";
+};
+
+// Inputs: BestClass's output, a payload [R, P] and a threshold [1]. The output [1 + R, 3 + P]
+// starts with a row (count, 1 if a score was not finite), and goes on with `count` records (row,
+// score, class, payload), in order, for the scores that reach the threshold. The rest is undefined.
+struct KeepAbove {
+  static constexpr std::string_view kName = "keep_above";
+  static constexpr int64_t kPayloadColumn = 3;
+};
+
+}  // namespace clnn::op
+
+namespace clnn {
+
+using Operator = std::variant<op::Input, op::Constant, op::Conv, op::Dense, op::MatMul, op::Pool,
+                              op::Resample, op::Elementwise, op::Reduce, op::Softmax, op::LayerNorm,
+                              op::TopIndices, op::Gather, op::Reshape, op::Transpose, op::Slice,
+                              op::Expand, op::Concat, op::Pad, op::BestClass, op::KeepAbove>;
+
+// Conv's and Dense's inputs before the epilogue's operands.
+constexpr size_t kFirstEpilogueInput = 3;
+
+template <typename... Ops>
+bool is(const Operator& op) {
+  return (std::holds_alternative<Ops>(op) || ...);
+}
+
+inline std::string_view name_of(const Operator& op) {
+  return std::visit([](const auto& each) { return each.kName; }, op);
+}
+
+// Null for operators that have none.
+inline const Expression* epilogue_of(const Operator& op) {
+  if (const auto* conv = std::get_if<op::Conv>(&op)) return &conv->epilogue;
+  if (const auto* dense = std::get_if<op::Dense>(&op)) return &dense->epilogue;
+  return nullptr;
+}
+
+inline Operator with_epilogue(Operator op, Expression epilogue) {
+  auto* conv = std::get_if<op::Conv>(&op);
+  (conv != nullptr ? conv->epilogue : std::get<op::Dense>(op).epilogue) = std::move(epilogue);
+  return op;
+}
+
+// The axis of the channels, in the first input and the output, for the operators whose kernels
+// treat a tensor as rows of channels.
+inline size_t channel_axis(const Operator& op, size_t rank) {
+  return is<op::Dense, op::MatMul>(op) ? rank - 1 : 1;
+}
+
+}  // namespace clnn

@@ -1,0 +1,343 @@
+#include "engine/graph/reference.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <optional>
+
+#include "engine/base/error.h"
+
+namespace clnn {
+namespace {
+
+HostTensor apply(const Expression& expression, std::span<const HostTensor* const> operands,
+                 const TensorType& type) {
+  HostTensor result(type.shape, type.numeric);
+  std::vector<Shape> strides;
+  for (const HostTensor* each : operands) {
+    strides.push_back(
+        broadcast_strides(each->shape(), row_major_strides(each->shape()), type.shape));
+  }
+  std::vector<double> values(operands.size());
+  std::vector<double> scratch;
+  int64_t next = 0;
+  for_each_index(type.shape, [&](const Shape& index) {
+    for (size_t i = 0; i < values.size(); ++i) values[i] = operands[i]->at(dot(index, strides[i]));
+    result.set(next++, expression.evaluate(values, scratch));
+  });
+  return result;
+}
+
+// Calls `visit` with each tap's number and its position, which may lie in the padding.
+template <typename Visit>
+void for_each_tap(const op::Window& window, int64_t output, Visit visit) {
+  for (int64_t tap = 0; tap < window.size; ++tap) {
+    visit(tap, output * window.stride - window.pad_before + tap * window.dilation);
+  }
+}
+
+class Reference {
+ public:
+  Reference(std::span<const HostTensor* const> inputs, const TensorType& type)
+      : inputs_(inputs), type_(type), out_(type.shape, type.numeric) {}
+
+  HostTensor take() { return std::move(out_); }
+
+  void operator()(const op::Input& /*op*/) { fail("an input has no value of its own"); }
+  void operator()(const op::Constant& op) { out_ = *op.tensor; }
+
+  void operator()(const op::Conv& op) {
+    const Shape& x = in(0).shape();
+    const Shape& w = in(1).shape();
+    compute([&](const Shape& at) {
+      const int64_t first_channel = at[1] / (w[0] / op.groups) * w[1];
+      double sum = in(2).at(at[1]);
+      for_each_tap(op.y, at[2], [&](int64_t tap_y, int64_t row) {
+        for_each_tap(op.x, at[3], [&](int64_t tap_x, int64_t column) {
+          if (row < 0 || row >= x[2] || column < 0 || column >= x[3]) return;
+          for (int64_t c = 0; c < w[1]; ++c) {
+            sum += in(0).at(((at[0] * x[1] + first_channel + c) * x[2] + row) * x[3] + column) *
+                   in(1).at(((at[1] * w[1] + c) * w[2] + tap_y) * w[3] + tap_x);
+          }
+        });
+      });
+      return sum;
+    });
+    finish(op.epilogue);
+  }
+
+  void operator()(const op::Dense& op) {
+    const int64_t columns = in(1).shape()[0];
+    const int64_t depth = in(1).shape()[1];
+    for (int64_t i = 0; i < out_.size(); ++i) {
+      double sum = in(2).at(i % columns);
+      for (int64_t k = 0; k < depth; ++k) {
+        sum += in(0).at(i / columns * depth + k) * in(1).at(i % columns * depth + k);
+      }
+      out_.set(i, sum);
+    }
+    finish(op.epilogue);
+  }
+
+  void operator()(const op::MatMul& /*op*/) {
+    const int64_t depth = in(0).shape().back();
+    const int64_t columns = type_.shape.back();
+    const int64_t rows = type_.shape[type_.shape.size() - 2];
+    for (int64_t i = 0; i < out_.size(); ++i) {
+      const int64_t row = i / columns;
+      double sum = 0;
+      for (int64_t k = 0; k < depth; ++k) {
+        sum +=
+            in(0).at(row * depth + k) * in(1).at((row / rows * depth + k) * columns + i % columns);
+      }
+      out_.set(i, sum);
+    }
+  }
+
+  void operator()(const op::Pool& op) {
+    const Shape& x = in(0).shape();
+    compute([&](const Shape& at) {
+      double largest = -std::numeric_limits<double>::infinity();
+      double sum = 0;
+      int inside = 0;
+      int padded = 0;
+      for_each_tap(op.y, at[2], [&](int64_t /*tap*/, int64_t row) {
+        for_each_tap(op.x, at[3], [&](int64_t /*tap*/, int64_t column) {
+          if (row < x[2] + op.y.pad_after && column < x[3] + op.x.pad_after) ++padded;
+          if (row < 0 || row >= x[2] || column < 0 || column >= x[3]) return;
+          const double value = in(0).at(((at[0] * x[1] + at[1]) * x[2] + row) * x[3] + column);
+          largest = std::max(largest, value);
+          sum += value;
+          ++inside;
+        });
+      });
+      if (op.kind == op::Pool::Kind::max) return largest;
+      return sum / (op.kind == op::Pool::Kind::mean ? inside : padded);
+    });
+  }
+
+  void operator()(const op::Resample& /*op*/) {
+    const Shape& x = in(0).shape();
+    const int64_t taps_y = in(1).shape()[1];
+    const int64_t taps_x = in(3).shape()[1];
+    compute([&](const Shape& at) {
+      double sum = 0;
+      for (int64_t i = at[2] * taps_y; i < (at[2] + 1) * taps_y; ++i) {
+        for (int64_t k = at[3] * taps_x; k < (at[3] + 1) * taps_x; ++k) {
+          const int64_t row = (at[0] * x[1] + at[1]) * x[2] + in(1).integers()[i];
+          sum += in(2).at(i) * in(4).at(k) * in(0).at(row * x[3] + in(3).integers()[k]);
+        }
+      }
+      return sum;
+    });
+  }
+
+  void operator()(const op::Elementwise& op) { out_ = apply(op.expression, inputs_, type_); }
+
+  void operator()(const op::Reduce& op) {
+    using Kind = op::Reduce::Kind;
+    map_lines(op.axis, [&](std::vector<double>& x) {
+      const auto extreme = op.kind == Kind::max || op.kind == Kind::arg_max
+                               ? std::max_element(x.begin(), x.end())
+                               : std::min_element(x.begin(), x.end());
+      switch (op.kind) {
+        case Kind::sum: x[0] = sum_of(x); break;
+        case Kind::mean: x[0] = sum_of(x) / static_cast<double>(x.size()); break;
+        case Kind::product:
+          x[0] = std::accumulate(x.begin(), x.end(), 1.0, std::multiplies());
+          break;
+        case Kind::max:
+        case Kind::min: x[0] = *extreme; break;
+        case Kind::arg_max:
+        case Kind::arg_min: x[0] = static_cast<double>(extreme - x.begin()); break;
+      }
+    });
+  }
+
+  void operator()(const op::Softmax& op) {
+    map_lines(op.axis, [](std::vector<double>& x) {
+      const double largest = *std::max_element(x.begin(), x.end());
+      for (double& each : x) each = std::exp(each - largest);
+      const double sum = sum_of(x);
+      for (double& each : x) each /= sum;
+    });
+  }
+
+  void operator()(const op::LayerNorm& op) {
+    map_lines(op.axis, [&](std::vector<double>& x) {
+      const auto count = static_cast<double>(x.size());
+      const double mean = sum_of(x) / count;
+      for (double& each : x) each -= mean;
+      const double variance = std::inner_product(x.begin(), x.end(), x.begin(), 0.0) / count;
+      for (int64_t i = 0; i < std::ssize(x); ++i) {
+        x[i] = x[i] / std::sqrt(variance + op.epsilon) * in(1).at(i) + in(2).at(i);
+      }
+    });
+  }
+
+  void operator()(const op::TopIndices& op) {
+    map_lines(op.axis, [](std::vector<double>& x) {
+      std::vector<size_t> order(x.size());
+      std::iota(order.begin(), order.end(), 0);
+      std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return x[a] > x[b]; });
+      x.assign(order.begin(), order.end());
+    });
+  }
+
+  void operator()(const op::Gather& op) {
+    const Shape strides = row_major_strides(in(0).shape());
+    const int64_t extent = in(0).shape()[op.axis];
+    int64_t next = 0;
+    for_each_index(type_.shape, [&](const Shape& at) {
+      const int64_t index = in(1).integers()[next];
+      const int64_t source = std::clamp<int64_t>(index < 0 ? index + extent : index, 0, extent - 1);
+      out_.copy(next++, in(0), dot(at, strides) + (source - at[op.axis]) * strides[op.axis]);
+    });
+  }
+
+  void operator()(const op::Reshape& op) { read(row_major_strides(op.shape), 0); }
+
+  void operator()(const op::Transpose& op) {
+    const Shape source = row_major_strides(in(0).shape());
+    Shape strides;
+    for (const size_t axis : op.order) strides.push_back(source[axis]);
+    read(strides, 0);
+  }
+
+  void operator()(const op::Slice& op) {
+    Shape strides = row_major_strides(in(0).shape());
+    const int64_t offset = dot(op.starts, strides);
+    for (size_t axis = 0; axis < strides.size(); ++axis) strides[axis] *= op.steps[axis];
+    read(strides, offset);
+  }
+
+  void operator()(const op::Expand& op) {
+    read(broadcast_strides(in(0).shape(), row_major_strides(in(0).shape()), op.shape), 0);
+  }
+
+  void operator()(const op::Concat& op) {
+    Shape corner(type_.shape.size(), 0);
+    for (const HostTensor* part : inputs_) {
+      write(*part, corner);
+      corner[op.axis] += part->shape()[op.axis];
+    }
+  }
+
+  void operator()(const op::Pad& op) {
+    for (int64_t i = 0; i < out_.size(); ++i) out_.set(i, op.value);
+    write(in(0), op.before);
+  }
+
+  void operator()(const op::BestClass& /*op*/) {
+    const int64_t classes = in(0).shape()[1];
+    for (int64_t row = 0; row < type_.shape[0]; ++row) {
+      out_.set(2 * row, -1);
+      if (in(1).at(row) < in(2).at(0)) continue;
+      const auto scores = std::span(in(0).reals()).subspan(row * classes, classes);
+      const auto best = std::max_element(scores.begin(), scores.end());
+      const double total = std::accumulate(scores.begin(), scores.end(), in(1).at(row));
+      out_.set(2 * row, std::isfinite(total) ? *best * in(1).at(row) : std::nan(""));
+      out_.set(2 * row + 1, static_cast<double>(best - scores.begin()));
+    }
+  }
+
+  void operator()(const op::KeepAbove& /*op*/) {
+    const int64_t payload = in(1).shape()[1];
+    int64_t next = type_.shape[1];
+    for (int64_t row = 0; row < in(0).shape()[0]; ++row) {
+      const double score = in(0).at(2 * row);
+      if (!std::isfinite(score)) out_.set(1, 1);
+      if (!(score >= in(2).at(0))) continue;
+      out_.set(0, out_.at(0) + 1);
+      out_.set(next++, static_cast<double>(row));
+      out_.set(next++, score);
+      out_.set(next++, in(0).at(2 * row + 1));
+      for (int64_t i = 0; i < payload; ++i) out_.set(next++, in(1).at(row * payload + i));
+    }
+  }
+
+ private:
+  static double sum_of(const std::vector<double>& x) {
+    return std::accumulate(x.begin(), x.end(), 0.0);
+  }
+
+  const HostTensor& in(size_t number) const { return *inputs_[number]; }
+
+  template <typename Element>
+  void compute(Element element) {
+    int64_t next = 0;
+    for_each_index(type_.shape, [&](const Shape& at) { out_.set(next++, element(at)); });
+  }
+
+  void finish(const Expression& epilogue) {
+    std::vector<const HostTensor*> operands{&out_};
+    operands.insert(operands.end(), inputs_.begin() + kFirstEpilogueInput, inputs_.end());
+    out_ = apply(epilogue, operands, type_);
+  }
+
+  // `transform` rewrites each line along the axis; the output takes as much as it has room for.
+  void map_lines(size_t axis, const std::function<void(std::vector<double>&)>& transform) {
+    const Shape from = row_major_strides(in(0).shape());
+    const Shape to = row_major_strides(type_.shape);
+    std::vector<double> line(in(0).shape()[axis]);
+    for_each_index(with_extent(type_.shape, axis, 1), [&](const Shape& at) {
+      for (int64_t i = 0; i < std::ssize(line); ++i)
+        line[i] = in(0).at(dot(at, from) + i * from[axis]);
+      transform(line);
+      for (int64_t i = 0; i < type_.shape[axis]; ++i) out_.set(dot(at, to) + i * to[axis], line[i]);
+    });
+  }
+
+  void read(const Shape& strides, int64_t offset) {
+    int64_t next = 0;
+    for_each_offset(type_.shape, strides, offset,
+                    [&](int64_t at) { out_.copy(next++, in(0), at); });
+  }
+
+  void write(const HostTensor& part, const Shape& corner) {
+    const Shape strides = row_major_strides(type_.shape);
+    int64_t next = 0;
+    for_each_offset(part.shape(), strides, dot(corner, strides),
+                    [&](int64_t at) { out_.copy(at, part, next++); });
+  }
+
+  std::span<const HostTensor* const> inputs_;
+  const TensorType& type_;
+  HostTensor out_;
+};
+
+}  // namespace
+
+HostTensor evaluate(const Operator& op, std::span<const HostTensor* const> inputs,
+                    const TensorType& type) {
+  Reference reference(inputs, type);
+  std::visit(reference, op);
+  return reference.take();
+}
+
+std::vector<HostTensor> evaluate(const Topology& topology, const std::vector<HostTensor>& inputs) {
+  std::vector<std::shared_ptr<const HostTensor>> values(topology.size());
+  require(inputs.size() == topology.inputs().size(), "the network has {} inputs, not {}",
+          topology.inputs().size(), inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Port& port = topology.inputs()[i];
+    const Node& node = topology[port.node];
+    require(inputs[i].shape() == node.shape && inputs[i].numeric() == node.numeric,
+            "input \"{}\" must be {} of shape {}", port.name, name_of(port.type),
+            to_string(node.shape));
+    values[port.node] = std::make_shared<HostTensor>(inputs[i]);
+  }
+  for (NodeId id = 0; id < topology.size(); ++id) {
+    if (values[id]) continue;
+    const Node& node = topology[id];
+    std::vector<const HostTensor*> arguments;
+    for (const NodeId input : node.inputs) arguments.push_back(values[input].get());
+    values[id] = std::make_shared<HostTensor>(evaluate(node.op, arguments, node));
+  }
+  std::vector<HostTensor> outputs;
+  for (const Port& port : topology.outputs()) outputs.push_back(*values[port.node]);
+  return outputs;
+}
+
+}  // namespace clnn

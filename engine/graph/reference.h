@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/graph/topology.h"
+
+// Every operator in plain loops on the host. It folds constants, and kernels are tested against it.
+
+namespace clnn {
+
+// `type` is what infer_type gave for these inputs.
+HostTensor evaluate(const Operator& op, std::span<const HostTensor* const> inputs,
+                    const TensorType& type);
+
+// Takes the inputs, and gives the outputs, in the order of the ports.
+std::vector<HostTensor> evaluate(const Topology& topology, const std::vector<HostTensor>& inputs);
+
+}  // namespace clnn

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "engine/graph/topology.h"
+
+namespace clnn {
+
+// The type of the operator's output. Checks all that the host reference and the kernels rely on,
+// and throws Error where it does not hold.
+TensorType infer_type(const Operator& op, std::span<const Node* const> inputs);
+
+}  // namespace clnn

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/graph/operators.h"
+
+namespace clnn {
+
+// A node, and also the one value that it produces.
+using NodeId = int;
+
+struct TensorType {
+  Shape shape;
+  Numeric numeric = Numeric::real;
+};
+
+struct Node : TensorType {
+  std::string name;
+  Operator op;
+  std::vector<NodeId> inputs;
+};
+
+// An input or output as the user sees it.
+struct Port {
+  std::string name;
+  NodeId node = 0;
+  DataType type = DataType::f32;
+};
+
+// A network for one sample, with static shapes. A node's inputs come before it.
+class Topology {
+ public:
+  NodeId add_input(std::string name, Shape shape, DataType type = DataType::f32);
+  NodeId add_constant(HostTensor tensor);
+  // Works out the shape, and computes the node at once if its inputs are constants. Throws Error
+  // if the inputs do not suit the operator.
+  NodeId add(Operator op, std::vector<NodeId> inputs);
+  void add_output(std::string name, NodeId node, DataType type = DataType::f32);
+  void clear_outputs() { outputs_.clear(); }
+  // The name of the nodes that are added from now on.
+  void name_next_nodes(std::string name) { next_name_ = std::move(name); }
+
+  int size() const { return static_cast<int>(nodes_.size()); }
+  // The reference stays valid when nodes are added.
+  const Node& operator[](NodeId id) const { return *nodes_.at(id); }
+  // Null unless the node is a constant.
+  std::shared_ptr<const HostTensor> constant(NodeId id) const;
+  const std::vector<Port>& inputs() const { return inputs_; }
+  const std::vector<Port>& outputs() const { return outputs_; }
+  // For each node, the nodes that read it, once for each use. An output counts as reader -1.
+  std::vector<std::vector<NodeId>> readers() const;
+
+ private:
+  std::vector<std::shared_ptr<const Node>> nodes_;
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;
+  std::string next_name_;
+};
+
+}  // namespace clnn

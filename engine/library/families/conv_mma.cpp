@@ -1,0 +1,89 @@
+#include <algorithm>
+#include <cmath>
+
+#include "engine/library/families/implicit_gemm.h"
+
+namespace clnn {
+namespace {
+
+struct Tile {
+  int rows;
+  int channels;
+  int warps;
+  int warps_across;
+};
+
+constexpr Tile kTiles[] = {
+    {128, 16, 4, 1}, {256, 16, 4, 1}, {64, 32, 4, 1},   {128, 32, 4, 1},  {256, 32, 4, 1},
+    {32, 32, 4, 2},  {32, 64, 4, 2},  {64, 64, 4, 2},   {128, 64, 4, 2},  {256, 64, 4, 1},
+    {128, 80, 4, 1}, {64, 128, 4, 2}, {128, 128, 4, 2}, {128, 128, 8, 4}, {128, 256, 8, 4},
+};
+
+int shared_bytes(const Tile& tile, int depth, int stages) {
+  return stages * (tile.rows + tile.channels) * depth * 2;
+}
+
+std::vector<Parameters> configurations(const Problem& problem) {
+  const Geometry geometry = geometry_of(problem.step);
+  // The driver reports 48 KB, but takes static arrays up to the chip's limit: 99 KB on all of them.
+  const int limit = problem.device.ptx_architecture == 90 ? 200 << 10 : 96 << 10;
+  std::vector<Parameters> all;
+  for (const Tile& tile : kTiles) {
+    if (tile.channels >= 2 * round_up(geometry.channels, 16)) continue;
+    for (const int depth : {16, 32, 64}) {
+      const int64_t steps = ceil_div(gemm_depth(geometry), depth);
+      const bool wasteful = depth > 16 && depth >= 2 * gemm_depth(geometry);
+      if (wasteful || (depth == 16 && steps > 9) || tile.rows * depth / 8 < 32 * tile.warps)
+        continue;
+      const int stages = static_cast<int>(std::min<int64_t>(steps, depth == 64 ? 3 : 4));
+      if (shared_bytes(tile, depth, stages) > limit) continue;
+      all.push_back({{"tile_rows", tile.rows},
+                     {"tile_channels", tile.channels},
+                     {"tile_depth", depth},
+                     {"warps", tile.warps},
+                     {"warps_across", tile.warps_across},
+                     {"stages", stages}});
+    }
+  }
+  return all;
+}
+
+double cost(const Problem& problem, const Parameters& parameters) {
+  const Geometry geometry = geometry_of(problem.step);
+  const double rows = parameters.at("tile_rows");
+  const double channels = parameters.at("tile_channels");
+  const double depth = parameters.at("tile_depth");
+  const double steps = std::ceil(static_cast<double>(gemm_depth(geometry)) / depth);
+  const double groups = std::ceil(static_cast<double>(problem.batch * geometry.rows()) / rows) *
+                        std::ceil(static_cast<double>(geometry.channels) / channels);
+  const double step_cycles =
+      std::max(rows * channels * depth / 1200, (rows + channels) * depth / 16) + 20;
+  return (std::ceil(groups / problem.device.compute_units) *
+              (steps * step_cycles + rows * channels / 8 + 100) +
+          steps * 60) /
+         1700;
+}
+
+Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
+  const Geometry geometry = geometry_of(problem.step);
+  const int tile_rows = parameters.at("tile_rows");
+  const int tile_channels = parameters.at("tile_channels");
+  KernelBuilder kernel(problem.device, "nvidia/conv_mma.cl",
+                       warp_vector_width(tile_channels / parameters.at("warps_across")));
+  kernel.define("TILE_ROWS", tile_rows);
+  kernel.define("TILE_DEPTH", parameters.at("tile_depth"));
+  kernel.define("WARPS_ACROSS", parameters.at("warps_across"));
+  kernel.define("STAGES", parameters.at("stages"));
+  add_implicit_gemm(kernel, problem.step, {tile_channels, parameters.at("tile_depth")});
+  return kernel.finish(32 * parameters.at("warps"), [=](int samples) {
+    return ceil_div(samples * geometry.rows(), tile_rows) *
+           ceil_div(geometry.channels, tile_channels);
+  });
+}
+
+}  // namespace
+
+const KernelFamily kConvMma{
+    "conv_mma", is<op::Conv, op::Dense>, reject_implicit_gemm, configurations, cost, dispatch};
+
+}  // namespace clnn

@@ -1,0 +1,129 @@
+// Kernels that compute each output element by itself, on views of any strides.
+
+#include <algorithm>
+#include <numeric>
+
+#include "engine/base/error.h"
+#include "engine/library/expression_code.h"
+#include "engine/library/family.h"
+
+namespace clnn {
+namespace {
+
+// The views of one kernel on a common shape, with the output first, and the axis along which the
+// output is densest last.
+struct Traversal {
+  Shape shape;
+  std::vector<Located> views;
+
+  size_t last() const { return shape.size() - 1; }
+};
+
+// A CPU work-item takes whole runs of the last axis, so one long run would keep one core busy.
+void split_long_run(Traversal& traversal) {
+  constexpr int64_t kLongRun = 16384;
+  const int64_t length = traversal.shape.back();
+  int64_t run = kLongRun;
+  while (run > 0 && length % run != 0) run -= 16;
+  if (length <= kLongRun || run == 0) return;
+  traversal.shape.back() = length / run;
+  traversal.shape.push_back(run);
+  for (auto& [name, view] : traversal.views) {
+    view.shape = traversal.shape;
+    view.strides.push_back(view.strides.back());
+    view.strides[traversal.last() - 1] *= run;
+  }
+}
+
+Traversal traverse(const DeviceInfo& device, std::vector<Located> views) {
+  const TensorView output = views[0].view;
+  std::vector<size_t> order(output.shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](size_t a, size_t b) { return output.strides[a] > output.strides[b]; });
+  for (Located& each : views) each.view = transposed(expanded(each.view, output.shape), order);
+  Traversal traversal{views[0].view.shape, std::move(views)};
+  collapse_axes(traversal.shape, traversal.views);
+  if (traversal.shape.empty()) {
+    traversal.shape = {1};
+    for (Located& each : traversal.views) each.view = expanded(each.view, {1});
+  }
+  if (device.is_cpu()) split_long_run(traversal);
+  return traversal;
+}
+
+Dispatch over_elements(KernelBuilder& kernel, const Traversal& traversal) {
+  for (const auto& [name, view] : traversal.views)
+    kernel.integer(name + "_step", view.strides.back());
+  const Shape outer = with_extent(traversal.shape, traversal.last(), 1);
+  kernel.locate(outer, traversal.views);
+  return kernel.over_items(element_count(outer), ceil_div(traversal.shape.back(), kernel.width()));
+}
+
+int elementwise_width(const DeviceInfo& device, const Expression& expression,
+                      const Traversal& traversal) {
+  const size_t axis = traversal.last();
+  const int width = vector_width(device, kChannelAlignment);
+  const bool fits =
+      expression.is_all_real() &&
+      writable_extent(device, traversal.views[0].view, axis, width) >=
+          round_up(traversal.shape[axis], width) &&
+      std::all_of(traversal.views.begin(), traversal.views.end(), [&](const Located& each) {
+        return each.view.strides[axis] == 0 || reads_vectors(device, each.view, axis, width);
+      });
+  return fits ? width : 1;
+}
+
+Dispatch dispatch_elementwise(const Problem& problem, const Parameters& /*parameters*/) {
+  const Step& step = problem.step;
+  const Expression& expression = std::get<op::Elementwise>(step.op).expression;
+  std::vector<Located> views{{"dst", step.output}};
+  for (const TensorView& input : step.inputs)
+    views.push_back({fmt::format("x{}", views.size() - 1), input});
+  const Traversal traversal = traverse(problem.device, views);
+
+  KernelBuilder kernel(problem.device, "portable/elementwise.cl",
+                       elementwise_width(problem.device, expression, traversal));
+  kernel.output("dst", step.output);
+  std::vector<Numeric> operands;
+  std::string call;
+  for (size_t i = 0; i < step.inputs.size(); ++i) {
+    const auto& [name, view] = traversal.views[i + 1];
+    kernel.input(name, step.inputs[i]);
+    operands.push_back(numeric_of(view.type));
+    const char* load = "load_{0}({0}_at + (i) * {0}_step)";
+    if (kernel.width() > 1) {
+      load = view.strides.back() == 0 ? "splat(load_{0}({0}_at))" : "load_vector_{0}({0}_at + (i))";
+    }
+    call += (i > 0 ? ", " : "") + fmt::format(fmt::runtime(load), name);
+  }
+  kernel.generate(expression_function(expression, operands));
+  kernel.generate(fmt::format("#define COMPUTE(i) compute({})\n", call));
+  return over_elements(kernel, traversal);
+}
+
+Dispatch dispatch_gather(const Problem& problem, const Parameters& /*parameters*/) {
+  const Step& step = problem.step;
+  const size_t axis = std::get<op::Gather>(step.op).axis;
+  KernelBuilder kernel(problem.device, "portable/gather.cl", 1);
+  kernel.output("dst", step.output);
+  kernel.input("src", step.inputs[0]);
+  kernel.input("indices", step.inputs[1]);
+  kernel.integer("axis_extent", step.inputs[0].shape[axis]);
+  kernel.integer("axis_stride", step.inputs[0].strides[axis]);
+  TensorView source = step.inputs[0];
+  source.shape = step.output.shape;
+  source.strides[axis] = 0;
+  return over_elements(
+      kernel, traverse(problem.device,
+                       {{"dst", step.output}, {"src", source}, {"indices", step.inputs[1]}}));
+}
+
+}  // namespace
+
+const KernelFamily kElementwise{
+    .name = "elementwise", .implements = is<op::Elementwise>, .dispatch = dispatch_elementwise};
+const KernelFamily kGather{
+    .name = "gather", .implements = is<op::Gather>, .dispatch = dispatch_gather};
+
+}  // namespace clnn

@@ -1,0 +1,192 @@
+// Kernels that work along one axis; the host's side of kernels/prelude/lines.h.
+
+#include <algorithm>
+#include <bit>
+
+#include "engine/library/family.h"
+
+namespace clnn {
+namespace {
+
+constexpr int64_t kMaxTopCount = 4096;  // Two arrays of it fill OpenCL's least local memory.
+
+// The first view is the one whose lines are walked. Each gets NAME_at and NAME_step.
+Dispatch over_lines(KernelBuilder& kernel, std::vector<Located> views, size_t axis, int lanes) {
+  const DeviceInfo& device = kernel.device();
+  const TensorView walked = views[0].view;
+  const int64_t length = walked.shape[axis];
+  // Number the lines so that neighbours are close in memory.
+  std::vector<size_t> order;
+  for (size_t other = 0; other < walked.shape.size(); ++other) order.push_back(other);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](size_t a, size_t b) { return walked.strides[a] > walked.strides[b]; });
+  for (auto& [name, view] : views) {
+    name == "dst" ? kernel.output(name, view) : kernel.input(name, view);
+    view = expanded(view, broadcast(view.shape, Shape(order.size(), 1)));
+    kernel.integer(name + "_step", view.strides[axis]);
+    view.shape[axis] = 1;
+    view = transposed(view, order);
+  }
+  const int64_t count = element_count(views[0].view.shape);
+  kernel.locate(views[0].view.shape, views);
+  kernel.include("prelude/lines.h");
+  kernel.define("LANES", lanes);
+  kernel.integer("line_length", length);
+  kernel.integer("line_count", count);
+  if (device.is_cpu()) {
+    const int64_t chunk = cpu_chunk(device, count, length);
+    kernel.integer("line_chunk", chunk);
+    return kernel.finish(1, [=](int samples) { return ceil_div(samples * count, chunk); });
+  }
+  const int group_size = default_group_size(device);
+  kernel.define("LANES_ADJACENT", walked.strides[axis] == 1);
+  kernel.shared_array("float", "partial", group_size);
+  return kernel.finish(group_size,
+                       [=](int samples) { return ceil_div(samples * count * lanes, group_size); });
+}
+
+// A one-dimensional view, laid along one axis of a tensor of `rank`.
+TensorView along(TensorView view, size_t axis, size_t rank) {
+  if (view.constant) {
+    view.constant = std::make_shared<HostTensor>(HostTensor::of_reals(
+        with_extent(Shape(rank, 1), axis, view.shape[0]), view.constant->reals()));
+  }
+  view.strides = with_extent(Shape(rank, 0), axis, view.strides[0]);
+  view.shape = with_extent(Shape(rank, 1), axis, view.shape[0]);
+  return view;
+}
+
+size_t axis_of(const Operator& op) {
+  return std::visit(
+      [](const auto& each) -> size_t {
+        if constexpr (requires { each.axis; }) return each.axis;
+        return 1;
+      },
+      op);
+}
+
+std::vector<Parameters> lane_counts(const Problem& problem) {
+  std::vector<Parameters> all;
+  for (int lanes = default_group_size(problem.device); lanes > 1; lanes /= 4)
+    all.push_back({{"lanes", lanes}});
+  all.push_back({{"lanes", 1}});
+  return all;
+}
+
+// In dependent memory accesses of one work-item, and in how well neighbours share cache lines.
+double lanes_cost(const Problem& problem, const Parameters& parameters) {
+  const TensorView& input = problem.step.inputs[0];
+  const size_t axis = axis_of(problem.step.op);
+  const int lanes = parameters.at("lanes");
+  const auto items =
+      static_cast<double>(element_count(with_extent(input.shape, axis, 1)) * problem.batch * lanes);
+  const double waves = std::max(items / (1024.0 * problem.device.compute_units), 1.0);
+  const int adjacent =
+      input.strides[axis] == 1 ? lanes : default_group_size(problem.device) / lanes;
+  const double scatter = adjacent >= 8 ? 1 : 2;
+  return waves * (static_cast<double>(ceil_div(input.shape[axis], lanes)) * scatter +
+                  std::bit_width<unsigned>(lanes - 1));
+}
+
+Dispatch dispatch_reduce(const Problem& problem, const Parameters& parameters) {
+  using Kind = op::Reduce::Kind;
+  const Step& step = problem.step;
+  const auto& [kind, axis] = std::get<op::Reduce>(step.op);
+  std::pair fold{"plus", "0.0f"};
+  if (kind == Kind::product) fold = {"times", "1.0f"};
+  if (kind == Kind::max || kind == Kind::arg_max) fold = {"larger", "(-UNBOUNDED)"};
+  if (kind == Kind::min || kind == Kind::arg_min) fold = {"smaller", "UNBOUNDED"};
+  KernelBuilder kernel(problem.device, "portable/reduce.cl", 1);
+  kernel.define_text("FOLD", fold.first);
+  kernel.define_text("START", fold.second);
+  kernel.define("FIND_INDEX", kind >= Kind::arg_max);
+  kernel.real("result_divisor",
+              kind == Kind::mean ? static_cast<float>(step.inputs[0].shape[axis]) : 1);
+  return over_lines(kernel, {{"src", step.inputs[0]}, {"dst", step.output}}, axis,
+                    parameters.at("lanes"));
+}
+
+Dispatch dispatch_softmax(const Problem& problem, const Parameters& parameters) {
+  const Step& step = problem.step;
+  KernelBuilder kernel(problem.device, "portable/softmax.cl", 1);
+  return over_lines(kernel, {{"src", step.inputs[0]}, {"dst", step.output}}, axis_of(step.op),
+                    parameters.at("lanes"));
+}
+
+Dispatch dispatch_layer_norm(const Problem& problem, const Parameters& parameters) {
+  const Step& step = problem.step;
+  const auto& [axis, epsilon] = std::get<op::LayerNorm>(step.op);
+  const size_t rank = step.output.shape.size();
+  KernelBuilder kernel(problem.device, "portable/layer_norm.cl", 1);
+  kernel.real("epsilon", epsilon);
+  return over_lines(kernel,
+                    {{"src", step.inputs[0]},
+                     {"scale", along(step.inputs[1], axis, rank)},
+                     {"shift", along(step.inputs[2], axis, rank)},
+                     {"dst", step.output}},
+                    axis, parameters.at("lanes"));
+}
+
+std::string_view reject_top_indices(const Problem& problem) {
+  return std::get<op::TopIndices>(problem.step.op).count > kMaxTopCount
+             ? "takes the top 4096 at most"
+             : "";
+}
+
+Dispatch dispatch_top_indices(const Problem& problem, const Parameters& /*parameters*/) {
+  const Step& step = problem.step;
+  const auto& [axis, count] = std::get<op::TopIndices>(step.op);
+  KernelBuilder kernel(problem.device, "portable/top_indices.cl", 1);
+  kernel.integer("count", count);
+  kernel.shared_array("uint", "kept_keys", round_up(count, 512));
+  kernel.shared_array("int", "kept_indices", round_up(count, 512));
+  return over_lines(kernel, {{"src", step.inputs[0]}, {"dst", step.output}}, axis,
+                    default_group_size(problem.device));
+}
+
+Dispatch dispatch_best_class(const Problem& problem, const Parameters& parameters) {
+  const Step& step = problem.step;
+  KernelBuilder kernel(problem.device, "portable/best_class.cl", 1);
+  return over_lines(kernel,
+                    {{"src", step.inputs[0]},
+                     {"factors", step.inputs[1]},
+                     {"threshold", step.inputs[2]},
+                     {"dst", step.output}},
+                    1, parameters.at("lanes"));
+}
+
+Dispatch dispatch_keep_above(const Problem& problem, const Parameters& /*parameters*/) {
+  const Step& step = problem.step;
+  KernelBuilder kernel(problem.device, "portable/keep_above.cl", 1);
+  kernel.integer("payload_columns", step.inputs[1].shape[1]);
+  std::vector<Located> views{
+      {"src", step.inputs[0]}, {"payload", step.inputs[1]}, {"dst", step.output}};
+  for (const auto& [name, view] : views) kernel.integer(name + "_column", view.strides[1]);
+  views[0].view.shape[1] = 1;  // One line for each sample.
+  views.push_back({"threshold", step.inputs[2]});
+  return over_lines(kernel, views, 0, default_group_size(problem.device));
+}
+
+template <typename Op>
+constexpr KernelFamily with_lanes(Dispatch (*dispatch)(const Problem&, const Parameters&)) {
+  return {.name = Op::kName,
+          .implements = is<Op>,
+          .configurations = lane_counts,
+          .cost = lanes_cost,
+          .dispatch = dispatch};
+}
+
+}  // namespace
+
+const KernelFamily kReduce = with_lanes<op::Reduce>(dispatch_reduce);
+const KernelFamily kSoftmax = with_lanes<op::Softmax>(dispatch_softmax);
+const KernelFamily kLayerNorm = with_lanes<op::LayerNorm>(dispatch_layer_norm);
+const KernelFamily kBestClass = with_lanes<op::BestClass>(dispatch_best_class);
+const KernelFamily kTopIndices{.name = "top_indices",
+                               .implements = is<op::TopIndices>,
+                               .rejection = reject_top_indices,
+                               .dispatch = dispatch_top_indices};
+const KernelFamily kKeepAbove{
+    .name = "keep_above", .implements = is<op::KeepAbove>, .dispatch = dispatch_keep_above};
+
+}  // namespace clnn

@@ -1,0 +1,76 @@
+#include "engine/library/kernel_source.h"
+
+#include <map>
+
+#include "engine/base/error.h"
+
+namespace clnn {
+namespace {
+
+using Kind = KernelParameter::Kind;
+
+std::string_view kernel_file(std::string_view name) {
+  static const std::map<std::string_view, std::string_view> files{
+#include "kernels/kernel_files.inc"
+  };
+  return files.at(name);
+}
+
+std::string_view opencl_element(DataType type) {
+  constexpr std::string_view kNames[] = {"float",  "half", "double", "char", "uchar", "short",
+                                         "ushort", "int",  "uint",   "long", "ulong", "uchar"};
+  return kNames[static_cast<int>(type)];
+}
+
+std::string assemble(const KernelSource& source, std::string_view prelude,
+                     std::string_view declarations) {
+  std::string text = source.constants;
+  text += kernel_file(prelude);
+  if (source.inline_ptx) text += kernel_file("nvidia/ptx.h");
+  text += kernel_file("prelude/math.h");
+  text += declarations;
+  text += source.generated;
+  for (const std::string& name : source.files) text += kernel_file(name);
+  return text;
+}
+
+}  // namespace
+
+std::string to_opencl(const KernelSource& source) {
+  std::string text = "#define PARAMETERS";
+  for (const auto& [kind, name, type] : source.parameters) {
+    if (kind == Kind::integer || kind == Kind::real) {
+      text += fmt::format(", {} {}", kind == Kind::real ? "float" : "int", name);
+    } else {
+      text += fmt::format(", global {0}{1}* restrict {2}_data, int {2}_offset",
+                          kind == Kind::input ? "const " : "", opencl_element(type), name);
+    }
+  }
+  text += "\n#define SHARED_ARRAYS";
+  for (const auto& [type, name, size] : source.shared_arrays) {
+    text += fmt::format(" local {} {}[{}];", type, name, size);
+  }
+  return assemble(source, "prelude/opencl.h", text + "\n");
+}
+
+std::string to_glsl(const KernelSource& source) {
+  std::string text = "#define SHARED_ARRAYS\n";
+  int binding = 0;
+  for (const auto& [kind, name, type] : source.parameters) {
+    if (kind == Kind::integer || kind == Kind::real) {
+      text += fmt::format("uniform {} {};\n", kind == Kind::real ? "float" : "int", name);
+    } else {
+      text += fmt::format(
+          "layout(std430, binding = {0}) {1} buffer {3}_block {{ {2} {3}_data[]; }};\n"
+          "uniform int {3}_offset;\n",
+          binding++, kind == Kind::input ? "readonly" : "writeonly",
+          numeric_of(type) == Numeric::real ? "float" : "int", name);
+    }
+  }
+  for (const auto& [type, name, size] : source.shared_arrays) {
+    text += fmt::format("shared {} {}[{}];\n", type, name, size);
+  }
+  return "#version 310 es\n" + assemble(source, "prelude/glsl.h", text);
+}
+
+}  // namespace clnn

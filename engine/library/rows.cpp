@@ -1,0 +1,117 @@
+#include "engine/library/rows.h"
+
+#include "engine/base/error.h"
+#include "engine/library/expression_code.h"
+
+namespace clnn {
+namespace {
+
+// NAME_row(n) is where row n starts, with the rows of all samples numbered through.
+void add_row_accessor(KernelBuilder& kernel, const std::string& name, const TensorView& view,
+                      size_t axis) {
+  const int64_t rows = element_count(with_extent(view.shape, axis, 1));
+  const int64_t stride = row_stride(view, axis).value();
+  kernel.divisor(name + "_rows", rows);
+  kernel.integer(name + "_row_stride", stride);
+  kernel.integer(name + "_sample_gap", view.sample_stride - rows * stride);
+  kernel.generate(fmt::format(
+      "#define {0}_row(n) ((n) * {0}_row_stride + over_{0}_rows(n) * {0}_sample_gap)\n", name));
+}
+
+void add_epilogue(KernelBuilder& kernel, const Step& step, size_t axis) {
+  const Expression* epilogue = epilogue_of(step.op);
+  if (epilogue == nullptr) return kernel.generate("#define EPILOGUE(sum, row, channel) (sum)\n");
+  std::vector<Numeric> operands{Numeric::real};
+  std::string call = "sum";
+  for (size_t i = kFirstEpilogueInput; i < step.inputs.size(); ++i) {
+    const std::string name = fmt::format("operand{}", operands.size());
+    kernel.input(name, step.inputs[i]);
+    add_row_accessor(kernel, name, expanded(step.inputs[i], step.output.shape), axis);
+    call += fmt::format(", load_vector_{0}({0}_row(row) + (channel))", name);
+    operands.push_back(Numeric::real);
+  }
+  kernel.generate(expression_function(*epilogue, operands));
+  kernel.generate(fmt::format("#define EPILOGUE(sum, row, channel) compute({})\n", call));
+}
+
+}  // namespace
+
+Geometry geometry_of(const Step& step) {
+  const Shape& in = step.inputs[0].shape;
+  const Shape& out = step.output.shape;
+  if (is<op::Dense>(step.op)) {
+    const int64_t rows = element_count(in, 0, in.size() - 1);
+    return {1, in.back(), 1, rows, out.back(), 1, rows};
+  }
+  Geometry geometry{in[0], in[1], in[2], in[3], out[1], out[2], out[3]};
+  if (const auto* conv = std::get_if<op::Conv>(&step.op)) {
+    geometry.y = conv->y;
+    geometry.x = conv->x;
+    geometry.groups = conv->groups;
+  } else if (const auto* pool = std::get_if<op::Pool>(&step.op)) {
+    geometry.y = pool->y;
+    geometry.x = pool->x;
+  }
+  return geometry;
+}
+
+Weights::Weights(const Step& step)
+    : values_(step.inputs[1].constant->reals()),
+      channels_(step.inputs[1].shape[0]),
+      depth_(step.inputs[1].shape[1]),
+      taps_(std::ssize(values_) / (channels_ * depth_)) {}
+
+void add_bias(KernelBuilder& kernel, const Step& step, int64_t tile, int64_t groups) {
+  const HostTensor& bias = *step.inputs[2].constant;
+  const int64_t part = bias.size() / groups;
+  HostTensor padded({groups, round_up(part, tile)});
+  for (int64_t i = 0; i < bias.size(); ++i)
+    padded.copy(i / part * round_up(part, tile) + i % part, bias, i);
+  kernel.constant("bias", padded, DataType::f32);
+}
+
+void add_channel_output(KernelBuilder& kernel, const TensorView& view, size_t axis) {
+  const int64_t writable = writable_extent(kernel.device(), view, axis, kernel.width());
+  // On a CPU a binary costs more than a branch.
+  const bool both = kernel.device().is_cpu();
+  kernel.include("prelude/rows.h");
+  kernel.define("STORE_VECTORS", both || writable >= kernel.width());
+  kernel.define("STORE_LANES", both || writable < round_up(view.shape[axis], kernel.width()));
+  kernel.output("dst", view);
+  kernel.integer("channels", view.shape[axis]);
+  kernel.integer("dst_writable", writable);
+  kernel.integer("dst_channel_stride", view.strides[axis]);
+}
+
+void add_rows(KernelBuilder& kernel, const Step& step) {
+  const Geometry geometry = geometry_of(step);
+  const size_t axis = channel_axis(step.op, step.output.shape.size());
+  kernel.input("src", step.inputs[0]);
+  add_row_accessor(kernel, "src", step.inputs[0], axis);
+  add_channel_output(kernel, step.output, axis);
+  add_row_accessor(kernel, "dst", step.output, axis);
+  kernel.integer("in_height", geometry.in_height);
+  kernel.integer("in_width", geometry.in_width);
+  kernel.divisor("out_height", geometry.height);
+  kernel.divisor("out_width", geometry.width);
+  add_epilogue(kernel, step, axis);
+}
+
+void add_windows(KernelBuilder& kernel, const Geometry& geometry) {
+  for (const auto& [suffix, window] : {std::pair("_y", geometry.y), std::pair("_x", geometry.x)}) {
+    kernel.integer(std::string("window") + suffix, window.size);
+    kernel.integer(std::string("stride") + suffix, window.stride);
+    kernel.integer(std::string("dilation") + suffix, window.dilation);
+    kernel.integer(std::string("pad") + suffix, window.pad_before);
+  }
+}
+
+double multiply_adds(const Step& step) {
+  const auto outputs = static_cast<double>(element_count(step.output.shape));
+  if (is<op::MatMul>(step.op)) return outputs * static_cast<double>(step.inputs[0].shape.back());
+  if (!is<op::Conv, op::Dense>(step.op)) return 0;
+  const Geometry geometry = geometry_of(step);
+  return outputs * static_cast<double>(geometry.taps() * geometry.depth());
+}
+
+}  // namespace clnn

@@ -1,0 +1,130 @@
+#include "engine/onnx/import.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "engine/onnx/node_context.h"
+
+namespace clnn {
+namespace {
+
+constexpr int64_t kOldestOpset = 7;
+
+const Lowerings& lowerings() {
+  static const Lowerings all = [] {
+    Lowerings merged;
+    for (const auto part : {arithmetic_lowerings, filter_lowerings, matrix_lowerings,
+                            reduction_lowerings, sampling_lowerings, shape_lowerings}) {
+      merged.merge(part());
+    }
+    return merged;
+  }();
+  return all;
+}
+
+Shape input_shape(const OnnxPort& port, const Shape* bound) {
+  Shape shape = bound != nullptr ? *bound : port.shape;
+  if (!shape.empty() && shape[0] == kDynamicExtent) shape[0] = 1;
+  require(std::count(shape.begin(), shape.end(), kDynamicExtent) == 0,
+          "input \"{}\" has a dynamic size, which must be given", port.name);
+  return shape;
+}
+
+class Importer {
+ public:
+  explicit Importer(const OnnxModel& model) : model_(model) {}
+
+  Topology run(const InputBindings& bindings) {
+    for (const OnnxPort& port : model_.inputs) add_input(port, bindings);
+    for (const OnnxNode& node : model_.nodes) {
+      with_context(fmt::format("node \"{}\" ({})", node.name, node.type), [&] { add_node(node); });
+    }
+    for (const OnnxPort& port : model_.outputs) {
+      topology_.name_next_nodes(port.name);
+      const Value value = convert(find(port.name).value, numeric_of(port.type));
+      topology_.add_output(port.name, value.id(), port.type);
+    }
+    return std::move(topology_);
+  }
+
+ private:
+  void define(const std::string& name, NodeId id, DataType type) {
+    values_.insert_or_assign(name, TypedValue{{topology_, id}, type});
+  }
+
+  TypedValue find(const std::string& name) {
+    if (!values_.contains(name)) {
+      const auto weights = model_.initializers.find(name);
+      require(weights != model_.initializers.end(), "no earlier node produces \"{}\"", name);
+      define(name, topology_.add(op::Constant{weights->second.values}, {}), weights->second.type);
+    }
+    return values_.at(name);
+  }
+
+  void add_input(const OnnxPort& port, const InputBindings& bindings) {
+    const auto found = bindings.find(port.name);
+    const auto* binding = found == bindings.end() ? nullptr : &found->second;
+    if (const auto* constant = std::get_if<HostTensor>(binding)) {
+      return define(port.name, topology_.add_constant(*constant), port.type);
+    }
+    const Shape shape = input_shape(port, std::get_if<Shape>(binding));
+    define(port.name, topology_.add_input(port.name, shape, port.type), port.type);
+  }
+
+  void add_node(const OnnxNode& node) {
+    topology_.name_next_nodes(node.name);
+    std::vector<std::optional<TypedValue>> inputs;
+    inputs.reserve(node.inputs.size());
+    for (const std::string& name : node.inputs) {
+      inputs.push_back(name.empty() ? std::nullopt : std::optional(find(name)));
+    }
+    NodeContext context(node, model_.opset, topology_, std::move(inputs));
+    const std::vector<Value> outputs = lowerings().at(node.type)(context).values;
+    for (size_t number = 0; number < node.outputs.size(); ++number) {
+      if (!context.wants_output(number)) continue;
+      require(number < outputs.size(), "its output {} is not supported", number);
+      define(node.outputs[number], outputs[number].id(), context.output_type(outputs[number]));
+    }
+  }
+
+  const OnnxModel& model_;
+  Topology topology_;
+  std::unordered_map<std::string, TypedValue> values_;
+};
+
+}  // namespace
+
+Topology import_onnx(const OnnxModel& model, const InputBindings& bindings) {
+  refuse_unsupported_operators(model);
+  require(model.opset >= kOldestOpset, "opset {} is not supported; export with opset {} or newer",
+          model.opset, kOldestOpset);
+  return Importer(model).run(bindings);
+}
+
+std::map<std::string, std::vector<std::string>> unsupported_operators(const OnnxModel& model) {
+  std::map<std::string, std::vector<std::string>> unsupported;
+  for (const OnnxNode& node : model.nodes) {
+    if (!lowerings().contains(node.type)) unsupported[node.type].push_back(node.name);
+  }
+  return unsupported;
+}
+
+void refuse_unsupported_operators(const OnnxModel& model) {
+  std::string list;
+  for (const auto& [type, nodes] : unsupported_operators(model)) {
+    list += fmt::format("{}{} (node \"{}\"{})", list.empty() ? "" : ", ", type, nodes[0],
+                        nodes.size() > 1 ? fmt::format(" and {} more", nodes.size() - 1) : "");
+  }
+  require(list.empty(),
+          "these operators are not supported: {}; export the model without them, for example "
+          "without its built-in post-processing",
+          list);
+}
+
+std::vector<std::string> supported_operators() {
+  std::vector<std::string> names;
+  for (const auto& entry : lowerings()) names.push_back(entry.first);
+  return names;
+}
+
+}  // namespace clnn

@@ -1,0 +1,198 @@
+// Operators that read a picture between its pixels.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "engine/onnx/node_context.h"
+
+namespace clnn {
+namespace {
+
+struct AxisChange {
+  int64_t from = 1;
+  int64_t to = 1;
+  double scale = 1;
+
+  bool changes() const { return from != to || scale != 1; }
+};
+
+// Before opset 11 there was one way to map coordinates, and one to round them.
+bool is_modern(NodeContext& node) { return node.opset() >= 11; }
+
+double source_position(NodeContext& node, const AxisChange& axis, double at) {
+  const std::string mode =
+      node.text("coordinate_transformation_mode", is_modern(node) ? "half_pixel" : "asymmetric");
+  const auto from = static_cast<double>(axis.from);
+  const double length = axis.scale * from;
+  const double centred = (at + 0.5) / axis.scale - 0.5;
+  if (mode == "half_pixel") return centred;
+  if (mode == "asymmetric") return at / axis.scale;
+  if (mode == "pytorch_half_pixel") return axis.to > 1 ? centred : 0;
+  if (mode == "align_corners") return axis.to > 1 ? at * (from - 1) / (length - 1) : 0;
+  if (mode == "tf_half_pixel_for_nn") return centred + 0.5;
+  require(mode == "half_pixel_symmetric", "the coordinate mode \"{}\" is not supported", mode);
+  return centred + from / 2 * (1 - static_cast<double>(axis.to) / length);
+}
+
+double nearest(NodeContext& node, double position) {
+  // A position that is meant to be whole or a half must not round by the last bit of a quotient.
+  position = std::round(position * 0x1p16) / 0x1p16;
+  const std::string mode =
+      node.text("nearest_mode", is_modern(node) ? "round_prefer_floor" : "floor");
+  if (mode == "floor") return std::floor(position);
+  if (mode == "ceil") return std::ceil(position);
+  return mode == "round_prefer_ceil" ? std::floor(position + 0.5) : std::ceil(position - 0.5);
+}
+
+double cubic_weight(double distance, double a) {
+  if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
+  return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
+}
+
+// The sources and weights of op::Resample, for one axis.
+std::array<Value, 2> resample_taps(NodeContext& node, const AxisChange& axis) {
+  const std::string mode = axis.changes() ? node.text("mode", "nearest") : "nearest";
+  const bool cubic = mode == "cubic";
+  const double narrowing = node.flag("antialias") ? std::min(axis.scale, 1.0) : 1;
+  const auto reach = static_cast<int64_t>(std::ceil((cubic ? 2 : 1) / narrowing));
+  const int64_t taps = mode == "nearest" ? 1 : 2 * reach;
+  HostTensor sources({axis.to, taps}, Numeric::integer);
+  HostTensor weights({axis.to, taps});
+  const auto last = static_cast<double>(axis.from - 1);
+  for (int64_t at = 0; at < axis.to; ++at) {
+    auto position = static_cast<double>(at);
+    if (axis.changes()) position = source_position(node, axis, position);
+    if (taps == 1) position = nearest(node, position);
+    double total = 0;
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      const double source = std::floor(position) + static_cast<double>(tap - (taps - 1) / 2);
+      const double distance = std::abs(source - position) * narrowing;
+      double weight = cubic ? cubic_weight(distance, node.real("cubic_coeff_a", -0.75F))
+                            : std::max(1 - distance, 0.0);
+      if (taps > 1 && node.flag("exclude_outside") && (source < 0 || source > last)) weight = 0;
+      sources.set(at * taps + tap, std::clamp(source, 0.0, last));
+      weights.set(at * taps + tap, weight);
+      total += weight;
+    }
+    for (int64_t i = at * taps; i < (at + 1) * taps; ++i) weights.set(i, weights.at(i) / total);
+  }
+  return {node.make_constant(std::move(sources)), node.make_constant(std::move(weights))};
+}
+
+Value resample(NodeContext& node, Value picture, const AxisChange& y, const AxisChange& x) {
+  const auto rows = resample_taps(node, y);
+  const auto columns = resample_taps(node, x);
+  return add_node(op::Resample{}, {picture, rows[0], rows[1], columns[0], columns[1]});
+}
+
+std::vector<AxisChange> axis_changes(NodeContext& node) {
+  const Value x = node.input(0);
+  std::vector<AxisChange> changes;
+  for (const int64_t extent : x.shape()) changes.push_back({extent, extent});
+  Shape axes(x.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  axes = node.attribute("axes", axes);
+
+  const Shape sizes = node.integers("", 3).value_or(Shape{});
+  std::vector<double> scales;
+  for (size_t i = 0; i < std::min(sizes.size(), axes.size()); ++i) {
+    scales.push_back(static_cast<double>(sizes[i]) /
+                     static_cast<double>(x.extent(normalize_axis(axes[i], x.rank()))));
+  }
+  if (sizes.empty()) {
+    const auto& stated = node.has("scales") ? node.attribute<std::vector<float>>("scales")
+                                            : node.constant(is_modern(node) ? 2 : 1).reals();
+    scales.assign(stated.begin(), stated.end());
+  }
+  require(scales.size() == axes.size() && !axes.empty(), "it needs a scale or size for each axis");
+  const std::string policy = node.text("keep_aspect_ratio_policy", "stretch");
+  if (!sizes.empty() && policy != "stretch") {
+    const auto [least, most] = std::minmax_element(scales.begin(), scales.end());
+    scales.assign(scales.size(), double{policy == "not_larger" ? *least : *most});
+  }
+  for (size_t i = 0; i < axes.size(); ++i) {
+    AxisChange& change = changes[normalize_axis(axes[i], x.rank())];
+    const double length = scales[i] * static_cast<double>(change.from);
+    require(length >= 1 && length < 1 << 20, "the new size is out of range");
+    change.scale = scales[i];
+    change.to =
+        sizes.empty() ? static_cast<int64_t>(static_cast<float>(length)) : std::lround(length);
+  }
+  return changes;
+}
+
+Outputs resize(NodeContext& node) {
+  const std::vector<AxisChange> axes = axis_changes(node);
+  Value x = convert(node.input(0), Numeric::real);
+  if (x.rank() == 4 && !axes[0].changes() && !axes[1].changes()) {
+    x = resample(node, x, axes[2], axes[3]);
+  } else if (x.rank() == 4 && !axes[0].changes() && !axes[3].changes()) {
+    x = move_axis(resample(node, move_axis(x, 3, 1), axes[1], axes[2]), 1, 3);
+  } else {
+    for (size_t axis = 0; axis < x.rank(); ++axis) {
+      if (!axes[axis].changes()) continue;
+      const Shape shape = x.shape();
+      const Value column = reshape(x, {element_count(shape, 0, axis), 1, shape[axis],
+                                       element_count(shape, axis + 1, shape.size())});
+      x = reshape(resample(node, column, axes[axis], {column.extent(3), column.extent(3)}),
+                  with_extent(shape, axis, axes[axis].to));
+    }
+  }
+  return convert(x, node.input(0).numeric());
+}
+
+// One coordinate of a sampling grid, in pixels.
+Value grid_position(NodeContext& node, int64_t coordinate, int64_t extent) {
+  const Value grid = node.input(1);
+  const auto size = static_cast<double>(extent);
+  const Value unit =
+      reshape(slice(grid, 3, coordinate, 1), {grid.extent(0), 1, grid.extent(1) * grid.extent(2)});
+  const Value position =
+      unit * ((node.flag("align_corners") ? size - 1 : size) / 2) + (size - 1) / 2;
+  const std::string padding = node.text("padding_mode", "zeros");
+  require(padding != "reflection", "reflection padding is not supported");
+  return padding == "border" ? min(max(position, 0), size - 1) : position;
+}
+
+Outputs grid_sample(NodeContext& node) {
+  const Value x = node.input(0);
+  const std::string mode = node.text("mode", "linear");
+  require(x.rank() == 4 && !mode.ends_with("cubic"),
+          "only nearest and linear 2D sampling is supported");
+  struct Tap {
+    Value index;
+    Value weight;
+  };
+  const auto taps = [&](int64_t coordinate, int64_t extent) {
+    const Value position = grid_position(node, coordinate, extent);
+    const auto tap = [&](Value source, Value weight) {
+      const Value inside = min(max(source, 0), static_cast<double>(extent - 1));
+      return Tap{inside, weight * max(-compute(Opcode::abs, {source - inside}) + 1, 0)};
+    };
+    if (mode == "nearest")
+      return std::vector{tap(compute(Opcode::round, {position}), x.make_scalar(1))};
+    const Value before = compute(Opcode::floor, {position});
+    return std::vector{tap(before, before - position + 1), tap(before + 1, position - before)};
+  };
+  const Value pixels = reshape(x, {x.extent(0), x.extent(1), x.extent(2) * x.extent(3)});
+  const std::vector<Tap> columns = taps(0, x.extent(3));
+  Value sum = x.make_scalar(0);
+  for (const Tap& row : taps(1, x.extent(2))) {
+    for (const Tap& column : columns) {
+      const Value index =
+          convert(row.index * static_cast<double>(x.extent(3)) + column.index, Numeric::integer);
+      const Value indices = expand(index, with_extent(index.shape(), 1, x.extent(1)));
+      sum = sum + add_node(op::Gather{2}, {pixels, indices}) * (row.weight * column.weight);
+    }
+  }
+  return reshape(sum, {x.extent(0), x.extent(1), node.input(1).extent(1), node.input(1).extent(2)});
+}
+
+}  // namespace
+
+Lowerings sampling_lowerings() {
+  return {{"GridSample", grid_sample}, {"Resize", resize}, {"Upsample", resize}};
+}
+
+}  // namespace clnn

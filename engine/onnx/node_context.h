@@ -1,0 +1,107 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/error.h"
+#include "engine/graph/value.h"
+#include "engine/onnx/model.h"
+
+namespace clnn {
+
+struct TypedValue {
+  Value value;
+  DataType type;
+};
+
+// One ONNX node, as the function that lowers it sees it. Every accessor throws Error where the
+// file lacks what is asked for.
+class NodeContext {
+ public:
+  NodeContext(const OnnxNode& node, int64_t opset, Topology& topology,
+              std::vector<std::optional<TypedValue>> inputs)
+      : node_(node), opset_(opset), topology_(topology), inputs_(std::move(inputs)) {}
+
+  int64_t opset() const { return opset_; }
+  size_t output_count() const { return node_.outputs.size(); }
+  bool wants_output(size_t number) const {
+    return number < output_count() && !node_.outputs[number].empty();
+  }
+
+  bool has_input(size_t number) const { return number < inputs_.size() && inputs_[number]; }
+  Value input(size_t number) const { return typed_input(number).value; }
+  DataType input_type(size_t number) const { return typed_input(number).type; }
+  std::vector<Value> inputs() const;
+  // An input that must be known when the model is built.
+  const HostTensor& constant(size_t number) const;
+  Value make_constant(const OnnxTensor& tensor) const;
+  Value make_constant(HostTensor tensor) const;
+
+  bool has(const std::string& name) const { return node_.attributes.contains(name); }
+  template <typename Type>
+  const Type& attribute(const std::string& name) const {
+    require(has(name), "the attribute {} is missing", name);
+    const auto* value = std::get_if<Type>(&node_.attributes.at(name));
+    if (value == nullptr) fail("the attribute {} has the wrong type", name);
+    return *value;
+  }
+  template <typename Type>
+  Type attribute(const std::string& name, Type otherwise) const {
+    return has(name) ? attribute<Type>(name) : otherwise;
+  }
+  int64_t integer(const std::string& name, int64_t otherwise) const {
+    return attribute(name, otherwise);
+  }
+  bool flag(const std::string& name, bool otherwise = false) const {
+    return integer(name, otherwise ? 1 : 0) != 0;
+  }
+  double real(const std::string& name, float otherwise) const { return attribute(name, otherwise); }
+  std::string text(const std::string& name, std::string otherwise) const {
+    return attribute(name, std::move(otherwise));
+  }
+  // The attribute `axis`, counted from the front of input 0.
+  size_t axis(int64_t otherwise) const;
+  // Later opsets moved many attributes to inputs. These read whichever the node has.
+  std::optional<Shape> integers(const std::string& name, size_t input_number) const;
+  std::optional<double> scalar(const std::string& name, size_t input_number) const;
+
+  // Without it, a result has input 0's type where that fits, else f32 or i64.
+  void set_output_type(DataType type) { output_type_ = type; }
+  DataType output_type(const Value& output) const;
+
+ private:
+  const TypedValue& typed_input(size_t number) const;
+
+  const OnnxNode& node_;
+  int64_t opset_;
+  Topology& topology_;
+  std::vector<std::optional<TypedValue>> inputs_;
+  std::optional<DataType> output_type_;
+};
+
+// A negative axis counts from the end.
+size_t normalize_axis(int64_t axis, size_t rank);
+
+// What a lowering returns: most operators have one output.
+struct Outputs {
+  Outputs(Value only) : values{only} {}                        // NOLINT(*-explicit-constructor)
+  Outputs(std::vector<Value> all) : values(std::move(all)) {}  // NOLINT(*-explicit-constructor)
+  std::vector<Value> values;
+};
+
+using Lowerings = std::map<std::string, Outputs (*)(NodeContext&)>;
+
+Lowerings arithmetic_lowerings();
+Lowerings filter_lowerings();
+Lowerings matrix_lowerings();
+Lowerings reduction_lowerings();
+Lowerings sampling_lowerings();
+Lowerings shape_lowerings();
+
+// A one-dimensional `values`, shaped to broadcast along one axis of a tensor of `rank`.
+Value along_axis(Value values, size_t axis, size_t rank);
+
+}  // namespace clnn

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "engine/graph/topology.h"
+
+// Graph rewrites. Each gives a topology with the same ports and, up to rounding, the same results.
+// They rebuild it through Topology::add, which checks every node again.
+
+namespace clnn {
+
+// Folds scales, shifts and padding into convolutions, and recognises cheaper forms of layer norm,
+// space-to-depth stems and pyramid pooling.
+Topology simplify(const Topology& topology);
+
+// Undoes a concat that is only sliced apart again, and a split that is only joined again.
+Topology cancel_slices(const Topology& topology);
+
+// Tensor cores read 8 channels at a time, so a first layer on 3 would waste most of its work. This
+// pads the picture to 4 channels and reads each pair of pixels as one.
+Topology pair_stem_pixels(const Topology& topology);
+
+// Joins elementwise nodes to each other, and to the convolution or dense layer before them.
+Topology fuse(const Topology& topology);
+
+}  // namespace clnn

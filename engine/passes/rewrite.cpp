@@ -1,0 +1,68 @@
+#include "engine/passes/rewrite.h"
+
+#include <algorithm>
+
+namespace clnn {
+
+Topology translate_nodes(const Topology& from, const Translate& translate) {
+  Topology into;
+  std::vector<NodeId> moved;
+  auto input = from.inputs().begin();
+  for (NodeId id = 0; id < from.size(); ++id) {
+    into.name_next_nodes(from[id].name);
+    if (input != from.inputs().end() && input->node == id) {
+      moved.push_back(into.add_input(input->name, from[id].shape, input->type));
+      ++input;
+    } else {
+      moved.push_back(translate(into, id, moved));
+    }
+  }
+  for (const Port& output : from.outputs()) {
+    into.add_output(output.name, moved[output.node], output.type);
+  }
+  return into;
+}
+
+NodeId copy_node(Topology& into, const Node& node, const std::vector<NodeId>& moved) {
+  std::vector<NodeId> inputs = node.inputs;
+  for (NodeId& input : inputs) input = moved[input];
+  return into.add(node.op, std::move(inputs));
+}
+
+Topology drop_dead_nodes(const Topology& topology) {
+  std::vector<bool> live(topology.size());
+  for (const Port& output : topology.outputs()) live[output.node] = true;
+  for (NodeId id = topology.size() - 1; id >= 0; --id) {
+    if (!live[id]) continue;
+    for (const NodeId input : topology[id].inputs) live[input] = true;
+  }
+  return translate_nodes(topology, [&](Topology& into, NodeId id, const auto& moved) {
+    return live[id] ? copy_node(into, topology[id], moved) : -1;
+  });
+}
+
+void Readers::add(NodeId id, size_t count, bool only_slices) {
+  summaries_.resize(std::max<size_t>(summaries_.size(), id + 1));
+  summaries_[id].count += count;
+  summaries_[id].only_slices = summaries_[id].only_slices && only_slices;
+}
+
+Readers::Summary Readers::of(Value value) const {
+  return value.id() < std::ssize(summaries_) ? summaries_[value.id()] : Summary{};
+}
+
+Topology rewrite(const Topology& topology, std::span<const Rule> rules) {
+  const auto old_readers = topology.readers();
+  const auto is_slice = [&](NodeId id) { return id >= 0 && is<op::Slice>(topology[id].op); };
+  Readers readers;
+  return drop_dead_nodes(
+      translate_nodes(topology, [&](Topology& into, NodeId id, const auto& moved) {
+        Value value(into, copy_node(into, topology[id], moved));
+        for (const Rule rule : rules) value = rule(value, readers).value_or(value);
+        const std::vector<NodeId>& old = old_readers[id];
+        readers.add(value.id(), old.size(), std::all_of(old.begin(), old.end(), is_slice));
+        return value.id();
+      }));
+}
+
+}  // namespace clnn

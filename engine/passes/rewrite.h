@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/graph/value.h"
+
+namespace clnn {
+
+// Copies a topology node by node. `translate` adds what stands for a node to `into`, given what
+// stands for each earlier one, and may return -1 for a node that nothing will ask for.
+using Translate =
+    std::function<NodeId(Topology& into, NodeId id, const std::vector<NodeId>& moved)>;
+Topology translate_nodes(const Topology& from, const Translate& translate);
+NodeId copy_node(Topology& into, const Node& node, const std::vector<NodeId>& moved);
+
+// Keeps the inputs, and what the outputs depend on.
+Topology drop_dead_nodes(const Topology& topology);
+
+// What a rule may know about the readers of the values that it meets.
+class Readers {
+ public:
+  bool only_one(Value value) const { return of(value).count == 1; }
+  bool only_slices(Value value) const { return of(value).count > 0 && of(value).only_slices; }
+  void add(NodeId id, size_t count, bool only_slices);
+
+ private:
+  struct Summary {
+    size_t count = 0;
+    bool only_slices = true;
+  };
+  Summary of(Value value) const;
+
+  std::vector<Summary> summaries_;
+};
+
+// Gives an equal and cheaper value, or nothing.
+using Rule = std::optional<Value> (*)(Value value, const Readers& readers);
+
+// Offers every node to each rule in turn.
+Topology rewrite(const Topology& topology, std::span<const Rule> rules);
+
+}  // namespace clnn

@@ -1,0 +1,157 @@
+#include "engine/runtime/batch_runner.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "engine/base/error.h"
+
+namespace clnn {
+namespace {
+
+// So many records of each sample come back with the batch. More are rare, and take a second read.
+constexpr int64_t kFirstRecords = 256;
+
+// With the axes (channel, row, column).
+TensorView picture_view(const FrameModel& model) {
+  const TensorView& input = model.program->inputs().at(0).view;
+  return transposed(
+      input, model.channels_last ? std::vector<size_t>{3, 1, 2} : std::vector<size_t>{1, 2, 3});
+}
+
+}  // namespace
+
+void Ticket::succeed() {
+  request = {};
+  done.set();
+}
+
+void Ticket::fail(std::string cause) {
+  request = {};
+  done.set_error(std::move(cause));
+}
+
+BatchRunner::BatchRunner(FrameModel model)
+    : model_(std::move(model)),
+      preprocessor_(model_.program->engine()),
+      picture_(picture_view(model_)) {
+  const Program& program = *model_.program;
+  Device& device = program.engine().device();
+  const Shape& records = program.outputs().at(0).view.shape;
+  first_records_.bytes = std::min(records[0], 1 + kFirstRecords) * records[1] * sizeof(float);
+  first_records_.stride_bytes = records[0] * records[1] * sizeof(float);
+  thresholds_ = device.allocate_pinned(program.batch() * sizeof(float));
+  records_ = device.allocate_pinned(program.batch() * first_records_.bytes);
+  queue_ = device.make_queue(false);
+  replay_ = std::make_unique<Replay>(model_.program, *queue_);
+  warm_up();
+}
+
+void BatchRunner::warm_up() {
+  const std::byte pixel{};
+  std::vector<Ticket> tickets(1);
+  tickets[0].job = std::make_shared<Job>();
+  tickets[0].request = {.frame = {{1, 1},
+                                  {.color_model = ColorModel::grey},
+                                  {{.host = {&pixel, 1}, .stride_bytes = 1}}},
+                        .region = {0, 0, 1, 1},
+                        .threshold = 1};
+  const Event done = tickets[0].done.event();
+  const Event end = start(std::move(tickets));
+  end.wait();
+  finish(end);
+  done.wait();
+}
+
+void BatchRunner::enqueue_picture(Ticket& ticket, int sample) {
+  const Request& request = ticket.request;
+  Job& job = *ticket.job;
+  request.frame.ready.wait();  // It is done: this reports a failure of the frame's producer.
+  job.placement =
+      place(request.region, request.frame.orientation, request.frame.pixel_aspect, model_.recipe);
+  job.host_copy_bytes =
+      preprocessor_.enqueue(*queue_, request.frame, job.placement, model_.recipe,
+                            {replay_->memory(model_.program->inputs()[0]), picture_, sample});
+  std::memcpy(&thresholds_->bytes()[sample * sizeof(float)], &request.threshold, sizeof(float));
+  if (!request.keep_picture) return;
+
+  const TensorView packed = dense_view(picture_.shape, DataType::u8, 0);
+  job.picture.resize(packed.sample_stride);
+  if (!kept_picture_)
+    kept_picture_ = model_.program->engine().device().allocate(job.picture.size());
+  preprocessor_.enqueue(*queue_, request.frame, job.placement,
+                        {.pad_value = model_.recipe.pad_value}, {kept_picture_, packed});
+  queue_->read(*kept_picture_, {.bytes = job.picture.size()},
+               std::as_writable_bytes(std::span(job.picture)).data());
+}
+
+void BatchRunner::enqueue_network() {
+  const Program& program = *model_.program;
+  queue_->write(*replay_->memory(program.inputs().at(1)), 0,
+                thresholds_->bytes().first(tickets_.size() * sizeof(float)));
+  replay_->enqueue(*queue_, static_cast<int>(tickets_.size()));
+  first_records_.count = tickets_.size();
+  queue_->read(*replay_->memory(program.outputs()[0]), first_records_, records_->bytes().data());
+}
+
+Event BatchRunner::start(std::vector<Ticket> tickets) {
+  // After a failure, what was enqueued before it may still be reading a frame.
+  const auto drain = [&] {
+    try {
+      queue_->finish();
+    } catch (const Error&) {  // The first failure is the one to report.
+    }
+  };
+  for (Ticket& ticket : tickets) {
+    try {
+      enqueue_picture(ticket, static_cast<int>(tickets_.size()));
+      tickets_.push_back(std::move(ticket));
+    } catch (const Error& error) {
+      drain();
+      ticket.fail(error.what());
+    }
+  }
+  try {
+    if (!tickets_.empty()) enqueue_network();
+    return queue_->submit();
+  } catch (const Error& error) {
+    drain();
+    UserEvent failed;
+    failed.set_error(error.what());
+    return failed.event();
+  }
+}
+
+void BatchRunner::read_records(Job& job, size_t sample) {
+  const ProgramPort& output = model_.program->outputs()[0];
+  const std::span first =
+      records_->bytes().subspan(sample * first_records_.bytes, first_records_.bytes);
+  float count = 0;
+  std::memcpy(&count, first.data(), sizeof count);
+  require(count >= 0 && count < static_cast<float>(output.view.shape[0]),
+          "the device gave a damaged result");
+  job.candidates.resize((1 + static_cast<size_t>(count)) * output.view.shape[1]);
+  const std::span bytes = std::as_writable_bytes(std::span(job.candidates));
+  if (bytes.size() <= first.size()) {
+    std::copy_n(first.begin(), bytes.size(), bytes.begin());
+    return;
+  }
+  queue_->read(*replay_->memory(output), {sample * first_records_.stride_bytes, bytes.size()},
+               bytes.data());
+  queue_->finish();
+}
+
+void BatchRunner::finish(const Event& end) {
+  preprocessor_.release();
+  for (size_t sample = 0; sample < tickets_.size(); ++sample) {
+    std::optional<std::string> failure = end.error();
+    try {
+      if (!failure) read_records(*tickets_[sample].job, sample);
+    } catch (const Error& error) {
+      failure = error.what();
+    }
+    failure ? tickets_[sample].fail(*failure) : tickets_[sample].succeed();
+  }
+  tickets_.clear();
+}
+
+}  // namespace clnn

@@ -1,0 +1,121 @@
+#include "engine/runtime/network.h"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "engine/base/error.h"
+#include "engine/runtime/port_transfer.h"
+
+namespace clnn {
+namespace {
+
+size_t find_port(const std::vector<ProgramPort>& ports, std::string_view name,
+                 std::string_view kind) {
+  std::string names;
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (ports[i].name == name) return i;
+    names += fmt::format("{}\"{}\"", i > 0 ? ", " : "", ports[i].name);
+  }
+  fail("the model has no {0} \"{1}\"; its {0}s are {2}", kind, name, names);
+}
+
+}  // namespace
+
+// What a run needs when its dependencies complete, on whichever thread that happens.
+struct Network::Shared {
+  Event start(const Uploads& uploads, int samples) {
+    const std::lock_guard lock(mutex);
+    require(queue != nullptr, "the network was destroyed before the run could start");
+    try {
+      for (const Upload& upload : uploads) {
+        queue->write(*replay->memory(replay->program().inputs()[upload.input]), 0, upload.bytes);
+      }
+      if (samples > 0) replay->enqueue(*queue, samples);
+      return queue->submit();
+    } catch (const Error&) {
+      queue->finish();  // The writes still point into `uploads`.
+      throw;
+    }
+  }
+
+  std::mutex mutex;
+  std::unique_ptr<Replay> replay;
+  std::unique_ptr<Queue> queue;
+};
+
+Network::Network(std::shared_ptr<const Program> program, bool profiling)
+    : program_(std::move(program)),
+      shared_(std::make_shared<Shared>()),
+      input_samples_(program_->inputs().size()) {
+  shared_->queue = program_->engine().device().make_queue(profiling);
+  shared_->replay = std::make_unique<Replay>(program_, *shared_->queue);
+}
+
+Network::~Network() {
+  const std::lock_guard lock(shared_->mutex);
+  shared_->queue.reset();
+  shared_->replay.reset();
+}
+
+void Network::set_input(std::string_view name, const HostTensor& tensor) {
+  const size_t input = find_port(program_->inputs(), name, "input");
+  const ProgramPort& port = program_->inputs()[input];
+  const int64_t sample_size = element_count(port.view.shape);
+  const int64_t samples = sample_size > 0 ? tensor.size() / sample_size : 1;
+  require(samples >= 1 && samples <= program_->batch() &&
+              tensor.shape() == batch_shape(port, static_cast<int>(samples)),
+          "input \"{}\" has shape {}, but the model takes {}", name, to_string(tensor.shape()),
+          to_string(batch_shape(port, program_->batch())));
+  input_samples_[input] = static_cast<int>(samples);
+
+  std::erase_if(uploads_, [&](const Upload& earlier) { return earlier.input == input; });
+  uploads_.push_back({input, pack_samples(port, tensor, input_samples_[input])});
+}
+
+Event Network::execute(const std::vector<Event>& dependencies) {
+  const int samples = input_samples_.empty() ? 1 : input_samples_[0];
+  for (size_t i = 0; i < input_samples_.size(); ++i) {
+    const std::string& name = program_->inputs()[i].name;
+    require(input_samples_[i] > 0, "input \"{}\" has not been set", name);
+    require(input_samples_[i] == samples, "input \"{}\" holds {} samples, and the first input {}",
+            name, input_samples_[i], samples);
+  }
+  struct Run {
+    Uploads uploads;
+    UserEvent started;
+    UserEvent done;
+  };
+  const auto run = std::make_shared<Run>();
+  run->uploads.swap(uploads_);
+  std::vector<Event> gates = dependencies;
+  gates.push_back(std::exchange(last_started_, run->started.event()));
+  last_done_ = run->done.event();
+  last_samples_ = samples;
+
+  // The wait is on the host: a queue that waits for a user event would hold up all behind it.
+  when_all(gates).on_done([shared = shared_, run, samples](const Event& gate) {
+    const auto finish = [run, cause = gate.error()](const Event& end) {
+      const auto error = cause ? cause : end.error();
+      error ? run->done.set_error(*error) : run->done.set(end.profile());
+    };
+    try {
+      // A run that does not take place still delivers its inputs, since later runs rely on them.
+      shared->start(run->uploads, gate.error() ? 0 : samples).on_done(finish);
+    } catch (const Error& error) {
+      run->done.set_error(error.what());
+    }
+    run->started.set();
+  });
+  return last_done_;
+}
+
+HostTensor Network::read_output(std::string_view name) {
+  const ProgramPort& port = program_->outputs()[find_port(program_->outputs(), name, "output")];
+  require(last_samples_ > 0, "the network has not run yet");
+  last_done_.wait();
+  const std::lock_guard lock(shared_->mutex);
+  return read_samples(*shared_->queue, *shared_->replay, port, last_samples_);
+}
+
+}  // namespace clnn

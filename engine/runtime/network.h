@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "engine/runtime/program.h"
+
+namespace clnn {
+
+// A program with a queue and working memory of its own. Use each network from one thread at a time;
+// several networks of one program run side by side.
+//
+// A batch is the samples joined along the first axis: four of 1x3x64x64 are 4x3x64x64.
+class Network {
+ public:
+  // With `profiling`, a run's event has one interval for each launch.
+  explicit Network(std::shared_ptr<const Program> program, bool profiling = false);
+  // Waits for the device. Runs that still wait for their dependencies fail.
+  ~Network();
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
+
+  const Program& program() const { return *program_; }
+
+  // Copies the values, for all runs that are started from now on. The tensor holds any number of
+  // samples up to the program's batch, and all inputs must hold equally many.
+  void set_input(std::string_view name, const HostTensor& tensor);
+
+  // Returns at once. The run starts when all `dependencies` are done, and after the runs before it.
+  // If one of them failed, so does this run.
+  Event execute(const std::vector<Event>& dependencies = {});
+
+  // Waits for the last run. Throws Error if that failed.
+  HostTensor read_output(std::string_view name);
+
+ private:
+  struct Shared;
+  struct Upload {
+    size_t input = 0;
+    std::vector<std::byte> bytes;
+  };
+  using Uploads = std::vector<Upload>;
+
+  std::shared_ptr<const Program> program_;
+  std::shared_ptr<Shared> shared_;
+  std::vector<int> input_samples_;
+  Uploads uploads_;
+  Event last_started_;
+  Event last_done_;
+  int last_samples_ = 0;
+};
+
+}  // namespace clnn

@@ -1,0 +1,198 @@
+#include "engine/runtime/preprocessor.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/base/error.h"
+
+namespace clnn {
+namespace {
+
+const Component& component_of(const PixelFormat& format, size_t number) {
+  return format.components[format.color_model == ColorModel::grey ? 0 : number];
+}
+
+bool has_wide_samples(const Frame& frame) { return frame.format.depth_bits > 8; }
+
+void check_planes(const Frame& frame) {
+  for (size_t number = 0; number < 3; ++number) {
+    const Component& component = component_of(frame.format, number);
+    require(std::cmp_less(component.plane, frame.planes.size()), "the frame lacks plane {}",
+            component.plane);
+    const Plane& plane = frame.planes[component.plane];
+    const int64_t needed =
+        int64_t{(frame.size.height - 1) >> component.y_shift} * plane.stride_bytes +
+        int64_t{(frame.size.width - 1) >> component.x_shift} * component.step_bytes +
+        component.offset_bytes + (has_wide_samples(frame) ? 2 : 1);
+    const size_t bytes = plane.memory ? plane.memory->size_bytes() : plane.host.size();
+    const int64_t start = plane.memory ? static_cast<int64_t>(plane.offset_bytes) : 0;
+    require(plane.stride_bytes > 0 &&
+                std::cmp_less_equal(start + needed, std::min<size_t>(bytes, kMaxElements)),
+            "plane {} of a {}x{} frame needs {} bytes with its stride of {}, but has {}",
+            component.plane, frame.size.width, frame.size.height, start + needed,
+            plane.stride_bytes, bytes);
+  }
+  require(component_of(frame.format, 1).step_bytes == component_of(frame.format, 2).step_bytes,
+          "the pixel format's second and third components must be spaced alike");
+}
+
+// The arguments that change from frame to frame. `to` is a KernelBuilder, which declares them, or
+// an ArgumentWriter, which sets them in the same order.
+template <typename Sink>
+void describe_geometry(Sink& to, const Frame& frame, const Placement& placement) {
+  const Rect& region = placement.region;
+  to.integer("picture_x", placement.picture.x);
+  to.integer("picture_y", placement.picture.y);
+  to.integer("picture_width", placement.picture.width);
+  to.integer("picture_height", placement.picture.height);
+  const auto& m = placement.to_frame;
+  to.real("x_from_x", m[0]);
+  to.real("x_from_y", m[1]);
+  to.real("x_origin", m[2] + (m[0] + m[1] - 1) / 2);
+  to.real("y_from_x", m[3]);
+  to.real("y_from_y", m[4]);
+  to.real("y_origin", m[5] + (m[3] + m[4] - 1) / 2);
+  to.integer("first_x", region.x);
+  to.integer("last_x", region.x + region.width - 1);
+  to.integer("first_y", region.y);
+  to.integer("last_y", region.y + region.height - 1);
+
+  const Component& chroma = component_of(frame.format, 1);
+  const float scale_x = 1.0F / static_cast<float>(1 << chroma.x_shift);
+  const float scale_y = 1.0F / static_cast<float>(1 << chroma.y_shift);
+  to.real("chroma_scale_x", scale_x);
+  to.real("chroma_scale_y", scale_y);
+  to.real("chroma_origin_x", frame.format.chroma_cosited_x ? 0 : (scale_x - 1) / 2);
+  to.real("chroma_origin_y", frame.format.chroma_cosited_y ? 0 : (scale_y - 1) / 2);
+  to.integer("chroma_first_x", region.x >> chroma.x_shift);
+  to.integer("chroma_last_x", (region.x + region.width - 1) >> chroma.x_shift);
+  to.integer("chroma_first_y", region.y >> chroma.y_shift);
+  to.integer("chroma_last_y", (region.y + region.height - 1) >> chroma.y_shift);
+
+  to.integer("step0", frame.format.components[0].step_bytes);
+  to.integer("chroma_step", chroma.step_bytes);
+  constexpr const char* kStrides[] = {"stride0", "stride1", "stride2"};
+  for (size_t i = 0; i < 3; ++i) {
+    to.integer(kStrides[i], frame.planes[component_of(frame.format, i).plane].stride_bytes);
+  }
+}
+
+template <typename Sink>
+void describe_color(Sink& to, const PixelFormat& format, const Recipe& recipe, DataType target) {
+  constexpr const char* kNames[3][6] = {{"m00", "m01", "m02", "m03", "gain0", "shift0"},
+                                        {"m10", "m11", "m12", "m13", "gain1", "shift1"},
+                                        {"m20", "m21", "m22", "m23", "gain2", "shift2"}};
+  const ColorMatrix matrix =
+      to_rgb_matrix(format.color_model, format.full_range, format.depth_bits);
+  const float rounding = numeric_of(target) == Numeric::integer ? 0.5F : 0;
+  for (size_t channel = 0; channel < 3; ++channel) {
+    const auto& row = matrix[recipe.color_order == ColorOrder::rgb ? channel : 2 - channel];
+    for (size_t i = 0; i < 4; ++i) to.real(kNames[channel][i], row[i]);
+    to.real(kNames[channel][4], 1 / recipe.std[channel]);
+    to.real(kNames[channel][5], rounding - recipe.mean[channel] / recipe.std[channel]);
+  }
+  to.real("pad_value", recipe.pad_value);
+  to.integer("sample_shift", format.shift_bits);
+  to.integer("sample_mask", (1 << format.depth_bits) - 1);
+}
+
+class ArgumentWriter {
+ public:
+  explicit ArgumentWriter(Kernel& kernel) : kernel_(kernel) { next(1); }  // One sample.
+
+  void integer(const char* /*name*/, int64_t value) { next(static_cast<int32_t>(value)); }
+  void real(const char* /*name*/, float value) { next(value); }
+  void tensor(const std::shared_ptr<Memory>& memory, int64_t offset) {
+    next(memory);
+    next(static_cast<int32_t>(offset));
+  }
+  void next(const KernelArgument& value) { kernel_.set_argument(count_++, value); }
+
+ private:
+  Kernel& kernel_;
+  size_t count_ = 0;
+};
+
+template <typename Sink>
+void describe(Sink& to, const Frame& frame, const Placement& placement, const Recipe& recipe,
+              const TensorView& target) {
+  describe_geometry(to, frame, placement);
+  describe_color(to, frame.format, recipe, target.type);
+  to.integer("dst_channel_stride", target.strides[0]);
+  to.integer("dst_row_stride", target.strides[1]);
+  to.integer("dst_pixel_stride", target.strides[2]);
+}
+
+// Keeps only the arguments that describe() does not set, which come last.
+Dispatch make_dispatch(const DeviceInfo& device, const Frame& frame, const TensorView& target) {
+  KernelBuilder kernel(device, "portable/preprocess.cl", 1);
+  kernel.define("WIDE_SAMPLES", has_wide_samples(frame));
+  for (const char* name : {"plane0", "plane1", "plane2"}) kernel.input(name, {{DataType::u8}});
+  kernel.output("dst", target);
+  describe(kernel, frame, {}, {}, target);
+  const auto per_frame = static_cast<ptrdiff_t>(kernel.argument_count());
+  Dispatch dispatch = kernel.over_items(target.shape[1], target.shape[2]);
+  dispatch.arguments.erase(dispatch.arguments.begin(), dispatch.arguments.begin() + per_frame);
+  return dispatch;
+}
+
+}  // namespace
+
+KernelSource preprocess_source(const DeviceInfo& device, const Frame& frame,
+                               const TensorView& target) {
+  return make_dispatch(device, frame, target).source;
+}
+
+Plane Preprocessor::on_device(Queue& queue, const Plane& plane, size_t number,
+                              size_t& copied_bytes) {
+  if (plane.memory || plane.host.empty()) return plane;
+  Device& device = engine_.device();
+  if (device.info().shares_host_memory()) {
+    return {.memory = held_.emplace_back(device.wrap(plane.host)),
+            .stride_bytes = plane.stride_bytes};
+  }
+  staging_.resize(std::max(staging_.size(), number + 1));
+  std::shared_ptr<Memory>& staging = staging_[number];
+  if (!staging || staging->size_bytes() < plane.host.size()) {
+    held_.push_back(std::exchange(staging, device.allocate(plane.host.size())));
+  }
+  queue.write(*staging, 0, plane.host);
+  copied_bytes += plane.host.size();
+  return {.memory = staging, .stride_bytes = plane.stride_bytes};
+}
+
+size_t Preprocessor::enqueue(Queue& queue, const Frame& frame, const Placement& placement,
+                             const Recipe& recipe, const PictureTarget& target) {
+  const Rect& region = placement.region;
+  require(region.width > 0 && region.height > 0 && region.x >= 0 && region.y >= 0 &&
+              region.width <= frame.size.width - region.x &&
+              region.height <= frame.size.height - region.y,
+          "the region is empty or lies outside the frame");
+  check_planes(frame);
+  Variant& variant = variants_[{has_wide_samples(frame), target.view.type, target.view.shape}];
+  if (!variant.kernel) {
+    variant.dispatch = make_dispatch(engine_.info(), frame, target.view);
+    variant.kernel = engine_.compile_context()
+                         .build(to_opencl(variant.dispatch.source), kOpenClOptions)
+                         ->make_kernel(kEntryPoint);
+  }
+
+  size_t copied_bytes = 0;
+  std::vector<Plane> planes;
+  for (const Plane& plane : frame.planes)
+    planes.push_back(on_device(queue, plane, planes.size(), copied_bytes));
+  ArgumentWriter arguments(*variant.kernel);
+  for (size_t number = 0; number < 3; ++number) {
+    const Component& component = component_of(frame.format, number);
+    const Plane& plane = planes[component.plane];
+    arguments.tensor(plane.memory,
+                     static_cast<int64_t>(plane.offset_bytes) + component.offset_bytes);
+  }
+  arguments.tensor(target.memory, target.view.offset + target.sample * target.view.sample_stride);
+  describe(arguments, frame, placement, recipe, target.view);
+  for (const Argument& fixed : variant.dispatch.arguments) arguments.next(std::get<int32_t>(fixed));
+  queue.launch(*variant.kernel, variant.dispatch.grid(1), "preprocess");
+  return copied_bytes;
+}
+
+}  // namespace clnn

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/base/precision.h"
+#include "engine/graph/topology.h"
+#include "engine/library/matcher.h"
+#include "engine/passes/memory_plan.h"
+#include "engine/runtime/engine.h"
+
+namespace clnn {
+
+struct BuildOptions {
+  // The most samples of one run. The topology describes one sample, whatever its shapes say about
+  // batches, so any model can be built for any batch.
+  int batch = 1;
+  Precision precision = Precision::automatic;
+  bool optimize = true;  // Rewrite and fuse the graph, and reuse memory.
+  // Lets inputs take the type and order that the first kernels read fastest.
+  bool reorder_inputs = false;
+  // Picks among a step's legal kernels, which come cheapest first. Without it the first is taken.
+  std::function<size_t(const Problem&, const std::vector<Choice>&)> choose;
+};
+
+struct ProgramPort {
+  std::string name;
+  DataType type = DataType::f32;  // As the model declares it.
+  TensorView view;                // Of the port's own buffer.
+};
+
+struct Launch {
+  // A place in one of the buffers that each network has for itself.
+  struct Slot {
+    int buffer = 0;
+  };
+  using Argument = std::variant<KernelArgument, Slot>;
+
+  std::string name;       // Of the model's node.
+  std::string operation;  // With what was fused into it, as "conv 3x3 32>64 silu".
+  Shape shape;            // Of the output.
+  Choice choice;
+  double multiply_adds = 0;  // For one sample, as are the
+  size_t moved_bytes = 0;    // activations that it must read and write.
+
+  std::shared_ptr<Binary> binary;
+  std::vector<Argument> arguments;  // After the first, which is the number of samples.
+  std::function<Grid(int samples)> grid;
+};
+
+// A topology made ready for one device: kernels, packed weights and a memory plan. Immutable, and
+// shared by any number of networks on any threads.
+class Program {
+ public:
+  // Blocks while the kernels compile.
+  static std::shared_ptr<const Program> build(std::shared_ptr<Engine> engine, Topology topology,
+                                              const BuildOptions& options = {});
+
+  Engine& engine() const { return *engine_; }
+  int batch() const { return batch_; }
+  // fp32 or fp16.
+  Precision precision() const { return precision_; }
+  const std::vector<ProgramPort>& inputs() const { return inputs_; }
+  const std::vector<ProgramPort>& outputs() const { return outputs_; }
+  const std::vector<Launch>& launches() const { return launches_; }
+  const MemoryPlan& memory_plan() const { return memory_plan_; }
+
+ private:
+  void add_launches(Layout layout, const BuildOptions& options);
+
+  std::shared_ptr<Engine> engine_;
+  int batch_ = 1;
+  Precision precision_ = Precision::fp32;
+  std::vector<ProgramPort> inputs_;
+  std::vector<ProgramPort> outputs_;
+  std::vector<Launch> launches_;
+  MemoryPlan memory_plan_;
+};
+
+// The graph passes and the layout that Program::build applies. Needs no device, only its facts.
+Layout plan_steps(Topology topology, const DeviceInfo& device, const BuildOptions& options);
+
+// As in Launch::operation.
+std::string describe(const Step& step);
+
+}  // namespace clnn

@@ -1,0 +1,44 @@
+#include "engine/runtime/replay.h"
+
+#include "engine/base/error.h"
+
+namespace clnn {
+
+Replay::Replay(std::shared_ptr<const Program> program, Queue& queue)
+    : program_(std::move(program)) {
+  for (const size_t bytes : program_->memory_plan().buffer_bytes) {
+    buffers_.push_back(program_->engine().device().allocate(bytes));
+  }
+  for (const ProgramPort& input : program_->inputs()) {
+    const std::vector<std::byte> zeros(memory(input)->size_bytes());
+    queue.write(*memory(input), 0, zeros);
+    queue.finish();
+  }
+  for (const Launch& launch : program_->launches()) {
+    Kernel& kernel = *kernels_.emplace_back(launch.binary->make_kernel(kEntryPoint));
+    for (size_t i = 0; i < launch.arguments.size(); ++i) {
+      const auto* slot = std::get_if<Launch::Slot>(&launch.arguments[i]);
+      kernel.set_argument(1 + i, slot != nullptr ? buffers_[slot->buffer]
+                                                 : std::get<KernelArgument>(launch.arguments[i]));
+    }
+  }
+}
+
+const std::shared_ptr<Memory>& Replay::memory(const ProgramPort& port) const {
+  return buffers_[program_->memory_plan().storages[port.view.storage].buffer];
+}
+
+void Replay::enqueue(Queue& queue, int samples) {
+  require(samples >= 1 && samples <= program_->batch(), "the program runs 1 to {} samples, not {}",
+          program_->batch(), samples);
+  if (samples != samples_) {
+    for (const auto& kernel : kernels_) kernel->set_argument(0, samples);
+    samples_ = samples;
+  }
+  const std::vector<Launch>& launches = program_->launches();
+  for (size_t i = 0; i < launches.size(); ++i) {
+    queue.launch(*kernels_[i], launches[i].grid(samples), launches[i].name);
+  }
+}
+
+}  // namespace clnn

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "engine/runtime/program.h"
+
+namespace clnn {
+
+// A program's launches, bound once to buffers of their own. Use it from one thread at a time, and
+// on one queue.
+class Replay {
+ public:
+  // Blocks while it clears the inputs, using `queue`.
+  Replay(std::shared_ptr<const Program> program, Queue& queue);
+
+  const Program& program() const { return *program_; }
+  const std::shared_ptr<Memory>& memory(const ProgramPort& port) const;
+
+  // Runs the first `samples` samples of the batch.
+  void enqueue(Queue& queue, int samples);
+
+ private:
+  std::shared_ptr<const Program> program_;
+  std::vector<std::shared_ptr<Memory>> buffers_;
+  std::vector<std::unique_ptr<Kernel>> kernels_;
+  int samples_ = 0;
+};
+
+}  // namespace clnn

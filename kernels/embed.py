@@ -1,0 +1,13 @@
+#!/usr/bin/env python3
+"""Writes kernel files as the rows of a C++ table: embed.py OUTPUT FILE..."""
+
+import sys
+from pathlib import Path
+
+
+def table_row(path: Path) -> str:
+    return f'{{"{path.parent.name}/{path.name}", R"kernel({path.read_text()})kernel"}},\n'
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_text("".join(table_row(Path(name)) for name in sys.argv[2:]))

@@ -1,0 +1,107 @@
+// Every PTX instruction that the kernels use, one to a wrapper. A header that defines PTX_EMULATED
+// may supply the wrappers in plain OpenCL C instead; the tests do, to run these kernels on a CPU.
+
+#ifndef PTX_EMULATED
+#define WARP_STATE
+
+// A place in local memory, in units that PTX takes.
+#define SHARED_POINTER uint
+#define shared_pointer(array) ((uint)(size_t)(array))
+
+FUNCTION float2 unpack_halves(uint pair) {
+  float2 result;
+  asm("{.reg .f16 low, high; mov.b32 {low, high}, %2; cvt.f32.f16 %0, low; cvt.f32.f16 %1, high;}"
+      : "=f"(result.x), "=f"(result.y)
+      : "r"(pair));
+  return result;
+}
+
+FUNCTION uint pack_halves(float2 values) {
+  uint pair;
+  asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(values.x), "f"(values.y));
+  return pair;
+}
+
+FUNCTION float approximate_tanh(float x) {
+  asm("tanh.approx.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+// Starts to copy `bytes` of 16 bytes, and fills the rest with zeros. `cached` keeps them in L1.
+FUNCTION void copy_async(uint to, global const void* from, int bytes, bool cached) {
+  if (cached) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes));
+  } else {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes));
+  }
+}
+#define commit_copies() asm volatile("cp.async.commit_group;" ::: "memory")
+// Until at most `groups` committed groups of this work-item are under way.
+#define wait_for_copies(groups) asm volatile("cp.async.wait_group %0;" ::"n"(groups) : "memory")
+
+// Four 8 x 8 matrices of halves; lane i gives the address of row i % 8 of matrix i / 8.
+FUNCTION uint4 load_matrices(uint row) {
+  uint4 m;
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(m.x), "=r"(m.y), "=r"(m.z), "=r"(m.w)
+               : "r"(row));
+  return m;
+}
+
+// The warp's 16 x 8 sums c plus a (16 x 16 halves) times b (16 x 8 halves).
+FUNCTION float4 multiply_add(uint4 a, uint2 b, float4 c) {
+  asm volatile(
+      "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(c.x), "+f"(c.y), "+f"(c.z), "+f"(c.w)
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+  return c;
+}
+#endif
+
+// The driver has no half type, and its vloada_half reads one element at a time.
+#if WIDTH == 8
+#define HALVES uint4
+FUNCTION VALUE unpack_vector(HALVES h) {
+  return (VALUE)(unpack_halves(h.x), unpack_halves(h.y), unpack_halves(h.z), unpack_halves(h.w));
+}
+FUNCTION HALVES pack_vector(VALUE x) {
+  return (HALVES)(pack_halves(x.s01), pack_halves(x.s23), pack_halves(x.s45), pack_halves(x.s67));
+}
+#elif WIDTH == 4
+#define HALVES uint2
+FUNCTION VALUE unpack_vector(HALVES h) { return (VALUE)(unpack_halves(h.x), unpack_halves(h.y)); }
+FUNCTION HALVES pack_vector(VALUE x) { return (HALVES)(pack_halves(x.s01), pack_halves(x.s23)); }
+#endif
+
+#if WIDTH > 1
+#define load_vector_f16(data, at) unpack_vector(*(global const HALVES*)((data) + (at)))
+#define store_vector_f16(data, at, x) (*(global HALVES*)((data) + (at)) = pack_vector(x))
+
+// Chooses between packed halves, so that the load is predicated and needs no branch.
+FUNCTION HALVES load_halves_or_zero(global const half* from, bool wanted) {
+  HALVES halves = 0;
+  if (wanted) halves = *(global const HALVES*)from;
+  return halves;
+}
+#define load_vector_or_zero_f16(data, at, wanted) \
+  unpack_vector(load_halves_or_zero((data) + (at), wanted))
+#endif
+
+#if HALF_RESULT && WIDTH > 1
+// One special-function instruction for each element, where exp and a division take two. Its error
+// is about that of rounding to half precision.
+#define op_silu approximate_silu
+FUNCTION float2 approximate_silu2(float2 x) {
+  x *= 0.5f;
+  return x + x * (float2)(approximate_tanh(x.x), approximate_tanh(x.y));
+}
+FUNCTION VALUE approximate_silu(VALUE x) {
+#if WIDTH == 8
+  return (VALUE)(approximate_silu2(x.s01), approximate_silu2(x.s23), approximate_silu2(x.s45),
+                 approximate_silu2(x.s67));
+#else
+  return (VALUE)(approximate_silu2(x.s01), approximate_silu2(x.s23));
+#endif
+}
+#endif

@@ -1,0 +1,110 @@
+// The kernel dialect in OpenCL C 1.2. The host defines GROUP_SIZE, WIDTH (floats in a VALUE),
+// ON_CPU and INLINE_PTX before this, and the parameters and their accessors after it.
+
+#pragma OPENCL FP_CONTRACT ON
+
+#define PASTE_TOKENS(a, b) a##b
+#define PASTE(a, b) PASTE_TOKENS(a, b)
+
+#define KERNEL \
+  kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void run(int samples PARAMETERS)
+#define FUNCTION static inline __attribute__((always_inline))
+#define GROUP_ID ((int)get_group_id(0))
+#define LOCAL_ID ((int)get_local_id(0))
+#define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+#ifndef UNROLL
+#define UNROLL _Pragma("unroll")
+#endif
+#define NO_UNROLL _Pragma("unroll 1")
+
+#define to_float(x) ((float)(x))
+#define to_int(x) ((int)(x))
+#define uint_less(a, b) ((uint)(a) < (uint)(b))  // 0 <= a < b, in one comparison.
+#define float_bits(x) as_uint(x)
+#define bits_float(x) as_float(x)
+
+// n / d for n from 0 to 2^31 - 1, with the multiplier and shift that the host worked out for d.
+#define fast_divide(n, divisor, multiplier, shift) \
+  ((int)((uint)((ulong)(2u * (uint)(n)) * (uint)(multiplier) >> 32) >> (shift)))
+
+#if WIDTH == 1
+#define VALUE float
+#define VALUE_BITS(x) as_int(x)
+#define BITS_VALUE(x) as_float(x)
+#else
+#define VALUE PASTE(float, WIDTH)
+#define VALUE_BITS(x) PASTE(as_int, WIDTH)(x)
+#define BITS_VALUE(x) PASTE(as_float, WIDTH)(x)
+#endif
+#define splat(x) ((VALUE)(x))
+
+// Elements by storage type. Vectors are aligned, except on CPUs.
+#define load_f32(data, at) (data)[at]
+#define load_f16(data, at) vload_half(0, (data) + (at))
+#define load_integer(data, at) ((int)(data)[at])
+#define store_f32(data, at, x) ((data)[at] = (x))
+#define store_f16(data, at, x) vstore_half((float)(x), 0, (data) + (at))
+#define store_integer(data, at, x) ((data)[at] = (x))
+
+#if WIDTH == 1
+#define load_vector_f32 load_f32
+#define load_vector_f16 load_f16
+#define store_vector_f32 store_f32
+#define store_vector_f16 store_f16
+#define lane_of(x, lane) (x)
+#else
+#if ON_CPU
+#define load_vector_f32(data, at) PASTE(vload, WIDTH)(0, (data) + (at))
+#define load_vector_f16(data, at) PASTE(vload_half, WIDTH)(0, (data) + (at))
+#define store_vector_f32(data, at, x) PASTE(vstore, WIDTH)(x, 0, (data) + (at))
+#define store_vector_f16(data, at, x) PASTE(vstore_half, WIDTH)(x, 0, (data) + (at))
+#else
+#define load_vector_f32(data, at) (*(global const VALUE*)((data) + (at)))
+#define store_vector_f32(data, at, x) (*(global VALUE*)((data) + (at)) = (x))
+#if !INLINE_PTX
+#define load_vector_f16(data, at) PASTE(vloada_half, WIDTH)(0, (data) + (at))
+#define store_vector_f16(data, at, x) PASTE(vstorea_half, WIDTH)(x, 0, (data) + (at))
+#endif
+#endif
+
+FUNCTION float lane_of(VALUE x, int lane) {
+  union {
+    VALUE vector;
+    float lanes[WIDTH];
+  } both = {x};
+  return both.lanes[lane];
+}
+#endif
+
+#define op_abs fabs
+#define op_round rint
+#define op_pow pow
+#define op_fmod fmod
+
+#if ON_CPU
+// One instruction each, where fmin and fmax take three.
+FUNCTION VALUE op_min(VALUE a, VALUE b) { return b < a ? b : a; }
+FUNCTION VALUE op_max(VALUE a, VALUE b) { return a < b ? b : a; }
+
+// 2^n x 2^f, with a polynomial for f within half a unit: a relative error of 3e-7, and several
+// times as fast as PoCL's exp.
+FUNCTION VALUE op_exp(VALUE x) {
+  const VALUE power = op_min(op_max(x * 1.44269504f, splat(-125.0f)), splat(127.0f));
+  const VALUE shifted = power + 12582912.0f;  // Leaves round(power) in the low bits.
+  const VALUE f = power - (shifted - 12582912.0f);
+  VALUE sum = f * 1.3276471e-3f + 9.6755410e-3f;
+  sum = sum * f + 5.5507133e-2f;
+  sum = sum * f + 2.4022120e-1f;
+  sum = sum * f + 6.9314697e-1f;
+  sum = sum * f + 1.0f;
+  return sum * BITS_VALUE((VALUE_BITS(shifted) << 23) + 0x3f800000);
+}
+#else
+#define op_min fmin
+#define op_max fmax
+#if INLINE_PTX
+#define op_exp native_exp
+#else
+#define op_exp exp
+#endif
+#endif

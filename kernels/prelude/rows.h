@@ -1,0 +1,29 @@
+// The last step of every kernel whose output is rows of `channels` values. The host says whether
+// whole vectors can be stored (up to `dst_writable` channels), single lanes must be, or both.
+
+// Stores the VALUE `x` from channel `channel` on, in the row that starts at `at`.
+#define STORE_CHANNELS(at, channel, x)                                                 \
+  if (STORE_VECTORS != 0 && (STORE_LANES == 0 || (channel) + WIDTH <= dst_writable)) { \
+    store_vector_dst((at) + (channel), x);                                             \
+  } else {                                                                             \
+    UNROLL_LANES for (int lane = 0; lane < WIDTH; ++lane) {                            \
+      if ((channel) + lane < channels) {                                               \
+        store_dst((at) + ((channel) + lane) * dst_channel_stride, lane_of(x, lane));   \
+      }                                                                                \
+    }                                                                                  \
+  }
+
+// A GPU can only index a vector in registers with a constant.
+#if ON_CPU
+#define UNROLL_LANES NO_UNROLL
+#else
+#define UNROLL_LANES UNROLL
+#endif
+
+// Applies the epilogue to `sum`, and stores the result.
+#define FINISH(row, channel, sum)                 \
+  {                                               \
+    VALUE finished = EPILOGUE(sum, row, channel); \
+    int row_start = dst_row(row);                 \
+    STORE_CHANNELS(row_start, channel, finished)  \
+  }

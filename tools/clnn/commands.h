@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "engine/base/precision.h"
+#include "engine/onnx/import.h"
+
+// Each command prints its result, and throws Error on failure.
+
+namespace clnn::tool {
+
+struct Options {
+  std::string device = "auto";
+  Precision precision = Precision::automatic;
+  bool json = false;
+
+  std::filesystem::path model;
+  std::vector<std::string> shapes;  // NAME=1x3x640x640
+  std::string preset;
+  std::vector<std::string> inputs;  // NAME=FILE.npy
+  std::filesystem::path output_dir;
+  int batch = 1;
+  double seconds = 2;
+  bool layers = false;
+};
+
+void devices(const Options& options);
+void inspect(const Options& options);
+void run(const Options& options);
+void bench(const Options& options);
+
+}  // namespace clnn::tool

@@ -1,0 +1,120 @@
+#include <fmt/ranges.h>
+
+#include "engine/base/error.h"
+#include "engine/runtime/program.h"
+#include "engine/tasks/detection_model.h"
+#include "tools/clnn/commands.h"
+#include "tools/clnn/model_inputs.h"
+#include "tools/clnn/report.h"
+
+namespace clnn::tool {
+namespace {
+
+Json ports(const std::vector<OnnxPort>& all) {
+  Json list = Json::array();
+  for (const OnnxPort& port : all)
+    list.push_back({{"name", port.name}, {"type", name_of(port.type)}, {"shape", port.shape}});
+  return list;
+}
+
+Json family(const ModelDescription& description) {
+  constexpr std::string_view kResizeModes[] = {"stretch", "letterbox", "letterbox-top-left"};
+  const Recipe& recipe = description.recipe;
+  // Through text, so that 0.3F does not show as 0.30000001192092896.
+  const auto plain = [](const auto& numbers) { return Json::parse(fmt::format("{}", numbers)); };
+  return {{"preset", description.preset},
+          {"reason", description.reason},
+          {"input-width", recipe.input.width},
+          {"input-height", recipe.input.height},
+          {"resize", kResizeModes[static_cast<int>(recipe.resize)]},
+          {"pad-value", plain(recipe.pad_value)},
+          {"color-order", recipe.color_order == ColorOrder::rgb ? "rgb" : "bgr"},
+          {"mean", plain(recipe.mean)},
+          {"std", plain(recipe.std)},
+          {"threshold", plain(description.threshold)},
+          {"iou-threshold", plain(description.iou_threshold)},
+          {"classes", description.class_count},
+          {"labels", description.labels}};
+}
+
+// A detector's kernels are those that cldetect runs, with the score filter.
+void add_plan(Json& report, const OnnxModel& model, const Options& options) {
+  Topology topology;
+  try {
+    DetectionModel detector = prepare_detection_model(model, options.preset);
+    report["family"] = family(detector.description);
+    topology = std::move(detector.topology);
+  } catch (const Error& error) {
+    if (!options.preset.empty()) throw;
+    report["not_a_detector"] = error.what();
+    topology = import_onnx(model, input_shapes(model, options.shapes));
+  }
+  const DeviceInfo device = select_device(list_devices(), options.device);
+  report["device"] = device.name;
+  const BuildOptions build{
+      .batch = options.batch, .precision = options.precision, .reorder_inputs = true};
+  for (const Step& step : plan_steps(std::move(topology), device, build).steps) {
+    report["kernels"].push_back({{"node", step.name},
+                                 {"operation", describe(step)},
+                                 {"shape", step.output.shape},
+                                 {"kernel", to_string(match({step, device, options.batch})[0])}});
+  }
+}
+
+void print_text(const Json& report, const OnnxModel& model) {
+  const auto text = [](const Json& value) {
+    return value.is_string() ? value.get<std::string>() : value.dump();
+  };
+  fmt::print("opset {}, {} nodes, exported by {}\n", model.opset, model.nodes.size(),
+             model.producer.empty() ? "an unnamed tool" : model.producer);
+  for (const auto& [kind, list] :
+       {std::pair("input", &model.inputs), std::pair("output", &model.outputs)}) {
+    for (const OnnxPort& port : *list) {
+      fmt::print("{:<7}{} {} {}\n", kind, port.name, name_of(port.type), to_string(port.shape));
+    }
+  }
+  if (report.contains("not_a_detector"))
+    fmt::print("\nnot for cldetect: {}\n", text(report["not_a_detector"]));
+  if (report["family"].is_object()) fmt::print("\n");
+  for (const auto& [name, value] : report["family"].items()) {
+    if (name != "labels") {
+      fmt::print("{:<15}{}\n", name, text(value));
+    } else {
+      fmt::print("{:<15}{}\n", name,
+                 value.empty() ? "class numbers" : text(value[0]) + " ... " + text(value.back()));
+    }
+  }
+  if (!report.contains("device")) return;
+  fmt::print("\n{} launches on {}\n", report["kernels"].size(), text(report["device"]));
+  for (const Json& launch : report["kernels"]) {
+    fmt::print("  {:<40} {:<16} {}\n", text(launch["operation"]),
+               to_string(launch["shape"].get<Shape>()), text(launch["kernel"]));
+  }
+}
+
+}  // namespace
+
+void inspect(const Options& options) {
+  const OnnxModel model = read_onnx_model(options.model);
+  const auto unsupported = unsupported_operators(model);
+  Json report{{"model", options.model.string()},
+              {"producer", model.producer},
+              {"opset", model.opset},
+              {"inputs", ports(model.inputs)},
+              {"outputs", ports(model.outputs)},
+              {"unsupported_operators", unsupported},
+              {"family", nullptr},
+              {"kernels", Json::array()}};
+  // What is known is worth printing even if the model cannot run.
+  std::string failure;
+  try {
+    refuse_unsupported_operators(model);
+    add_plan(report, model, options);
+  } catch (const Error& error) {
+    failure = error.what();
+  }
+  options.json ? print_json(report) : print_text(report, model);
+  require(failure.empty(), "cannot use the model {}: {}", options.model.string(), failure);
+}
+
+}  // namespace clnn::tool

@@ -1,0 +1,76 @@
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <map>
+
+#include "engine/base/error.h"
+#include "tools/clnn/commands.h"
+
+namespace {
+
+using clnn::Precision;
+using clnn::tool::Options;
+
+constexpr int kFailure = 1;
+constexpr int kWrongUsage = 2;
+
+void add_commands(CLI::App& app, Options& options) {
+  const auto command = [&](const char* name, const char* description,
+                           void (*action)(const Options&)) {
+    return app.add_subcommand(name, description)->callback([&options, action] { action(options); });
+  };
+  command("devices", "List the devices, their capabilities and zero-copy routes",
+          clnn::tool::devices);
+  CLI::App* inspect = command(
+      "inspect", "Show a model's inputs, outputs, family, recipe and kernels", clnn::tool::inspect);
+  CLI::App* run = command("run", "Run a model once on .npy files", clnn::tool::run);
+  CLI::App* bench = command("bench", "Time a model's network on random inputs", clnn::tool::bench);
+
+  for (CLI::App* each : {inspect, run, bench})
+    each->add_option("model", options.model, "An ONNX file")->required();
+  for (CLI::App* each : {inspect, bench}) {
+    each->add_option("--batch", options.batch, "Samples in one run")->check(CLI::Range(1, 1024));
+    each->add_option("--shape", options.shapes, "For a dynamic input: NAME=1x3x640x640")
+        ->allow_extra_args(false);
+  }
+  inspect->add_option("--preset", options.preset, "The family, if it is not recognised");
+  run->add_option("--input", options.inputs, "NAME=FILE.npy, for each input");
+  run->add_option("--output-dir", options.output_dir, "Gets 0.npy, 1.npy, ...")->required();
+  bench->add_option("--seconds", options.seconds, "How long to measure")
+      ->check(CLI::Range(0.0, 3600.0));
+  bench->add_flag("--layers", options.layers, "Time each launch too");
+}
+
+int run_tool(int argc, char** argv) {
+  CLI::App app("Runs ONNX models on OpenCL devices.", "clnn");
+  app.require_subcommand(1)->fallthrough()->set_version_flag("--version", CLNN_VERSION);
+  Options options;
+  const std::map<std::string, Precision> precisions{
+      {"auto", Precision::automatic}, {"fp32", Precision::fp32}, {"fp16", Precision::fp16}};
+  app.add_option("--device", options.device,
+                 "auto, gpu, cpu, or an index or part of a name from `clnn devices`");
+  app.add_option_function<std::string>(
+         "--precision", [&](const std::string& name) { options.precision = precisions.at(name); },
+         "auto takes FP16 where it is faster")
+      ->check(CLI::IsMember(precisions));
+  app.add_flag("--json", options.json, "Print machine-readable output");
+  add_commands(app, options);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kWrongUsage;
+  }
+  clnn::require(std::fflush(stdout) == 0, "cannot write to standard output");
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run_tool(argc, argv);
+  } catch (const std::exception& error) {
+    std::fflush(stdout);
+    std::fprintf(stderr, "clnn: %s\n", error.what());
+    return kFailure;
+  }
+}

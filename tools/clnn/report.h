@@ -1,0 +1,23 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <string_view>
+
+#include "engine/base/precision.h"
+
+namespace clnn::tool {
+
+using Json = nlohmann::ordered_json;
+
+// Names from a model need not be UTF-8.
+inline void print_json(const Json& json) {
+  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+inline std::string_view precision_name(Precision precision) {
+  return precision == Precision::fp16 ? "fp16" : "fp32";
+}
+
+}  // namespace clnn::tool

@@ -64,6 +64,7 @@ engine_sources = files(
   'passes/value_needs.cpp',
   'runtime/batch_runner.cpp',
   'runtime/engine.cpp',
+  'runtime/frame_layout.cpp',
   'runtime/network.cpp',
   'runtime/port_transfer.cpp',
   'runtime/preprocessor.cpp',

@@ -5,6 +5,7 @@ gtest_dep = [
 
 subdir('support')
 subdir('device')
+subdir('preprocess')
 subdir('rig')
 subdir('zero_copy')
 subdir('gst')

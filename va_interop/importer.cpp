@@ -5,11 +5,19 @@
 
 #include "engine/base/error.h"
 #include "va_interop/decoder_waits.h"
-#include "va_interop/formats.h"
 #include "va_interop/routes.h"
 
 namespace clnn::va {
 namespace {
+
+unsigned fourcc_of(const PixelFormat& format) {
+  const auto& [y, u, v] = format.components;
+  const bool semi_planar = y.plane == 0 && u.plane == 1 && v.plane == 1 && u.offset_bytes == 0 &&
+                           u.x_shift == 1 && u.y_shift == 1;
+  require(semi_planar && (format.depth_bits == 8 || format.depth_bits == 10),
+          "a VA surface must hold NV12 or P010. Convert it with vapostproc");
+  return format.depth_bits == 8 ? VA_FOURCC_NV12 : VA_FOURCC_P010;
+}
 
 // A refusal is kept too, so that no frame pays for a route that has failed.
 struct Attempt {

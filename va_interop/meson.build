@@ -7,6 +7,7 @@ if libva_dep.found() and libva_drm_dep.found()
   va_interop_dep = declare_dependency(
     link_with: static_library('clnn-va',
       'decoder_waits.cpp',
+      'host_image.cpp',
       'importer.cpp',
       'routes.cpp',
       dependencies: [engine_dep, libva_dep, opencl_dep, threads_dep],

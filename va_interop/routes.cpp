@@ -7,12 +7,14 @@
 #include "engine/base/error.h"
 #include "engine/base/file_descriptor.h"
 #include "engine/device/cl/sharing.h"
+#include "va_interop/host_image.h"
+#include "va_interop/status.h"
 
 namespace clnn::va {
 namespace {
 
-constexpr unsigned plane_count = 2;
-constexpr uint64_t linear_modifier = 0;
+constexpr unsigned kPlaneCount = 2;
+constexpr uint64_t kLinearModifier = 0;
 
 std::string fourcc_name(unsigned fourcc) {
   std::string name;
@@ -42,41 +44,7 @@ void require_inside(const Extent& extent, size_t offset, size_t pitch, size_t to
           extent.rows, extent.row_bytes(), total_bytes, offset, pitch);
 }
 
-// A VAImage in host memory, mapped on demand.
-class HostImage {
- public:
-  HostImage(VADisplay display, unsigned fourcc, Size size) : display_(display) {
-    VAImageFormat format{.fourcc = fourcc,
-                         .byte_order = VA_LSB_FIRST,
-                         .bits_per_pixel = fourcc == VA_FOURCC_P010 ? 24U : 12U};
-    check("vaCreateImage", vaCreateImage(display, &format, size.width, size.height, &image_));
-  }
-  HostImage(const HostImage&) = delete;
-  HostImage& operator=(const HostImage&) = delete;
-
-  ~HostImage() {
-    if (mapped_ != nullptr) vaUnmapBuffer(display_, image_.buf);
-    vaDestroyImage(display_, image_.image_id);
-  }
-
-  const VAImage& image() const { return image_; }
-
-  std::span<const std::byte> map() {
-    check("vaMapBuffer", vaMapBuffer(display_, image_.buf, &mapped_));
-    return {static_cast<const std::byte*>(mapped_), image_.data_size};
-  }
-
- private:
-  VADisplay display_;
-  VAImage image_{};
-  void* mapped_ = nullptr;
-};
-
 }  // namespace
-
-void check(std::string_view function, VAStatus status) {
-  if (status != VA_STATUS_SUCCESS) fail("{} failed: {}", function, vaErrorStr(status));
-}
 
 std::vector<Plane> share_planes(Device& device, const Picture& picture) {
   opencl::Sharing& sharing = opencl::Sharing::of(device);
@@ -84,7 +52,7 @@ std::vector<Plane> share_planes(Device& device, const Picture& picture) {
   require(sharing.parameters().va_display == picture.display,
           "the OpenCL context was not created for the surface's VA display");
   std::vector<Plane> planes;
-  for (unsigned plane = 0; plane < plane_count; ++plane) {
+  for (unsigned plane = 0; plane < kPlaneCount; ++plane) {
     std::shared_ptr<Memory> memory = sharing.share(opencl::VaPlane{picture.surface, plane});
     const ImageLayout image = memory->image().value();
     const Extent extent = extent_of(picture, plane);
@@ -115,7 +83,7 @@ std::vector<Plane> export_planes(Device& device, const Picture& picture, Route r
           fourcc_name(exported.fourcc), fourcc_name(picture.fourcc));
   std::vector<std::shared_ptr<Memory>> memories;
   for (const auto& object : objects) {
-    require(object.drm_format_modifier == linear_modifier,
+    require(object.drm_format_modifier == kLinearModifier,
             "the surface is tiled or compressed (modifier {:#x}), and OpenCL imports only linear "
             "ones",
             object.drm_format_modifier);
@@ -135,7 +103,7 @@ std::vector<Plane> export_planes(Device& device, const Picture& picture, Route r
                         .stride_bytes = static_cast<int>(layer.pitch[i])});
     }
   }
-  require(planes.size() == plane_count, "the surface has {} planes, not 2", planes.size());
+  require(planes.size() == kPlaneCount, "the surface has {} planes, not 2", planes.size());
   return planes;
 }
 
@@ -149,7 +117,7 @@ HostCopy copy_planes(const Picture& picture) {
   const std::span<const std::byte> bytes = copy->map();
 
   HostCopy result{.owner = copy};
-  for (unsigned plane = 0; plane < plane_count; ++plane) {
+  for (unsigned plane = 0; plane < kPlaneCount; ++plane) {
     const Extent extent = extent_of(picture, plane);
     const size_t pitch = image.pitches[plane];
     require_inside(extent, image.offsets[plane], pitch, bytes.size());

@@ -3,7 +3,6 @@
 #include <va/va.h>
 
 #include <memory>
-#include <string_view>
 #include <vector>
 
 #include "engine/runtime/frame.h"
@@ -21,8 +20,6 @@ struct Picture {
 
   bool operator==(const Picture&) const = default;
 };
-
-void check(std::string_view function, VAStatus status);
 
 // Images over the surface. They serve any tiling.
 std::vector<Plane> share_planes(Device& device, const Picture& picture);

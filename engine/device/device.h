@@ -67,6 +67,7 @@ class Memory {
   virtual ~Memory() = default;
   virtual size_t size_bytes() const = 0;
   virtual std::optional<ImageLayout> image() const { return std::nullopt; }
+  virtual bool is_aligned_to(size_t /*bytes*/) const { return true; }
 };
 
 // Host bytes that the device transfers at full speed and without blocking the caller.

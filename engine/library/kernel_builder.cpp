@@ -102,6 +102,12 @@ void KernelBuilder::constant(const std::string& name, const HostTensor& tensor, 
   this->tensor({Kind::input, name, type}, tensor.to_bytes(type));
 }
 
+void KernelBuilder::image(const std::string& name) {
+  generate(fmt::format("#define load_{0}(at) load_texel({0}_data, {0}_offset, at)\n", name));
+  dispatch_.source.parameters.push_back({Kind::image, name});
+  dispatch_.arguments.emplace_back(StorageArgument{});
+}
+
 void KernelBuilder::locate(const Shape& shape, std::vector<Located> views) {
   Shape extents = shape;
   collapse_axes(extents, views);

@@ -58,6 +58,8 @@ class KernelBuilder {
   void input(const std::string& name, const TensorView& view);
   void output(const std::string& name, const TensorView& view);
   void constant(const std::string& name, const HostTensor& tensor, DataType type);
+  // Gives load_NAME(at), as load_texel. Whoever launches the kernel sets the argument.
+  void image(const std::string& name);
 
   // LOCATE(n) finds element n of `shape`, in row-major order and through all samples, in each view.
   void locate(const Shape& shape, std::vector<Located> views);

@@ -41,6 +41,8 @@ std::string to_opencl(const KernelSource& source) {
   for (const auto& [kind, name, type] : source.parameters) {
     if (kind == Kind::integer || kind == Kind::real) {
       text += fmt::format(", {} {}", kind == Kind::real ? "float" : "int", name);
+    } else if (kind == Kind::image) {
+      text += fmt::format(", read_only image2d_t {0}_data, int {0}_offset", name);
     } else {
       text += fmt::format(", global {0}{1}* restrict {2}_data, int {2}_offset",
                           kind == Kind::input ? "const " : "", opencl_element(type), name);
@@ -59,6 +61,8 @@ std::string to_glsl(const KernelSource& source) {
   for (const auto& [kind, name, type] : source.parameters) {
     if (kind == Kind::integer || kind == Kind::real) {
       text += fmt::format("uniform {} {};\n", kind == Kind::real ? "float" : "int", name);
+    } else if (kind == Kind::image) {
+      text += fmt::format("uniform highp sampler2D {0}_data;\nuniform int {0}_offset;\n", name);
     } else {
       text += fmt::format(
           "layout(std430, binding = {0}) {1} buffer {3}_block {{ {2} {3}_data[]; }};\n"

@@ -9,10 +9,11 @@
 namespace clnn {
 
 struct KernelParameter {
-  enum class Kind { integer, real, input, output };
+  enum class Kind { integer, real, input, output, image };
   Kind kind = Kind::integer;
   std::string name;
-  // A tensor is two arguments: NAME_data, its buffer, and NAME_offset, its first element.
+  // A tensor is two arguments: NAME_data, its buffer, and NAME_offset, its first element. So is
+  // an image, whose NAME_offset is the channel to read.
   DataType type = DataType::f32;
 };
 

@@ -14,7 +14,7 @@
 namespace clnn {
 namespace {
 
-constexpr std::string_view driver_remedy =
+constexpr std::string_view kDriverRemedy =
     "Install the OpenCL driver of your GPU, or pocl-opencl-icd to run on the CPU; "
     "`clnn devices` lists what is found";
 
@@ -80,7 +80,7 @@ std::shared_ptr<Engine> shared_engine(const Key& key,
 std::vector<DeviceInfo> list_devices() { return infos_of(opencl::find_devices()); }
 
 DeviceInfo select_device(const std::vector<DeviceInfo>& devices, std::string_view selector) {
-  require(!devices.empty(), "no OpenCL device was found. {}", driver_remedy);
+  require(!devices.empty(), "no OpenCL device was found. {}", kDriverRemedy);
   const std::string wanted = ascii_lower(selector);
   const DeviceInfo* best = nullptr;
   std::string choices;

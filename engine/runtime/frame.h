@@ -13,7 +13,7 @@
 namespace clnn {
 
 // One plane's bytes, from its first sample to its last: on the device if `memory` is set, else on
-// the host.
+// the host. Memory that is an image needs no offset or stride; then all planes must be images.
 struct Plane {
   std::span<const std::byte> host;
   std::shared_ptr<Memory> memory;

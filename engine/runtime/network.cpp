@@ -24,14 +24,29 @@ size_t find_port(const std::vector<ProgramPort>& ports, std::string_view name,
 
 // What a run needs when its dependencies complete, on whichever thread that happens.
 struct Network::Shared {
-  Event start(const Uploads& uploads, int samples) {
+  // Returns the memory that was given.
+  std::vector<const Memory*> bind(const Bindings& bindings) {
+    std::vector<const Memory*> given;
+    const auto bind_all = [&](const auto& ports, const auto& memories) {
+      for (size_t i = 0; i < ports.size(); ++i) {
+        replay->bind(ports[i], memories[i]);
+        if (memories[i]) given.push_back(memories[i].get());
+      }
+    };
+    bind_all(replay->program().inputs(), bindings.inputs);
+    bind_all(replay->program().outputs(), bindings.outputs);
+    return given;
+  }
+
+  Event start(const Uploads& uploads, const Bindings& bindings, int samples) {
     const std::lock_guard lock(mutex);
     require(queue != nullptr, "the network was destroyed before the run could start");
     try {
+      const std::vector<const Memory*> given = bind(bindings);
       for (const Upload& upload : uploads) {
         queue->write(*replay->memory(replay->program().inputs()[upload.input]), 0, upload.bytes);
       }
-      if (samples > 0) replay->enqueue(*queue, samples);
+      if (samples > 0) queue->with_access(given, [&] { replay->enqueue(*queue, samples); });
       return queue->submit();
     } catch (const Error&) {
       queue->finish();  // The writes still point into `uploads`.
@@ -48,6 +63,8 @@ Network::Network(std::shared_ptr<const Program> program, bool profiling)
     : program_(std::move(program)),
       shared_(std::make_shared<Shared>()),
       input_samples_(program_->inputs().size()) {
+  bindings_.inputs.resize(program_->inputs().size());
+  bindings_.outputs.resize(program_->outputs().size());
   shared_->queue = program_->engine().device().make_queue(profiling);
   shared_->replay = std::make_unique<Replay>(program_, *shared_->queue);
 }
@@ -71,6 +88,35 @@ void Network::set_input(std::string_view name, const HostTensor& tensor) {
 
   std::erase_if(uploads_, [&](const Upload& earlier) { return earlier.input == input; });
   uploads_.push_back({input, pack_samples(port, tensor, input_samples_[input])});
+  bindings_.inputs[input] = nullptr;
+}
+
+void Network::set_input(std::string_view name, std::shared_ptr<Memory> memory, int samples) {
+  const size_t input = find_port(program_->inputs(), name, "input");
+  require(memory != nullptr, "the memory for input \"{}\" is null", name);
+  require(samples >= 1 && samples <= program_->batch(), "the program runs 1 to {} samples, not {}",
+          program_->batch(), samples);
+  check_shared(program_->inputs()[input], *memory, samples);
+  input_samples_[input] = samples;
+  std::erase_if(uploads_, [&](const Upload& earlier) { return earlier.input == input; });
+  bindings_.inputs[input] = std::move(memory);
+}
+
+void Network::set_output(std::string_view name, std::shared_ptr<Memory> memory) {
+  bindings_.outputs[find_port(program_->outputs(), name, "output")] = std::move(memory);
+}
+
+void Network::check_outputs(int samples) const {
+  for (size_t i = 0; i < bindings_.outputs.size(); ++i) {
+    const std::shared_ptr<Memory>& memory = bindings_.outputs[i];
+    if (!memory) continue;
+    const ProgramPort& port = program_->outputs()[i];
+    check_shared(port, *memory, samples);
+    require(std::ranges::count(bindings_.inputs, memory) +
+                    std::ranges::count(bindings_.outputs, memory) ==
+                1,
+            "output \"{}\" shares its memory with another input or output", port.name);
+  }
 }
 
 Event Network::execute(const std::vector<Event>& dependencies) {
@@ -81,13 +127,16 @@ Event Network::execute(const std::vector<Event>& dependencies) {
     require(input_samples_[i] == samples, "input \"{}\" holds {} samples, and the first input {}",
             name, input_samples_[i], samples);
   }
+  check_outputs(samples);
   struct Run {
     Uploads uploads;
+    Bindings bindings;
     UserEvent started;
     UserEvent done;
   };
   const auto run = std::make_shared<Run>();
   run->uploads.swap(uploads_);
+  run->bindings = bindings_;
   std::vector<Event> gates = dependencies;
   gates.push_back(std::exchange(last_started_, run->started.event()));
   last_done_ = run->done.event();
@@ -97,11 +146,12 @@ Event Network::execute(const std::vector<Event>& dependencies) {
   when_all(gates).on_done([shared = shared_, run, samples](const Event& gate) {
     const auto finish = [run, cause = gate.error()](const Event& end) {
       const auto error = cause ? cause : end.error();
+      run->bindings = {};
       error ? run->done.set_error(*error) : run->done.set(end.profile());
     };
     try {
       // A run that does not take place still delivers its inputs, since later runs rely on them.
-      shared->start(run->uploads, gate.error() ? 0 : samples).on_done(finish);
+      shared->start(run->uploads, run->bindings, gate.error() ? 0 : samples).on_done(finish);
     } catch (const Error& error) {
       run->done.set_error(error.what());
     }

@@ -27,6 +27,12 @@ class Network {
   // samples up to the program's batch, and all inputs must hold equally many.
   void set_input(std::string_view name, const HostTensor& tensor);
 
+  // Runs that are started from now on read or write `memory` in place, and hold it until they end.
+  // It is laid out as the port's view says, which is row-major unless inputs were reordered, and
+  // has at least shared_bytes(). A null output is the network's own again.
+  void set_input(std::string_view name, std::shared_ptr<Memory> memory, int samples);
+  void set_output(std::string_view name, std::shared_ptr<Memory> memory);
+
   // Returns at once. The run starts when all `dependencies` are done, and after the runs before it.
   // If one of them failed, so does this run.
   Event execute(const std::vector<Event>& dependencies = {});
@@ -41,11 +47,19 @@ class Network {
     std::vector<std::byte> bytes;
   };
   using Uploads = std::vector<Upload>;
+  // By port; null where it has its own buffer.
+  struct Bindings {
+    std::vector<std::shared_ptr<Memory>> inputs;
+    std::vector<std::shared_ptr<Memory>> outputs;
+  };
+
+  void check_outputs(int samples) const;
 
   std::shared_ptr<const Program> program_;
   std::shared_ptr<Shared> shared_;
   std::vector<int> input_samples_;
   Uploads uploads_;
+  Bindings bindings_;
   Event last_started_;
   Event last_done_;
   int last_samples_ = 0;

@@ -1,7 +1,11 @@
 #include "engine/runtime/port_transfer.h"
 
+#include "engine/base/error.h"
+
 namespace clnn {
 namespace {
+
+constexpr size_t kVectorAlignmentBytes = 32;
 
 std::vector<std::byte> room_for(const TensorView& view, int samples) {
   return std::vector<std::byte>(samples * view.sample_stride * size_of(view.type));
@@ -13,6 +17,22 @@ Shape batch_shape(const ProgramPort& port, int samples) {
   const Shape& shape = port.view.shape;
   if (shape.empty()) return samples == 1 ? shape : Shape{samples};
   return with_extent(shape, 0, shape[0] * samples);
+}
+
+size_t shared_bytes(const ProgramPort& port, int samples) {
+  return samples * port.view.sample_stride * size_of(port.view.type) + kOverreadBytes;
+}
+
+void check_shared(const ProgramPort& port, const Memory& memory, int samples) {
+  require(!memory.image(), "\"{}\" is a tensor and cannot be an image. Images enter as frames",
+          port.name);
+  require(
+      memory.size_bytes() >= shared_bytes(port, samples),
+      "the memory for \"{}\" has {} bytes and needs {}, as kernels read up to {} past the values",
+      port.name, memory.size_bytes(), shared_bytes(port, samples), kOverreadBytes);
+  require(memory.is_aligned_to(kVectorAlignmentBytes),
+          "the memory for \"{}\" must start at a multiple of {} bytes", port.name,
+          kVectorAlignmentBytes);
 }
 
 std::vector<std::byte> pack_samples(const ProgramPort& port, const HostTensor& tensor,
@@ -28,7 +48,9 @@ std::vector<std::byte> pack_samples(const ProgramPort& port, const HostTensor& t
 HostTensor read_samples(Queue& queue, const Replay& replay, const ProgramPort& output,
                         int samples) {
   std::vector<std::byte> bytes = room_for(output.view, samples);
-  queue.read(*replay.memory(output), {.bytes = bytes.size()}, bytes.data());
+  const Memory* const memory = replay.memory(output).get();
+  queue.with_access({&memory, 1},
+                    [&] { queue.read(*memory, {.bytes = bytes.size()}, bytes.data()); });
   queue.finish();
   return HostTensor::from_bytes(batch_shape(output, samples), output.view.type, bytes);
 }

@@ -4,37 +4,10 @@
 #include <utility>
 
 #include "engine/base/error.h"
+#include "engine/runtime/frame_layout.h"
 
 namespace clnn {
 namespace {
-
-const Component& component_of(const PixelFormat& format, size_t number) {
-  return format.components[format.color_model == ColorModel::grey ? 0 : number];
-}
-
-bool has_wide_samples(const Frame& frame) { return frame.format.depth_bits > 8; }
-
-void check_planes(const Frame& frame) {
-  for (size_t number = 0; number < 3; ++number) {
-    const Component& component = component_of(frame.format, number);
-    require(std::cmp_less(component.plane, frame.planes.size()), "the frame lacks plane {}",
-            component.plane);
-    const Plane& plane = frame.planes[component.plane];
-    const int64_t needed =
-        int64_t{(frame.size.height - 1) >> component.y_shift} * plane.stride_bytes +
-        int64_t{(frame.size.width - 1) >> component.x_shift} * component.step_bytes +
-        component.offset_bytes + (has_wide_samples(frame) ? 2 : 1);
-    const size_t bytes = plane.memory ? plane.memory->size_bytes() : plane.host.size();
-    const int64_t start = plane.memory ? static_cast<int64_t>(plane.offset_bytes) : 0;
-    require(plane.stride_bytes > 0 &&
-                std::cmp_less_equal(start + needed, std::min<size_t>(bytes, kMaxElements)),
-            "plane {} of a {}x{} frame needs {} bytes with its stride of {}, but has {}",
-            component.plane, frame.size.width, frame.size.height, start + needed,
-            plane.stride_bytes, bytes);
-  }
-  require(component_of(frame.format, 1).step_bytes == component_of(frame.format, 2).step_bytes,
-          "the pixel format's second and third components must be spaced alike");
-}
 
 // The arguments that change from frame to frame. `to` is a KernelBuilder, which declares them, or
 // an ArgumentWriter, which sets them in the same order.
@@ -69,12 +42,10 @@ void describe_geometry(Sink& to, const Frame& frame, const Placement& placement)
   to.integer("chroma_first_y", region.y >> chroma.y_shift);
   to.integer("chroma_last_y", (region.y + region.height - 1) >> chroma.y_shift);
 
-  to.integer("step0", frame.format.components[0].step_bytes);
-  to.integer("chroma_step", chroma.step_bytes);
+  to.integer("step0", sample_grid(frame, 0).step);
+  to.integer("chroma_step", sample_grid(frame, 1).step);
   constexpr const char* kStrides[] = {"stride0", "stride1", "stride2"};
-  for (size_t i = 0; i < 3; ++i) {
-    to.integer(kStrides[i], frame.planes[component_of(frame.format, i).plane].stride_bytes);
-  }
+  for (size_t i = 0; i < 3; ++i) to.integer(kStrides[i], sample_grid(frame, i).stride);
 }
 
 template <typename Sink>
@@ -127,7 +98,10 @@ void describe(Sink& to, const Frame& frame, const Placement& placement, const Re
 Dispatch make_dispatch(const DeviceInfo& device, const Frame& frame, const TensorView& target) {
   KernelBuilder kernel(device, "portable/preprocess.cl", 1);
   kernel.define("WIDE_SAMPLES", has_wide_samples(frame));
-  for (const char* name : {"plane0", "plane1", "plane2"}) kernel.input(name, {{DataType::u8}});
+  kernel.define("IMAGES", is_in_images(frame));
+  for (const char* name : {"plane0", "plane1", "plane2"}) {
+    is_in_images(frame) ? kernel.image(name) : kernel.input(name, {{DataType::u8}});
+  }
   kernel.output("dst", target);
   describe(kernel, frame, {}, {}, target);
   const auto per_frame = static_cast<ptrdiff_t>(kernel.argument_count());
@@ -168,8 +142,9 @@ size_t Preprocessor::enqueue(Queue& queue, const Frame& frame, const Placement& 
               region.width <= frame.size.width - region.x &&
               region.height <= frame.size.height - region.y,
           "the region is empty or lies outside the frame");
-  check_planes(frame);
-  Variant& variant = variants_[{has_wide_samples(frame), target.view.type, target.view.shape}];
+  check_layout(frame);
+  Variant& variant = variants_[{is_in_images(frame), has_wide_samples(frame), target.view.type,
+                                target.view.shape}];
   if (!variant.kernel) {
     variant.dispatch = make_dispatch(engine_.info(), frame, target.view);
     variant.kernel = engine_.compile_context()
@@ -179,19 +154,21 @@ size_t Preprocessor::enqueue(Queue& queue, const Frame& frame, const Placement& 
 
   size_t copied_bytes = 0;
   std::vector<Plane> planes;
-  for (const Plane& plane : frame.planes)
+  for (const Plane& plane : frame.planes) {
     planes.push_back(on_device(queue, plane, planes.size(), copied_bytes));
+  }
   ArgumentWriter arguments(*variant.kernel);
+  std::array<const Memory*, 4> used{nullptr, nullptr, nullptr, target.memory.get()};
   for (size_t number = 0; number < 3; ++number) {
-    const Component& component = component_of(frame.format, number);
-    const Plane& plane = planes[component.plane];
-    arguments.tensor(plane.memory,
-                     static_cast<int64_t>(plane.offset_bytes) + component.offset_bytes);
+    const SampleGrid grid = sample_grid(frame, number);
+    arguments.tensor(planes[grid.plane].memory, grid.offset);
+    used[number] = planes[grid.plane].memory.get();
   }
   arguments.tensor(target.memory, target.view.offset + target.sample * target.view.sample_stride);
   describe(arguments, frame, placement, recipe, target.view);
   for (const Argument& fixed : variant.dispatch.arguments) arguments.next(std::get<int32_t>(fixed));
-  queue.launch(*variant.kernel, variant.dispatch.grid(1), "preprocess");
+  queue.with_access(used,
+                    [&] { queue.launch(*variant.kernel, variant.dispatch.grid(1), "preprocess"); });
   return copied_bytes;
 }
 

@@ -25,8 +25,9 @@ class Preprocessor {
   explicit Preprocessor(Engine& engine) : engine_(engine) {}
 
   // The frame must stay valid until the queue has run this. Blocks while a kernel compiles, once
-  // for each sample size and target type. Returns the bytes that it copies from the host. Throws
-  // Error if the frame's planes are too small for what it claims to be.
+  // for each kind of memory, sample size and target type. Shared memory is acquired for this launch
+  // alone. Returns the bytes that it copies from the host. Throws Error if the frame's planes are
+  // too small for what it claims to be.
   size_t enqueue(Queue& queue, const Frame& frame, const Placement& placement, const Recipe& recipe,
                  const PictureTarget& target);
 
@@ -42,7 +43,7 @@ class Preprocessor {
   Plane on_device(Queue& queue, const Plane& plane, size_t number, size_t& copied_bytes);
 
   Engine& engine_;
-  std::map<std::tuple<bool, DataType, Shape>, Variant> variants_;
+  std::map<std::tuple<bool, bool, DataType, Shape>, Variant> variants_;
   std::vector<std::shared_ptr<Memory>> staging_;  // By plane; the queue's order makes one enough.
   std::vector<std::shared_ptr<Memory>> held_;
 };

@@ -9,6 +9,7 @@ Replay::Replay(std::shared_ptr<const Program> program, Queue& queue)
   for (const size_t bytes : program_->memory_plan().buffer_bytes) {
     buffers_.push_back(program_->engine().device().allocate(bytes));
   }
+  own_buffers_ = buffers_;
   for (const ProgramPort& input : program_->inputs()) {
     const std::vector<std::byte> zeros(memory(input)->size_bytes());
     queue.write(*memory(input), 0, zeros);
@@ -24,8 +25,26 @@ Replay::Replay(std::shared_ptr<const Program> program, Queue& queue)
   }
 }
 
+int Replay::buffer_of(const ProgramPort& port) const {
+  return program_->memory_plan().storages[port.view.storage].buffer;
+}
+
 const std::shared_ptr<Memory>& Replay::memory(const ProgramPort& port) const {
-  return buffers_[program_->memory_plan().storages[port.view.storage].buffer];
+  return buffers_[buffer_of(port)];
+}
+
+void Replay::bind(const ProgramPort& port, const std::shared_ptr<Memory>& memory) {
+  const int buffer = buffer_of(port);
+  const std::shared_ptr<Memory>& wanted = memory ? memory : own_buffers_[buffer];
+  if (buffers_[buffer] == wanted) return;
+  buffers_[buffer] = wanted;
+  for (size_t launch = 0; launch < kernels_.size(); ++launch) {
+    const std::vector<Launch::Argument>& arguments = program_->launches()[launch].arguments;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const auto* slot = std::get_if<Launch::Slot>(&arguments[i]);
+      if (slot != nullptr && slot->buffer == buffer) kernels_[launch]->set_argument(1 + i, wanted);
+    }
+  }
 }
 
 void Replay::enqueue(Queue& queue, int samples) {

@@ -16,12 +16,18 @@ class Replay {
 
   const Program& program() const { return *program_; }
   const std::shared_ptr<Memory>& memory(const ProgramPort& port) const;
+  // Later launches use `memory` for the port, or its own buffer again if that is null. Keep it
+  // alive until they have ended.
+  void bind(const ProgramPort& port, const std::shared_ptr<Memory>& memory);
 
   // Runs the first `samples` samples of the batch.
   void enqueue(Queue& queue, int samples);
 
  private:
+  int buffer_of(const ProgramPort& port) const;
+
   std::shared_ptr<const Program> program_;
+  std::vector<std::shared_ptr<Memory>> own_buffers_;
   std::vector<std::shared_ptr<Memory>> buffers_;
   std::vector<std::unique_ptr<Kernel>> kernels_;
   int samples_ = 0;

@@ -3,7 +3,13 @@
 // new kernel: each of the three components has its own bytes, strides and subsampling, and one
 // matrix takes their raw values to the model's channels on the 0..255 scale.
 
-#if WIDE_SAMPLES
+// Images are blended here too, not by the sampler, so that they give what buffers give.
+#if IMAGES && WIDE_SAMPLES
+#define SAMPLE(load, at) \
+  to_float((to_int(load(at) * 65535.0f + 0.5f) >> sample_shift) & sample_mask)
+#elif IMAGES
+#define SAMPLE(load, at) op_round(load(at) * 255.0f)
+#elif WIDE_SAMPLES
 #define SAMPLE(load, at) to_float(((load(at) | load((at) + 1) << 8) >> sample_shift) & sample_mask)
 #else
 #define SAMPLE(load, at) to_float(load(at))

@@ -27,6 +27,8 @@ uniform int samples;
 #define load_integer(data, at) data[at]
 #define store_f32(data, at, x) (data[at] = float(x))
 #define store_integer(data, at, x) (data[at] = int(x))
+#define load_texel(image, channel, at) \
+  texelFetch(image, min(ivec2((at) & 65535, (at) >> 16), textureSize(image, 0) - 1), 0)[channel]
 
 #if WIDTH == 1
 #define VALUE float

@@ -46,6 +46,16 @@
 #define store_f16(data, at, x) vstore_half((float)(x), 0, (data) + (at))
 #define store_integer(data, at, x) ((data)[at] = (x))
 
+#if IMAGES
+// One channel, from 0 to 1, of the texel in row at >> 16 and column at & 65535, or of the nearest.
+constant sampler_t nearest =
+    CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+FUNCTION float load_texel(read_only image2d_t image, int channel, int at) {
+  const float4 texel = read_imagef(image, nearest, (int2)(at & 65535, at >> 16));
+  return channel == 0 ? texel.x : channel == 1 ? texel.y : channel == 2 ? texel.z : texel.w;
+}
+#endif
+
 #if WIDTH == 1
 #define load_vector_f32 load_f32
 #define load_vector_f16 load_f16

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* source = "kernel void answer(global int* out) { *out = VALUE; }";
+constexpr const char* kSource = "kernel void answer(global int* out) { *out = VALUE; }";
 
 // Points XDG_CACHE_HOME at an empty folder. The driver is up by then, and keeps its own cache.
 class CompileContextTest : public testing::Test {
@@ -39,7 +39,7 @@ class CompileContextTest : public testing::Test {
   CompileCounts start(int value) {
     CompileContext context(device);
     const auto kernel =
-        context.build(source, fmt::format("-DVALUE={}", value))->make_kernel("answer");
+        context.build(kSource, fmt::format("-DVALUE={}", value))->make_kernel("answer");
     const auto out = device.allocate(sizeof(int32_t));
     kernel->set_argument(0, out);
     const auto queue = device.make_queue(false);
@@ -67,7 +67,7 @@ TEST_F(CompileContextTest, ThreadsThatAskForOneSourceShareOneBuild) {
     std::vector<std::jthread> threads;
     threads.reserve(binaries.size());
     for (auto& binary : binaries) {
-      threads.emplace_back([&] { binary = context.build(source, "-DVALUE=1"); });
+      threads.emplace_back([&] { binary = context.build(kSource, "-DVALUE=1"); });
     }
   }
   EXPECT_EQ(context.counts().compiled, 1);
@@ -103,8 +103,8 @@ TEST_F(CompileContextTest, WorksWhenTheCacheCannotBeWritten) {
 
 TEST_F(CompileContextTest, FailedBuildIsReportedEveryTime) {
   CompileContext context(device);
-  EXPECT_THROW(context.build(source, ""), Error);
-  EXPECT_THROW(context.build(source, ""), Error);
+  EXPECT_THROW(context.build(kSource, ""), Error);
+  EXPECT_THROW(context.build(kSource, ""), Error);
 }
 
 TEST_F(CompileContextTest, ReadersNeverSeeAHalfWrittenEntry) {

@@ -15,7 +15,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-constexpr const char* affine_source = R"(
+constexpr const char* kAffineSource = R"(
 kernel void affine(global const float* in, global float* out, float scale, int bias) {
   size_t i = get_global_id(0) +
              get_global_size(0) * (get_global_id(1) + get_global_size(1) * get_global_id(2));
@@ -32,7 +32,7 @@ class DeviceTest : public testing::Test {
 
   std::unique_ptr<Kernel> affine(const std::shared_ptr<Memory>& in,
                                  const std::shared_ptr<Memory>& out) {
-    auto kernel = engine->compile_context().build(affine_source, "")->make_kernel("affine");
+    auto kernel = engine->compile_context().build(kAffineSource, "")->make_kernel("affine");
     kernel->set_argument(0, in);
     kernel->set_argument(1, out);
     kernel->set_argument(2, 2.F);
@@ -136,7 +136,7 @@ TEST_F(DeviceTest, HandlerMayDropTheLastReferenceToTheDevice) {
 TEST_F(DeviceTest, ErrorsNameTheirCause) {
   EXPECT_THAT([&] { device.compile("kernel void f() { missing_name = 1; }", ""); },
               ThrowsMessage<Error>(HasSubstr("missing_name")));
-  const auto binary = engine->compile_context().build(affine_source, "");
+  const auto binary = engine->compile_context().build(kAffineSource, "");
   EXPECT_THAT([&] { binary->make_kernel("other"); },
               ThrowsMessage<Error>(AllOf(HasSubstr("other"), HasSubstr("CL_INVALID_KERNEL_NAME"))));
   EXPECT_THAT([&] { queue->launch(*binary->make_kernel("affine"), grid, "stem"); },

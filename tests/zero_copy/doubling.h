@@ -11,15 +11,15 @@
 namespace clnn {
 
 using Four = std::array<int32_t, 4>;
-constexpr size_t four_bytes = sizeof(Four);
+constexpr size_t kFourBytes = sizeof(Four);
 
 inline void enqueue_doubling(Engine& engine, Queue& queue, const std::shared_ptr<Memory>& in,
                              const std::shared_ptr<Memory>& out) {
-  constexpr const char* source = R"(
+  constexpr const char* kSource = R"(
       kernel void twice(global const int* in, global int* out) {
         out[get_global_id(0)] = 2 * in[get_global_id(0)];
       })";
-  const auto kernel = engine.compile_context().build(source, "")->make_kernel("twice");
+  const auto kernel = engine.compile_context().build(kSource, "")->make_kernel("twice");
   kernel->set_argument(0, in);
   kernel->set_argument(1, out);
   queue.launch(*kernel, {.groups = {4, 1, 1}}, "twice");
@@ -34,7 +34,7 @@ inline Four double_through(Engine& engine, const std::shared_ptr<Memory>& in,
   queue->with_access(std::array<const Memory*, 2>{in.get(), out.get()}, [&] {
     queue->write(*in, 0, std::as_bytes(std::span(values)));
     enqueue_doubling(engine, *queue, in, out);
-    queue->read(*out, {.bytes = four_bytes}, reinterpret_cast<std::byte*>(result.data()));
+    queue->read(*out, {.bytes = kFourBytes}, reinterpret_cast<std::byte*>(result.data()));
   });
   queue->finish();
   return result;

@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "engine/base/error.h"
+#include "engine/runtime/pixel_formats.h"
 #include "tests/rig/rig.h"
-#include "va_interop/formats.h"
 
 namespace clnn::va {
 namespace {
@@ -17,7 +17,7 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-constexpr const char* source = R"(
+constexpr const char* kSource = R"(
 kernel void unpack(read_only image2d_t image, global ushort* out, int channels, float range) {
   int x = get_global_id(0), y = get_global_id(1);
   float4 texel = rint(range * read_imagef(image, (int2)(x, y)));
@@ -52,7 +52,7 @@ class Reader {
  public:
   explicit Reader(Engine& engine)
       : queue_(engine.device().make_queue(false)),
-        unpack_(engine.compile_context().build(source, "")->make_kernel("unpack")),
+        unpack_(engine.compile_context().build(kSource, "")->make_kernel("unpack")),
         unpacked_(engine.device().allocate(1 << 16)) {}
 
   Samples read(const Frame& frame) {
@@ -113,7 +113,7 @@ struct Slot {
   Slot(const std::shared_ptr<void>& display, Size size, unsigned fourcc = VA_FOURCC_NV12)
       : id(rig::make_surface(display, fourcc, size.width, size.height)),
         surface(std::make_shared<Surface>(display.get(), *id)),
-        blank{.size = size, .format = pixel_format(fourcc)} {}
+        blank{.size = size, .format = semi_planar_format(fourcc == VA_FOURCC_P010 ? 10 : 8)} {}
 
   Frame decode(const rig::Painter& painter) const {
     rig::decode_into(*id, painter);
@@ -217,7 +217,7 @@ TEST_P(EveryRoute, RefusesAPictureThatTheSurfaceDoesNotHold) {
   Importer importer(engine, ladder);
   Frame too_large{.size = {34, 200}, .format = slot.blank.format};
   EXPECT_THROW(importer.import(slot.surface, too_large), Error);
-  Frame too_deep{.size = size, .format = pixel_format(VA_FOURCC_P010)};
+  Frame too_deep{.size = size, .format = semi_planar_format(10)};
   EXPECT_THROW(importer.import(slot.surface, too_deep), Error);
   Frame rgb{.size = size};
   EXPECT_THAT([&] { importer.import(slot.surface, rgb); },
@@ -249,8 +249,8 @@ TEST_P(EveryRoute, ImportsEachSurfaceOnceAndLeaksNothingOverTenThousandFrames) {
   const rig::LayerCounts before = rig::layer_counts();
 
   // Each new size brings a new pool of two, whose surfaces get the old ids.
-  constexpr int pools = 10;
-  for (int pool = 0; pool < pools; ++pool) {
+  constexpr int kPools = 10;
+  for (int pool = 0; pool < kPools; ++pool) {
     const Size picture{8 + 5 * pool, 6 + pool};
     const std::array slots{Slot(display, picture), Slot(display, picture)};
     for (int number = 0; number < 1000; ++number) {
@@ -265,7 +265,7 @@ TEST_P(EveryRoute, ImportsEachSurfaceOnceAndLeaksNothingOverTenThousandFrames) {
   const int objects = after.va_images_created - before.va_images_created + after.dma_bufs_imported -
                       before.dma_bufs_imported;
   const int per_surface = GetParam() == Route::va_sharing ? 2 : 1;
-  EXPECT_EQ(objects, copies() ? 0 : pools * 2 * per_surface);
+  EXPECT_EQ(objects, copies() ? 0 : kPools * 2 * per_surface);
   EXPECT_EQ(rig::open_descriptor_count(), descriptors);
 }
 

@@ -18,7 +18,7 @@
 namespace clnn {
 namespace {
 
-constexpr const char* source = R"(
+constexpr const char* kSource = R"(
 kernel void first_texel(read_only image2d_t image, global int* out) {
   *out = (int)rint(255 * read_imagef(image, (int2)(0, 0)).x);
 })";
@@ -42,7 +42,7 @@ class LayerRules : public rig::Test {
   cl_int release() { return hand(calls.va_handover.release, queue, image); }
 
   int read_first_texel() {
-    const auto kernel = engine->compile_context().build(source, "")->make_kernel("first_texel");
+    const auto kernel = engine->compile_context().build(kSource, "")->make_kernel("first_texel");
     const auto out = engine->device().allocate(sizeof(int));
     const auto in = sharing.share(opencl::ClImage{image.get()});
     kernel->set_argument(0, in);

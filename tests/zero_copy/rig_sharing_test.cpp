@@ -71,9 +71,9 @@ TEST_F(RigSharing, DescriptorsServeAsInputAndOutputAndAreNotLeaked) {
            DmaBuf{file.get(), 0, Route::dma_buf_khr}, DmaBuf{file.get(), 0, Route::dma_buf_arm},
            OpaqueFd{file.get(), 4096}}) {
     Four written{};
-    ASSERT_EQ(pwrite(file.get(), written.data(), four_bytes, 0), ssize_t{four_bytes});
+    ASSERT_EQ(pwrite(file.get(), written.data(), kFourBytes, 0), ssize_t{kFourBytes});
     double_through(*engine, in, sharing.share(handle, nullptr, Access::read_write));
-    ASSERT_EQ(pread(file.get(), written.data(), four_bytes, 0), ssize_t{four_bytes});
+    ASSERT_EQ(pread(file.get(), written.data(), kFourBytes, 0), ssize_t{kFourBytes});
     EXPECT_THAT(written, ElementsAre(2, 4, 6, 8));
   }
   EXPECT_THAT([&] { sharing.share(DmaBuf{file.get(), 4097}); },
@@ -84,13 +84,13 @@ TEST_F(RigSharing, DescriptorsServeAsInputAndOutputAndAreNotLeaked) {
 }
 
 TEST_F(RigSharing, KernelWritesToASurface) {
-  constexpr const char* source = R"(
+  constexpr const char* kSource = R"(
       kernel void paint(write_only image2d_t image) { write_imagef(image, (int2)(1, 0), 1.0f); })";
   const auto engine = open();
   const auto surface = rig::make_surface(display, VA_FOURCC_NV12, 16, 16);
   const auto luma =
       Sharing::of(engine->device()).share(VaPlane{*surface, 0}, nullptr, Access::read_write);
-  const auto kernel = engine->compile_context().build(source, "")->make_kernel("paint");
+  const auto kernel = engine->compile_context().build(kSource, "")->make_kernel("paint");
   kernel->set_argument(0, luma);
   const auto queue = engine->device().make_queue(false);
   queue->with_access(std::array<const Memory*, 1>{luma.get()},
@@ -118,7 +118,7 @@ TEST_F(RigSharing, EngineRunsOnOneTile) {
       Engine::borrow({.context = Sharing::of(whole->device()).parameters().context, .tile = 1});
   EXPECT_EQ(Sharing::of(engine->device()).parameters().tile, 1);
   EXPECT_EQ(engine->info().compute_units, 1);
-  const auto memory = engine->device().allocate(four_bytes);
+  const auto memory = engine->device().allocate(kFourBytes);
   EXPECT_THAT(double_through(*engine, memory, memory), ElementsAre(2, 4, 6, 8));
 }
 

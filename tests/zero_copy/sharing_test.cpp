@@ -19,7 +19,7 @@ using testing::ThrowsMessage;
 class SharingTest : public testing::Test {
  protected:
   Owned<cl_mem> make_buffer(cl_mem_flags flags = CL_MEM_READ_WRITE) const {
-    return own(clCreateBuffer(context.get(), flags, four_bytes, nullptr, nullptr));
+    return own(clCreateBuffer(context.get(), flags, kFourBytes, nullptr, nullptr));
   }
 
   void expect_refusal(const SharedHandle& handle, const char* cause, Access access = Access::read) {
@@ -76,10 +76,10 @@ TEST_F(SharingTest, KernelsRunBetweenTheApplicationsOwnCommands) {
   const auto commands = engine->device().make_queue(false);
 
   Four values{1, 2, 3, 4};
-  clEnqueueWriteBuffer(queue.get(), in.get(), CL_FALSE, 0, four_bytes, values.data(), 0, nullptr,
+  clEnqueueWriteBuffer(queue.get(), in.get(), CL_FALSE, 0, kFourBytes, values.data(), 0, nullptr,
                        nullptr);
   enqueue_doubling(*engine, *commands, shared_in, shared_out);
-  clEnqueueReadBuffer(queue.get(), out.get(), CL_TRUE, 0, four_bytes, values.data(), 0, nullptr,
+  clEnqueueReadBuffer(queue.get(), out.get(), CL_TRUE, 0, kFourBytes, values.data(), 0, nullptr,
                       nullptr);
   EXPECT_THAT(values, ElementsAre(2, 4, 6, 8));
 }
@@ -127,19 +127,19 @@ TEST_F(SharingTest, UnifiedSharedMemoryServesAsInputAndOutput) {
                 ThrowsMessage<Error>(HasSubstr("usm")));
     GTEST_SKIP() << "the OpenCL driver has no unified shared memory";
   }
-  const UsmAllocation host = sharing.allocate_usm(UsmKind::host, 2 * four_bytes);
-  const UsmAllocation on_device = sharing.allocate_usm(UsmKind::device, four_bytes);
+  const UsmAllocation host = sharing.allocate_usm(UsmKind::host, 2 * kFourBytes);
+  const UsmAllocation on_device = sharing.allocate_usm(UsmKind::device, kFourBytes);
   EXPECT_THAT(double_through(*engine, host.memory, on_device.memory), ElementsAre(2, 4, 6, 8));
 
   auto* const second_half = static_cast<int32_t*>(host.pointer) + 4;
   const auto users =
-      sharing.share(UsmPointer{second_half, four_bytes}, host.memory, Access::read_write);
+      sharing.share(UsmPointer{second_half, kFourBytes}, host.memory, Access::read_write);
   EXPECT_THAT(double_through(*engine, on_device.memory, users), ElementsAre(2, 4, 6, 8));
   EXPECT_EQ(second_half[3], 8);
 
-  expect_refusal(UsmPointer{second_half, four_bytes + 1}, "from the pointer on");
+  expect_refusal(UsmPointer{second_half, kFourBytes + 1}, "from the pointer on");
   Four ordinary{};
-  expect_refusal(UsmPointer{ordinary.data(), four_bytes}, "not unified shared memory");
+  expect_refusal(UsmPointer{ordinary.data(), kFourBytes}, "not unified shared memory");
 }
 
 TEST_F(SharingTest, FollowsTheApplicationsEvents) {

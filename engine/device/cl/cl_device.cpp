@@ -11,8 +11,8 @@ namespace {
 
 // NVIDIA's callbacks can be 20 ms late, which is many batches. A CPU device calls back at once,
 // and needs its cores for kernels.
-constexpr std::chrono::microseconds gpu_callback_patience{500};
-constexpr std::chrono::microseconds cpu_callback_patience{100'000};
+constexpr std::chrono::microseconds kGpuCallbackPatience{500};
+constexpr std::chrono::microseconds kCpuCallbackPatience{100'000};
 
 class ClPinnedMemory final : public PinnedMemory {
  public:
@@ -101,8 +101,8 @@ ClDevice::ClDevice(Context context, DeviceInfo info)
     : context_(std::move(context)),
       info_(std::move(info)),
       mapping_queue_(context_.context, context_.tile_device),
-      completions_(std::make_shared<Completions>(info_.is_cpu() ? cpu_callback_patience
-                                                                : gpu_callback_patience)),
+      completions_(std::make_shared<Completions>(info_.is_cpu() ? kCpuCallbackPatience
+                                                                : kGpuCallbackPatience)),
       sharing_(context_, info_, *completions_) {}
 
 cl::Buffer ClDevice::make_buffer(cl_mem_flags flags, size_t bytes, const std::byte* host) const {

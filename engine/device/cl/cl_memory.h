@@ -61,6 +61,9 @@ class UsmMemory final : public ClMemory {
         copy_(extensions.usm_copy),
         pointer_(static_cast<std::byte*>(pointer)) {}
 
+  bool is_aligned_to(size_t bytes) const override {
+    return reinterpret_cast<uintptr_t>(pointer_) % bytes == 0;
+  }
   cl_int bind(cl_kernel kernel, cl_uint index) const override;
   void write(cl_command_queue queue, size_t offset_bytes,
              std::span<const std::byte> from) const override;

@@ -30,7 +30,7 @@ ContextParameters parameters_of(const Context& context) {
   check("clGetContextInfo", clGetContextInfo(context.context(), CL_CONTEXT_PROPERTIES,
                                              sizeof properties, properties.data(), &bytes));
   for (size_t i = 0; properties[i] != 0; i += 2) {
-    if (properties[i] == va_display_property) {
+    if (properties[i] == kVaDisplayProperty) {
       parameters.va_display = reinterpret_cast<void*>(properties[i + 1]);
     }
   }

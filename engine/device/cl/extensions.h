@@ -6,9 +6,9 @@
 namespace clnn::opencl {
 
 // cl_intel_va_api_media_sharing is restated here because its own header needs libva's.
-constexpr cl_uint va_display_source = 0x4094;
-constexpr cl_uint va_preferred_devices = 0x4095;
-constexpr cl_context_properties va_display_property = 0x4097;
+constexpr cl_uint kVaDisplaySource = 0x4094;
+constexpr cl_uint kVaPreferredDevices = 0x4095;
+constexpr cl_context_properties kVaDisplayProperty = 0x4097;
 
 // The pair of commands that hands memory from another API to OpenCL, and back.
 struct HandoverCalls {

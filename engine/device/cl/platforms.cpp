@@ -178,8 +178,8 @@ bool shares_with_display(const FoundDevice& found, void* va_display) {
   if (va_display == nullptr || !found.info.offers(Route::va_sharing)) return false;
   const Extensions extensions(found.id);
   std::array<cl_device_id, 16> devices{};
-  return extensions.devices_of_va_display(extensions.platform, va_display_source, va_display,
-                                          va_preferred_devices, devices.size(), devices.data(),
+  return extensions.devices_of_va_display(extensions.platform, kVaDisplaySource, va_display,
+                                          kVaPreferredDevices, devices.size(), devices.data(),
                                           nullptr) == CL_SUCCESS &&
          std::ranges::find(devices, found.id) != devices.end();
 }
@@ -188,7 +188,7 @@ std::shared_ptr<Device> open_device(const FoundDevice& found, void* va_display,
                                     std::shared_ptr<void> display_owner) {
   // We wait for the decoder ourselves. Otherwise Intel's driver drains the queue at each release.
   const std::array<cl_context_properties, 5> shared{
-      va_display_property, reinterpret_cast<cl_context_properties>(va_display),
+      kVaDisplayProperty, reinterpret_cast<cl_context_properties>(va_display),
       CL_CONTEXT_INTEROP_USER_SYNC, CL_TRUE, 0};
   return checked([&] {
     const cl::Device device(found.id, true);

@@ -1,17 +1,31 @@
 model_inputs_source = files('clnn/model_inputs.cpp')
 npy_source = files('clnn/npy.cpp')
 
+trial_sources = files(
+  'clnn/trials/cuda_trial.cpp',
+  'clnn/trials/dma_heap_trials.cpp',
+  'clnn/trials/opencl_trials.cpp',
+  'clnn/trials/picture.cpp',
+)
+trial_deps = [dependency('dl'), opencl_dep]
+if va_interop_dep.found()
+  trial_sources += files('clnn/trials/va_trials.cpp')
+  trial_deps += [libva_drm_dep, va_interop_dep]
+endif
+
 # Nothing here is hot, and the option parser takes a long time to optimise.
 clnn_tool = executable('clnn',
   'clnn/bench.cpp',
+  'clnn/check.cpp',
   'clnn/devices.cpp',
   'clnn/inspect.cpp',
   'clnn/main.cpp',
   'clnn/run.cpp',
   model_inputs_source,
   npy_source,
+  trial_sources,
   cpp_args: '-DCLNN_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [engine_dep, json_dep, dependency('CLI11', include_type: 'system')],
+  dependencies: [engine_dep, json_dep, trial_deps, dependency('CLI11', include_type: 'system')],
   override_options: 'optimization=0',
   install: true,
 )

@@ -11,7 +11,7 @@
 namespace rig {
 namespace {
 
-constexpr cl_uint tile_count = 2;
+constexpr cl_uint kTileCount = 2;
 
 cl_icd_dispatch& driver() { return layer_state().driver; }
 
@@ -64,9 +64,9 @@ cl_int get_device_info(cl_device_id device, cl_device_info name, size_t room, vo
 // The tiles of a large GPU are played by one core each.
 cl_int create_sub_devices(cl_device_id device, const cl_device_partition_property* properties,
                           cl_uint room, cl_device_id* devices, cl_uint* count) {
-  std::vector<cl_device_partition_property> by_counts(tile_count + 3, 0);
+  std::vector<cl_device_partition_property> by_counts(kTileCount + 3, 0);
   by_counts[0] = CL_DEVICE_PARTITION_BY_COUNTS;
-  std::fill_n(&by_counts[1], tile_count, 1);
+  std::fill_n(&by_counts[1], kTileCount, 1);
   const bool by_tile = properties[0] == CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN;
   return driver().clCreateSubDevices(device, by_tile ? by_counts.data() : properties, room, devices,
                                      count);

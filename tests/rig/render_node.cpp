@@ -35,8 +35,8 @@ DrmVersion* drmGetVersion(int /*descriptor*/) {
 void drmFreeVersion(DrmVersion* /*version*/) {}
 
 int drmGetNodeTypeFromFd(int /*descriptor*/) {
-  constexpr int render_node = 2;
-  return render_node;
+  constexpr int kRenderNode = 2;
+  return kRenderNode;
 }
 
 GList* g_udev_client_query_by_subsystem(void* /*client*/, const char* subsystem) {

@@ -33,6 +33,8 @@ void report_violation(std::string rule);
 struct SurfaceLayout {
   bool tiled = false;  // Exported with Intel's Y-tile modifier, and really not linear.
   bool object_per_plane = false;
+  // A fault: a tiled surface is exported as linear. RIG_VA_HIDES_TILING starts a program so.
+  bool hides_tiling = false;
 };
 void set_surface_layout(SurfaceLayout layout);
 

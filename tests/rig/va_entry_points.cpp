@@ -12,11 +12,11 @@
 namespace rig {
 namespace {
 
-constexpr int largest_side = 8192;
-constexpr unsigned render_formats = VA_RT_FORMAT_YUV420 | VA_RT_FORMAT_YUV420_10;
-constexpr std::array profiles{VAProfileNone, VAProfileH264ConstrainedBaseline, VAProfileH264Main,
-                              VAProfileH264High};
-constexpr std::array image_formats{VAImageFormat{VA_FOURCC_NV12, VA_LSB_FIRST, 12},
+constexpr int kLargestSide = 8192;
+constexpr unsigned kRenderFormats = VA_RT_FORMAT_YUV420 | VA_RT_FORMAT_YUV420_10;
+constexpr std::array kProfiles{VAProfileNone, VAProfileH264ConstrainedBaseline, VAProfileH264Main,
+                               VAProfileH264High};
+constexpr std::array kImageFormats{VAImageFormat{VA_FOURCC_NV12, VA_LSB_FIRST, 12},
                                    VAImageFormat{VA_FOURCC_P010, VA_LSB_FIRST, 24}};
 
 struct Context {
@@ -71,7 +71,7 @@ VAEntrypoint entrypoint_of(VAProfile profile) {
 }
 
 void query_profiles(Display&, VAProfile* list, int* count) {
-  *count = static_cast<int>(std::ranges::copy(profiles, list).out - list);
+  *count = static_cast<int>(std::ranges::copy(kProfiles, list).out - list);
 }
 
 void query_entrypoints(Display&, VAProfile profile, VAEntrypoint* list, int* count) {
@@ -84,10 +84,10 @@ void get_config_attributes(Display&, VAProfile profile, VAEntrypoint, VAConfigAt
   for (VAConfigAttrib& attribute : std::span(list, count)) {
     switch (attribute.type) {
       case VAConfigAttribRTFormat:
-        attribute.value = profile == VAProfileNone ? render_formats : VA_RT_FORMAT_YUV420;
+        attribute.value = profile == VAProfileNone ? kRenderFormats : VA_RT_FORMAT_YUV420;
         break;
       case VAConfigAttribMaxPictureWidth:
-      case VAConfigAttribMaxPictureHeight: attribute.value = largest_side; break;
+      case VAConfigAttribMaxPictureHeight: attribute.value = kLargestSide; break;
       default: attribute.value = VA_ATTRIB_NOT_SUPPORTED;
     }
   }
@@ -116,8 +116,8 @@ void query_surface_attributes(Display& display, VAConfigID id, VASurfaceAttrib* 
       {VASurfaceAttribPixelFormat, VA_FOURCC_NV12},
       {VASurfaceAttribMinWidth, 1},
       {VASurfaceAttribMinHeight, 1},
-      {VASurfaceAttribMaxWidth, largest_side},
-      {VASurfaceAttribMaxHeight, largest_side},
+      {VASurfaceAttribMaxWidth, kLargestSide},
+      {VASurfaceAttribMaxHeight, kLargestSide},
       {VASurfaceAttribMemoryType,
        VA_SURFACE_ATTRIB_MEM_TYPE_VA | VA_SURFACE_ATTRIB_MEM_TYPE_DRM_PRIME_2}};
   if (display.configs.at(id) == VAProfileNone) {
@@ -133,7 +133,7 @@ void query_surface_attributes(Display& display, VAConfigID id, VASurfaceAttrib* 
 void create_surfaces(Display& display, unsigned format, unsigned width, unsigned height,
                      VASurfaceID* ids, unsigned count, VASurfaceAttrib* attributes,
                      unsigned attribute_count) {
-  expect((format & render_formats) != 0 && width <= largest_side && height <= largest_side);
+  expect((format & kRenderFormats) != 0 && width <= kLargestSide && height <= kLargestSide);
   for (const VASurfaceAttrib& attribute : std::span(attributes, attribute_count)) {
     const int value = attribute.value.value.i;
     if (attribute.type == VASurfaceAttribMemoryType) expect(value == VA_SURFACE_ATTRIB_MEM_TYPE_VA);
@@ -186,7 +186,7 @@ void map_buffer(Display& display, VABufferID id, void** data) {
 void destroy_buffer(Display& display, VABufferID id) { display.buffers.erase(id); }
 
 void query_image_formats(Display&, VAImageFormat* list, int* count) {
-  *count = static_cast<int>(std::ranges::copy(image_formats, list).out - list);
+  *count = static_cast<int>(std::ranges::copy(kImageFormats, list).out - list);
 }
 
 void create_image(Display& display, VAImageFormat* format, int width, int height, VAImage* image) {
@@ -352,10 +352,10 @@ extern "C" VAStatus __vaDriverInit_1_0(VADriverContextP context) {
   context->pDriverData = new rig::Display{context->pDisplayContext};
   context->version_major = VA_MAJOR_VERSION;
   context->version_minor = VA_MINOR_VERSION;
-  context->max_profiles = rig::profiles.size();
+  context->max_profiles = rig::kProfiles.size();
   context->max_entrypoints = 1;
   context->max_attributes = VAConfigAttribTypeMax;
-  context->max_image_formats = rig::image_formats.size();
+  context->max_image_formats = rig::kImageFormats.size();
   context->max_subpic_formats = 1;
   context->max_display_attributes = 1;
   context->str_vendor = "clnn's software driver for tests";

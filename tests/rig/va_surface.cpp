@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <stdexcept>
 #include <utility>
@@ -11,9 +12,9 @@
 namespace rig {
 namespace {
 
-constexpr std::byte junk{0xa5};
-constexpr uint64_t intel_y_tiled = 0x0100000000000002;
-constexpr size_t header_bytes = 256;  // Before each plane, so that no offset can be guessed.
+constexpr std::byte kJunk{0xa5};
+constexpr uint64_t kIntelYTiled = 0x0100000000000002;
+constexpr size_t kHeaderBytes = 256;  // Before each plane, so that no offset can be guessed.
 
 int round_up(int value, int step) { return (value + step - 1) / step * step; }
 
@@ -28,7 +29,7 @@ void expect_transfer(ssize_t transferred, size_t bytes) {
 
 Pixels::Pixels(unsigned fourcc, int width, int height)
     : fourcc(fourcc), width(width), height(height) {
-  for (unsigned plane : {0, 1}) planes[plane].assign(row_bytes(plane) * rows(plane), junk);
+  for (unsigned plane : {0, 1}) planes[plane].assign(row_bytes(plane) * rows(plane), kJunk);
 }
 
 size_t Pixels::offset_of(int channel, int x, int y) const {
@@ -69,7 +70,7 @@ Surface::Surface(VADisplay display, unsigned fourcc, int width, int height, Surf
       padded_width_(round_up(width, 16)),
       padded_height_(round_up(height, 32)),
       pitch_(round_up(static_cast<int>(blank().row_bytes(0)) + 1, 64)) {
-  const std::vector<std::byte> filling(object_bytes(), junk);
+  const std::vector<std::byte> filling(object_bytes(), kJunk);
   while (objects_.size() <= object_of(1)) {
     const int object = objects_.emplace_back(memfd_create("rig-surface", MFD_CLOEXEC)).get();
     expect_transfer(pwrite(object, filling.data(), filling.size(), 0), filling.size());
@@ -78,10 +79,10 @@ Surface::Surface(VADisplay display, unsigned fourcc, int width, int height, Surf
 
 size_t Surface::offset_of(unsigned plane) const {
   const bool follows_luma = plane == 1 && !layout_.object_per_plane;
-  return header_bytes + (follows_luma ? pitch_ * padded_height_ + header_bytes : 0);
+  return kHeaderBytes + (follows_luma ? pitch_ * padded_height_ + kHeaderBytes : 0);
 }
 
-size_t Surface::object_bytes() const { return 2 * header_bytes + pitch_ * padded_height_ * 3 / 2; }
+size_t Surface::object_bytes() const { return 2 * kHeaderBytes + pitch_ * padded_height_ * 3 / 2; }
 
 Pixels Surface::load() const {
   Pixels pixels = blank();
@@ -101,7 +102,7 @@ Pixels Surface::load() const {
 
 void Surface::store(const Pixels& pixels) {
   for (unsigned plane : {0, 1}) {
-    std::vector<std::byte> stored(pitch_ * pixels.rows(plane), junk);
+    std::vector<std::byte> stored(pitch_ * pixels.rows(plane), kJunk);
     const size_t row_bytes = pixels.row_bytes(plane);
     for (int y = 0; y < pixels.rows(plane); ++y) {
       std::memcpy(&stored[y * pitch_], &pixels.planes[plane][y * row_bytes], row_bytes);
@@ -133,9 +134,9 @@ VADRMPRIMESurfaceDescriptor Surface::export_descriptors(bool separate_layers) co
                                      .width = static_cast<uint32_t>(width),
                                      .height = static_cast<uint32_t>(height)};
   for (const clnn::FileDescriptor& object : objects_) {
-    result.objects[result.num_objects++] = {fcntl(object.get(), F_DUPFD_CLOEXEC, 0),
-                                            static_cast<uint32_t>(object_bytes()),
-                                            layout_.tiled ? intel_y_tiled : 0};
+    result.objects[result.num_objects++] = {
+        fcntl(object.get(), F_DUPFD_CLOEXEC, 0), static_cast<uint32_t>(object_bytes()),
+        layout_.tiled && !layout_.hides_tiling ? kIntelYTiled : 0};
   }
   const bool wide = fourcc == VA_FOURCC_P010;
   const std::array<uint64_t, 2> drm_formats{
@@ -155,7 +156,8 @@ VADRMPRIMESurfaceDescriptor Surface::export_descriptors(bool separate_layers) co
 
 // Never destroyed, as GStreamer frees displays at exit.
 VaState& va_state() {
-  static auto* const state = new VaState;
+  static const bool faulty = std::getenv("RIG_VA_HIDES_TILING") != nullptr;
+  static auto* const state = new VaState{.layout = {.tiled = faulty, .hides_tiling = faulty}};
   return *state;
 }
 

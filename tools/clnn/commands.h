@@ -24,11 +24,14 @@ struct Options {
   int batch = 1;
   double seconds = 2;
   bool layers = false;
+  std::string render_node;  // Empty for all of them.
+  std::string dma_heap = "/dev/dma_heap/system";
 };
 
 void devices(const Options& options);
 void inspect(const Options& options);
 void run(const Options& options);
 void bench(const Options& options);
+void check(const Options& options);
 
 }  // namespace clnn::tool

@@ -24,6 +24,8 @@ void add_commands(CLI::App& app, Options& options) {
       "inspect", "Show a model's inputs, outputs, family, recipe and kernels", clnn::tool::inspect);
   CLI::App* run = command("run", "Run a model once on .npy files", clnn::tool::run);
   CLI::App* bench = command("bench", "Time a model's network on random inputs", clnn::tool::bench);
+  CLI::App* check = command("check", "Compare each zero-copy route on this machine with the copy",
+                            clnn::tool::check);
 
   for (CLI::App* each : {inspect, run, bench})
     each->add_option("model", options.model, "An ONNX file")->required();
@@ -38,6 +40,9 @@ void add_commands(CLI::App& app, Options& options) {
   bench->add_option("--seconds", options.seconds, "How long to measure")
       ->check(CLI::Range(0.0, 3600.0));
   bench->add_flag("--layers", options.layers, "Time each launch too");
+  check->add_option("--render-node", options.render_node,
+                    "For VA surfaces; by default, all in /dev/dri");
+  check->add_option("--dma-heap", options.dma_heap, "For dma-bufs")->capture_default_str();
 }
 
 int run_tool(int argc, char** argv) {

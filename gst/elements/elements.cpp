@@ -3,7 +3,8 @@
 namespace clnn::gst {
 
 gboolean register_elements(GstPlugin* plugin) {
-  return register_overlay(plugin) && register_publish(plugin) && register_transfers(plugin);
+  return register_detect(plugin) && register_overlay(plugin) && register_publish(plugin) &&
+         register_transfers(plugin);
 }
 
 }  // namespace clnn::gst

@@ -142,7 +142,7 @@ GstFlowReturn AsyncElement::chain(Ref<GstBuffer> buffer) {
   if (failed_) return flow_after_error;
   if (!fifo_.wait_for_frame_room()) return GST_FLOW_FLUSHING;
   const bool submitted = attempt_in_stream([&] {
-    Work work = submit(buffer.get());
+    Work work = submit(buffer);
     fifo_.put({.buffer = std::move(buffer), .work = std::move(work)});
   });
   if (submitted) return returned_flow_ = fifo_.last_flow();

@@ -29,7 +29,8 @@ class AsyncElement : public Element {
   virtual void observe(GstEvent* serialized_event) = 0;
   // `query` holds downstream's answer.
   virtual void propose_allocation(GstQuery* query) = 0;
-  virtual Work submit(GstBuffer* buffer) = 0;
+  // May put another buffer in this one's place.
+  virtual Work submit(Ref<GstBuffer>& buffer) = 0;
 
   // These three run on any thread. cancel() ends whatever work it can, soon.
   virtual void cancel() = 0;

@@ -89,19 +89,21 @@ void InferenceElement::propose_allocation(GstQuery* query) {
   if (importer_) importer_->propose_allocation(sink_pad(), query);
 }
 
-Work InferenceElement::submit(GstBuffer* buffer) {
+Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
   require(importer_.has_value(), "A buffer came before any caps. Set caps on the source.");
+  const Ref<GstBuffer> input = buffer;
+  buffer = importer_->for_downstream(input, info_);
   std::unique_lock lock(statistics_mutex_);
   const uint64_t number = statistics_.frames++;
   lock.unlock();
   if (number % setting(inference_interval_) != 0) return {};
 
-  const VisibleArea area = visible_area(buffer, info_);
+  const VisibleArea area = visible_area(input.get(), info_);
   Frame frame{.size = area.stored,
               .format = pixel_format(info_),
               .orientation = orientation_,
               .pixel_aspect = info_.par_n > 0 ? static_cast<double>(info_.par_n) / info_.par_d : 1};
-  const Import import = importer_->import(buffer, info_, frame);
+  const Import import = importer_->import(input.get(), info_, frame);
   lock.lock();
   ++statistics_.frames_by_route[import.route];
   statistics_.host_copy_bytes += import.host_copy_bytes;

@@ -79,7 +79,7 @@ class InferenceElement : public AsyncElement {
   void set_caps(GstCaps* caps) override;
   void observe(GstEvent* event) override;
   void propose_allocation(GstQuery* query) override;
-  Work submit(GstBuffer* buffer) override;
+  Work submit(Ref<GstBuffer>& buffer) override;
   Ref<GstCaps> allowed_caps() const override;
   bool answer_context_query(GstQuery* query) const override { return engine_.answer(query); }
 

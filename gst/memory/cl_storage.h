@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "engine/vision/geometry.h"
-#include "gst/support/ref.h"
+#include "gst/memory/backed_memory.h"
 
 namespace clnn::gst {
 
@@ -30,7 +30,7 @@ PlaneTexels plane_texels(const GstVideoInfo& info, int plane);
 
 // An OpenCL buffer or image, the event that fills it, and its mapping to the host. Safe to use from
 // any thread. Failures throw Error.
-class ClStorage {
+class ClStorage : public Backing {
  public:
   // Retains `object`, and holds `owner` for longer.
   ClStorage(cl_mem object, std::shared_ptr<void> owner);
@@ -39,16 +39,16 @@ class ClStorage {
   bool is_image() const { return row_bytes_ > 0; }
   // Of an image, as it is mapped.
   size_t row_bytes() const { return row_bytes_; }
-  size_t size_bytes() const { return size_bytes_; }
+  size_t size_bytes() const override { return size_bytes_; }
   // Throws Error unless this is a buffer, or an image that can hold the plane.
   void check_holds(const GstVideoInfo& info, int plane) const;
 
   OwnedClEvent event() const;
   void set_event(cl_event event);
 
-  // Both block. Mappings may nest.
-  std::byte* map(GstMapFlags access);
-  void unmap();
+  // Both block.
+  std::byte* map(GstMapFlags access) override;
+  void unmap() override;
 
  private:
   cl_command_queue queue();
@@ -70,8 +70,6 @@ class ClStorage {
   bool written_ = false;
 };
 
-// The GstMemory of `storage`.
-Ref<GstMemory> make_cl_memory(std::shared_ptr<ClStorage> storage);
 // Null for other kinds of memory.
 ClStorage* cl_storage_of(GstMemory* memory);
 

@@ -1,7 +1,7 @@
 #include "engine/base/error.h"
 #include "engine/device/cl/sharing.h"
 #include "gst/memory/rung.h"
-#include "gst/support/element.h"
+#include "gst/support/peer_context.h"
 #include "gst/video/video_format.h"
 
 namespace clnn::gst {
@@ -42,11 +42,9 @@ const CudaFunctions& cuda() {
 }
 
 Ref<GstObject> upstream_cuda_context(GstPad* sink) {
-  const auto query = adopt(gst_query_new_context(cuda_context_type));
-  GstContext* context = nullptr;
-  if (gst_pad_peer_query(sink, query.get())) gst_query_parse_context(query.get(), &context);
+  const Ref<GstContext> context = peer_context(sink, cuda_context_type);
   const GValue* value =
-      context ? gst_structure_get_value(gst_context_get_structure(context), cuda_context_type)
+      context ? gst_structure_get_value(gst_context_get_structure(context.get()), cuda_context_type)
               : nullptr;
   require(value && G_VALUE_HOLDS_OBJECT(value), "no element upstream tells its CUDA context");
   return adopt(GST_OBJECT(g_value_dup_object(value)));

@@ -2,7 +2,9 @@
 
 #include "engine/base/error.h"
 #include "gst/memory/cl_memory.h"
+#include "gst/memory/packed_view.h"
 #include "gst/memory/pinned_allocator.h"
+#include "gst/support/va_display.h"
 #include "gst/video/mapped_frame.h"
 #include "gst/video/video_format.h"
 
@@ -111,17 +113,28 @@ void FrameImporter::propose_allocation(GstPad* sink, GstQuery* query) {
   GstCaps* caps = nullptr;
   gst_query_parse_allocation(query, &caps, nullptr);
   if (!caps) return;
-  // The buffers travel on, so in system memory only downstream may allow strides and crops. Other
-  // memory always has strides, and producers refuse to give it unless they are allowed.
-  if (has_feature(caps, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY)) {
-    if (!engine_->info().shares_host_memory()) offer_pinned_pool(query);
-  } else if (!gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr)) {
-    gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
-  }
+  // GPU memory always has strides, and producers give it only if those are allowed. Inside
+  // decodebin, a VA decoder settles on system caps before it is linked, but then gives its surfaces
+  // all the same. Otherwise only downstream may allow strides, as the buffers travel on.
+  const bool system_caps = has_feature(caps, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY);
+  const bool on_gpu =
+      !system_caps || (has_va && policy_ != ZeroCopy::off && VaDisplay::upstream_of(sink).handle);
+  const bool allow_strides =
+      on_gpu && !gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+  if (allow_strides) gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+  downstream_needs_packing_ = allow_strides && system_caps;
+
+  if (system_caps && !engine_->info().shares_host_memory()) offer_pinned_pool(query);
   for (const auto& rung : ladder_) rung->propose_allocation(sink, query);
   if (gst_query_get_n_allocation_pools(query) == 0) {  // The entry carries the minimum.
     gst_query_add_allocation_pool(query, nullptr, parse_video_caps(caps).size, 0, 0);
   }
+}
+
+Ref<GstBuffer> FrameImporter::for_downstream(Ref<GstBuffer> buffer,
+                                             const GstVideoInfo& info) const {
+  if (!downstream_needs_packing_ || !gst_buffer_get_video_meta(buffer.get())) return buffer;
+  return packed_view(buffer.get(), info);
 }
 
 void FrameImporter::offer_pinned_pool(GstQuery* query) {

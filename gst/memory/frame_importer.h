@@ -27,6 +27,9 @@ class FrameImporter {
   // Adds to downstream's answer what helps upstream give frames that need no copy, or a fast one.
   void propose_allocation(GstPad* sink, GstQuery* query);
 
+  // The buffer as downstream can read it.
+  Ref<GstBuffer> for_downstream(Ref<GstBuffer> buffer, const GstVideoInfo& info) const;
+
  private:
   Rung* rung_for(GstBuffer* buffer) const;
   Import import_mapped(GstBuffer* buffer, const GstVideoInfo& info, Frame& frame, bool copy) const;
@@ -37,6 +40,7 @@ class FrameImporter {
   std::shared_ptr<Engine> engine_;
   ZeroCopy policy_;
   std::vector<std::unique_ptr<Rung>> ladder_;
+  bool downstream_needs_packing_ = false;
   bool explained_ = false;
 };
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "gst/meta/analytics.h"
+#include "gst/meta/region_backup.h"
 #include "gst/support/ref.h"
 
 namespace clnn::gst {
@@ -123,11 +124,13 @@ void attach_objects(GstBuffer* buffer, Size picture, std::span<const Object> obj
     for (Object& object : inside) object.region_id = next_id++;
   }
   for (const Object& object : inside) attach_region(buffer, picture, object);
+  back_up_regions(buffer, std::move(inside));
 }
 
 std::vector<Object> read_objects(GstBuffer* buffer, Size picture) {
   std::vector<Object> objects;
   for (RegionMeta* meta : region_metas(buffer)) objects.push_back(read_region(meta, picture));
+  restore_regions(buffer, objects);
   if constexpr (has_analytics) merge_analytics(buffer, objects);
   for (Object& object : objects) {
     object.label = OwnedString(g_utf8_make_valid(object.label.c_str(), -1)).get();

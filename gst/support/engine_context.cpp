@@ -1,6 +1,7 @@
 #include "gst/support/engine_context.h"
 
 #include "engine/runtime/engine.h"
+#include "gst/support/peer_context.h"
 
 namespace clnn::gst {
 namespace {
@@ -24,12 +25,8 @@ bool fits(const SharedEngine& engine, const std::string& selector) {
                     select_device(list_devices(), selector).index == engine->info().index);
 }
 
-Ref<GstContext> ask_peer(GstElement* element, const char* pad_name, const char* type) {
-  const auto query = adopt(gst_query_new_context(type));
-  const auto pad = adopt(gst_element_get_static_pad(element, pad_name));
-  GstContext* context = nullptr;
-  if (gst_pad_peer_query(pad.get(), query.get())) gst_query_parse_context(query.get(), &context);
-  return share(context);
+Ref<GstPad> pad_of(GstElement* element, const char* name) {
+  return adopt(gst_element_get_static_pad(element, name));
 }
 
 // A bin or the application answers by calling set_context(), before this returns.
@@ -76,7 +73,8 @@ SharedEngine EngineSlot::find_shared(const std::string& selector) const {
   if (SharedEngine engine = given(); fits(engine, selector)) return engine;
   GstElement* element = owner_.element();
   for (const char* pad_name : {"sink", "src"}) {
-    SharedEngine engine = engine_of(ask_peer(element, pad_name, engine_context_type).get());
+    SharedEngine engine =
+        engine_of(peer_context(pad_of(element, pad_name).get(), engine_context_type).get());
     if (fits(engine, selector)) return engine;
   }
   ask_application(element, engine_context_type);
@@ -86,8 +84,7 @@ SharedEngine EngineSlot::find_shared(const std::string& selector) const {
 
 // With several GPUs, only the display of the element upstream is sure to hold the surfaces.
 VaDisplay EngineSlot::find_display(bool needed) const {
-  VaDisplay upstream =
-      VaDisplay::of(ask_peer(owner_.element(), "sink", VaDisplay::context_type).get());
+  VaDisplay upstream = VaDisplay::upstream_of(pad_of(owner_.element(), "sink").get());
   if (upstream.handle || !needed) return upstream;
   ask_application(owner_.element(), VaDisplay::context_type);
   const std::lock_guard lock(mutex_);

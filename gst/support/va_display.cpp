@@ -1,5 +1,7 @@
 #include "gst/support/va_display.h"
 
+#include "gst/support/peer_context.h"
+
 namespace clnn::gst {
 
 VaDisplay VaDisplay::of(const GstContext* context) {
@@ -17,6 +19,10 @@ VaDisplay VaDisplay::of(GstObject* gst_va_display) {
   VaDisplay display{.owner = {gst_object_ref(gst_va_display), gst_object_unref}};
   g_object_get(gst_va_display, "va-display", &display.handle, nullptr);
   return display;
+}
+
+VaDisplay VaDisplay::upstream_of(GstPad* sink) {
+  return of(peer_context(sink, context_type).get());
 }
 
 }  // namespace clnn::gst

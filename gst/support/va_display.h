@@ -13,6 +13,7 @@ struct VaDisplay {
   // Each gives an empty display if there is none.
   static VaDisplay of(const GstContext* context);
   static VaDisplay of(GstObject* gst_va_display);
+  static VaDisplay upstream_of(GstPad* sink);
 
   void* handle = nullptr;       // The VADisplay.
   std::shared_ptr<void> owner;  // Null if the application keeps it alive.

@@ -51,8 +51,16 @@ std::span<std::byte> MappedFrame::plane(int index) const {
           plane_extent_bytes(frame_.info, index, stride_bytes(index))};
 }
 
+// gst_video_frame_copy() drops the last chroma sample of a packed row of odd width.
 void MappedFrame::copy_from(const MappedFrame& source) {
-  require(gst_video_frame_copy(&frame_, &source.frame_), "A frame cannot be copied");
+  for (int i = 0; i < plane_count(); ++i) {
+    const size_t row_bytes = plane_extent_bytes(info(), i, 0);
+    const std::span<std::byte> to = plane(i);
+    const std::byte* from = source.plane(i).data();
+    for (size_t at = 0; at < to.size(); at += stride_bytes(i), from += source.stride_bytes(i)) {
+      std::copy_n(from, std::min(row_bytes, to.size() - at), &to[at]);
+    }
+  }
 }
 
 // GStreamer checks the size of a buffer only if it has no GstVideoMeta.

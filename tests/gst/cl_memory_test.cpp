@@ -183,8 +183,9 @@ TEST_F(ClMemory, PinnedBlocksAreAlignedAndUsedAgain) {
     GstMapInfo map;
     EXPECT_TRUE(gst_memory_map(memory, &map, GST_MAP_WRITE));
     std::fill_n(map.data, map.size, 1);
+    const auto start = reinterpret_cast<uintptr_t>(map.data);
     gst_memory_unmap(memory, &map);
-    return reinterpret_cast<uintptr_t>(map.data);
+    return start;
   };
   GstAllocationParams parameters{.align = 8191};
   const auto allocate = [&] {

@@ -1,27 +1,54 @@
 gst_test_deps = [
   clnn_gst_dep,
   gst_analytics_dep,
+  json_dep,
+  test_support_dep,
   dependency('cairo', include_type: 'system'),
-  dependency('gstreamer-check-1.0', include_type: 'system'),
   dependency('gmock', include_type: 'system'),
+  dependency('gstreamer-check-1.0', include_type: 'system'),
 ]
 gst_rig_dep = declare_dependency(
-  link_whole: static_library('gst_rig', 'rig/harness.cpp', 'rig/main.cpp', 'rig/pictures.cpp',
-    dependencies: gst_test_deps, override_options: 'optimization=0'),
+  link_with: static_library('gst_rig',
+    'rig/coco_precision.cpp',
+    'rig/gated_device.cpp',
+    'rig/harness.cpp',
+    'rig/pictures.cpp',
+    'rig/reference.cpp',
+    'rig/route_check.cpp',
+    dependencies: gst_test_deps,
+    override_options: 'optimization=0',
+  ),
+  sources: files('rig/main.cpp'),
   dependencies: gst_test_deps,
 )
 
+# Name: sources, further dependencies.
 gst_tests = {
   'gst_elements': [
-    'cl_memory_test.cpp',
-    'objects_test.cpp',
-    'overlay_test.cpp',
-    'publish_test.cpp',
-    'video_format_test.cpp',
+    [
+      'cl_memory_test.cpp',
+      'detect_flow_test.cpp',
+      'detect_memory_test.cpp',
+      'detect_test.cpp',
+      'objects_test.cpp',
+      'overlay_test.cpp',
+      'publish_test.cpp',
+      'video_format_test.cpp',
+    ],
+    [],
   ],
+  'gst_reference': ['reference_test.cpp', []],
 }
-foreach name, sources : gst_tests
+if rig_dep.found()
+  gst_tests += {'gst_va': ['va_test.cpp', rig_dep]}
+endif
+foreach name, parts : gst_tests
   test(name,
-    executable(name + '_test', sources, dependencies: gst_rig_dep, override_options: 'optimization=0'),
-    protocol: 'gtest', timeout: 900)
+    executable(name + '_test', parts[0],
+      dependencies: [gst_rig_dep, parts[1]],
+      override_options: 'optimization=0',
+    ),
+    protocol: 'gtest',
+    timeout: 900,
+  )
 endforeach

@@ -10,7 +10,8 @@
 #include <gst/analytics/analytics.h>
 #endif
 
-#include "gst/support/ref.h"
+#include "tests/gst/rig/harness.h"
+#include "tests/gst/rig/pictures.h"
 
 namespace clnn::gst {
 namespace {
@@ -94,6 +95,23 @@ TEST_F(Objects, FollowARegionThatAnotherElementMoved) {
   attach({dog});
   gst_buffer_get_video_region_of_interest_meta_id(buffer(), 0)->x += 100;
   EXPECT_EQ(whole_pixels(read().at(0).box), (Rect{110, 21, 41, 39}));
+}
+
+TEST_F(Objects, SurviveConvertingAndScaling) {
+  const std::string caps = test::video_caps("I420", picture);
+  auto frame = test::to_buffer(test::Picture(picture, {}), caps);
+  attach_objects(frame.get(), picture, std::vector{dog});
+  test::Harness converter("videoconvertscale");
+  gst_harness_set_sink_caps_str(converter.get(), test::video_caps("RGB", {400, 200}).c_str());
+  converter.set_caps(caps);
+  converter.push(std::move(frame));
+
+  const std::vector<Object> objects = read_objects(converter.pull().get(), {400, 200});
+  ASSERT_EQ(objects.size(), 1U);
+  EXPECT_EQ(whole_pixels(objects[0].box), (Rect{20, 42, 82, 78}));
+  EXPECT_EQ(objects[0].confidence, 0.75F);
+  EXPECT_EQ(objects[0].label_id, 16);
+  EXPECT_EQ(objects[0].track_id, 7U);
 }
 
 #if CLNN_HAS_ANALYTICS

@@ -31,7 +31,10 @@ void record(GstElement* /*sink*/, GstBuffer* buffer, GstPad* pad, Pipeline* pipe
   Size size;
   gst_structure_get(gst_caps_get_structure(caps.get(), 0), "width", G_TYPE_INT, &size.width,
                     "height", G_TYPE_INT, &size.height, nullptr);
-  pipeline->frames.push_back({GST_BUFFER_PTS(buffer), size, read_objects(buffer, size)});
+  const char* colorimetry =
+      gst_structure_get_string(gst_caps_get_structure(caps.get(), 0), "colorimetry");
+  pipeline->frames.push_back(
+      {GST_BUFFER_PTS(buffer), size, read_objects(buffer, size), colorimetry ? colorimetry : ""});
 }
 
 }  // namespace
@@ -133,7 +136,7 @@ Ref<GstElement> Pipeline::element(const char* name) const {
 void Pipeline::play() {
   const auto bus = adopt(gst_element_get_bus(get()));
   gst_element_set_state(get(), GST_STATE_PLAYING);
-  while (const auto message = adopt(gst_bus_timed_pop(bus.get(), 600 * GST_SECOND))) {
+  while (const auto message = adopt(gst_bus_timed_pop(bus.get(), 240 * GST_SECOND))) {
     messages.add(message.get());
     if (GST_MESSAGE_TYPE(message.get()) & (GST_MESSAGE_EOS | GST_MESSAGE_ERROR)) return;
   }

@@ -66,6 +66,7 @@ class Pipeline {
     GstClockTime pts = GST_CLOCK_TIME_NONE;
     Size size;
     std::vector<Object> objects;
+    std::string colorimetry;
   };
 
   explicit Pipeline(const std::string& description);

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <gst/video/video.h>
+
+#include "gst/support/ref.h"
+
+namespace clnn::gst {
+
+// The same frame and metadata with the default strides and offsets of `info`, for elements that
+// know no GstVideoMeta. The pixels are copied only if someone maps them.
+Ref<GstBuffer> packed_view(GstBuffer* buffer, const GstVideoInfo& info);
+
+}  // namespace clnn::gst

@@ -1,0 +1,247 @@
+// GStreamer's real `va` elements in front of cldetect, on the software VA driver and OpenCL layer.
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+#include <gst/allocators/gstdmabuf.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "engine/runtime/engine.h"
+#include "tests/gst/rig/pictures.h"
+#include "tests/gst/rig/route_check.h"
+#include "tests/gst/rig/tiny_model.h"
+#include "tests/rig/rig.h"
+
+namespace clnn::gst::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// The user's registry must not learn of the elements that exist only on the rig.
+const bool own_registry = g_setenv(
+    "GST_REGISTRY",
+    (std::filesystem::read_symlink("/proc/self/exe").string() + ".registry").c_str(), TRUE);
+
+const std::string to_surfaces = " ! vapostproc ! video/x-raw(memory:VAMemory) ! ";
+const std::string to_sink = " ! fakesink name=sink";
+const std::string no_copy = "device=cpu zero-copy=require";
+
+std::string moving_bars(const std::string& format = "NV12", Size size = {162, 90}, int frames = 8) {
+  return fmt::format("videotestsrc num-buffers={} pattern=smpte100 horizontal-speed=7 ! {}", frames,
+                     video_caps(format, size, "colorimetry=bt709,chroma-site=mpeg2"));
+}
+
+int cpu_reads_of(Pipeline& pipeline) {
+  const int before = rig::va_counts().cpu_reads;
+  pipeline.run();
+  return rig::va_counts().cpu_reads - before;
+}
+
+struct Driver {
+  const char* route;
+  rig::Offer offer;
+};
+
+void PrintTo(const Driver& driver, std::ostream* out) { *out << driver.route; }
+
+class Rig : public rig::Test {
+ protected:
+  void SetUp() override {
+    if (Engine::open()->info().kind != DeviceKind::cpu)
+      GTEST_SKIP() << "The rig is for CPU devices";
+  }
+
+  RouteCheck check;
+};
+
+class Va : public Rig {
+ protected:
+  void SetUp() override {
+    Rig::SetUp();
+    if (!adopt(gst_element_factory_find("vapostproc")) ||
+        !adopt(gst_element_factory_find("x264enc"))) {
+      GTEST_SKIP() << "It needs the va and x264 plugins";
+    }
+  }
+};
+
+class VaRoute : public Va, public testing::WithParamInterface<Driver> {
+ protected:
+  VaRoute() { rig::set_offer(GetParam().offer); }
+
+  void expect_no_copy(const std::string& source, const std::string& surfaces = to_surfaces) {
+    SCOPED_TRACE(source + surfaces);
+    check.set_reference(source);
+    // Putting the pictures on the surfaces maps them; the detector must add nothing to that.
+    Pipeline alone(source + surfaces + "identity" + to_sink);
+    Pipeline pipeline(source + surfaces + check.detector("d", no_copy) + to_sink);
+    EXPECT_EQ(cpu_reads_of(pipeline), cpu_reads_of(alone));
+    check.expect_reference(pipeline, "d");
+    expect_route(pipeline, "d", GetParam().route);
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(
+    Drivers, VaRoute,
+    testing::Values(Driver{"va-sharing", {}}, Driver{"dma-buf-khr", {.va_sharing = false}},
+                    Driver{"dma-buf-arm", {.va_sharing = false, .dma_buf_khr = false}}));
+
+TEST_P(VaRoute, PaddedOddAndTenBitSurfacesGiveTheResultsOfSystemMemory) {
+  expect_no_copy(moving_bars());
+  expect_no_copy(moving_bars("NV12", {161, 91}));
+  expect_no_copy(moving_bars("P010_10LE"));
+}
+
+TEST_P(VaRoute, SurfacesThatComeAsDmaBufsDoToo) {
+  expect_no_copy(moving_bars(), " ! vapostproc ! video/x-raw(memory:DMABuf) ! ");
+}
+
+TEST_P(VaRoute, TheResolutionMayChange) {
+  expect_no_copy(moving_bars("NV12", {162, 90}, 4) + " ! join. " +
+                 moving_bars("NV12", {96, 128}, 4) + " ! join. concat name=join");
+}
+
+TEST_P(VaRoute, BranchesAfterATeeShareEachSurface) {
+  check.set_reference(moving_bars());
+  Pipeline pipeline(moving_bars() + to_surfaces + "tee name=t ! queue ! " +
+                    check.detector("a", no_copy) + to_sink + " t. ! queue ! " +
+                    check.detector("b", no_copy + " model-instance-id=apart") + " ! fakesink");
+  pipeline.run();
+  check.expect_reference(pipeline, "a");
+  check.expect_reference_pictures("b");
+  expect_route(pipeline, "b", GetParam().route);
+}
+
+TEST_P(VaRoute, TenThousandFramesOnThreeSurfacesLeaveNothingBehind) {
+  const auto run = [&](int frames) {
+    Pipeline pipeline(moving_bars("NV12", {32, 32}, frames) + to_surfaces +
+                      "cldetect name=d model=" + tiny_model() + " " + no_copy + to_sink);
+    const auto shrink_pool = [](GstPad*, GstPadProbeInfo* probe, gpointer) {
+      GstQuery* query = GST_PAD_PROBE_INFO_QUERY(probe);
+      if (GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION) {
+        gst_query_set_nth_allocation_pool(query, 0, nullptr, 32 * 48, 3, 3);
+      }
+      return GST_PAD_PROBE_OK;
+    };
+    gst_pad_add_probe(
+        adopt(gst_element_get_static_pad(pipeline.element("d").get(), "sink")).get(),
+        static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM | GST_PAD_PROBE_TYPE_PULL),
+        shrink_pool, nullptr, nullptr);
+    pipeline.run();
+    EXPECT_EQ(std::ssize(pipeline.frames), frames);
+    expect_route(pipeline, "d", GetParam().route);
+  };
+  run(10);  // Libraries open what they keep.
+  const int descriptors = rig::open_descriptor_count();
+  const auto imports = [] {
+    return rig::layer_counts().va_images_created + rig::layer_counts().dma_bufs_imported;
+  };
+  const int imports_before = imports();
+  run(10'000);
+  EXPECT_EQ(rig::open_descriptor_count(), descriptors);
+  EXPECT_LE(imports() - imports_before, 3 * 2) << "Each plane is imported once";
+}
+
+// The driver's decoder paints its own picture, whatever the stream holds.
+std::string h264_stream() {
+  const auto decoder = adopt(gst_element_factory_find("vah264dec"));
+  gst_plugin_feature_set_rank(GST_PLUGIN_FEATURE(decoder.get()), GST_RANK_PRIMARY + 1);
+  rig::set_decoded_picture([](int channel, int x, int y) -> uint16_t {
+    constexpr std::array<uint16_t, 3> red{63 << 8, 102 << 8, 240 << 8};
+    return y < 20 ? red.at(channel) : rig::gradient(channel, x, y);
+  });
+  return moving_bars("I420", {176, 120}, 12) + " ! x264enc ! h264parse";
+}
+
+TEST_P(VaRoute, DecodersStayOnTheGpuAndAreWaitedFor) {
+  check.set_reference(h264_stream() + " ! vah264dec ! videoconvert ! video/x-raw,format=I420");
+  for (const char* decoder : {" ! vah264dec ! ", " ! decodebin ! "}) {
+    SCOPED_TRACE(decoder);
+    Pipeline pipeline(h264_stream() + decoder + check.detector("d", no_copy) + to_sink);
+    EXPECT_EQ(cpu_reads_of(pipeline), 0);
+    check.expect_reference(pipeline, "d");
+    expect_route(pipeline, "d", GetParam().route);
+  }
+}
+
+TEST_F(Va, ASinkThatKnowsNoStridesStillGetsPackedFrames) {
+  const ScratchFolder folder;
+  const auto written = [&](const std::string& middle) {
+    Pipeline(h264_stream() + " ! decodebin ! " + middle + " ! tee name=t ! queue" + to_sink +
+             " t. ! queue ! filesink location=" + folder / "frames.yuv")
+        .run();
+    return read_text(folder / "frames.yuv");
+  };
+  const std::string expected = written("identity");
+  EXPECT_EQ(expected.size(), 12U * 176 * 120 * 3 / 2);
+  EXPECT_TRUE(written(check.detector("d", no_copy + " inference-interval=2")) == expected);
+}
+
+TEST_F(Va, ATiledSurfaceIsSharedOrCopiedButNeverReadAsLinear) {
+  check.set_reference(moving_bars());
+  rig::set_surface_layout({.tiled = true});
+  for (const bool shares : {true, false}) {
+    rig::set_offer({.va_sharing = shares});
+    Pipeline pipeline(moving_bars() + to_surfaces + check.detector("d") + to_sink);
+    pipeline.run();
+    check.expect_reference(pipeline, "d");
+    expect_route(pipeline, "d", shares ? "va-sharing" : "host-copy");
+    EXPECT_EQ(pipeline.messages.warnings.size(), shares ? 0U : 1U);
+  }
+}
+
+TEST_F(Va, RequireTurnsTheCopyIntoOneError) {
+  rig::set_offer({.va_sharing = false, .dma_buf_khr = false, .dma_buf_arm = false});
+  Pipeline pipeline(moving_bars() + to_surfaces + check.detector("d", no_copy) + to_sink);
+  pipeline.run();
+  EXPECT_THAT(pipeline.messages.errors, ElementsAre(HasSubstr("zero-copy is require")));
+}
+
+// As from a camera. The layer takes any memory file for a dma-buf.
+Ref<GstBuffer> in_dma_buf(GstBuffer* original) {
+  const std::vector<uint8_t> bytes = bytes_of(original);
+  const int descriptor = memfd_create("frame", MFD_CLOEXEC);
+  EXPECT_EQ(write(descriptor, bytes.data(), bytes.size()), std::ssize(bytes));
+  auto buffer = adopt(gst_buffer_new());
+  gst_buffer_append_memory(
+      buffer.get(), gst_dmabuf_allocator_alloc(adopt(gst_dmabuf_allocator_new()).get(), descriptor,
+                                               bytes.size()));
+  const GstVideoMeta* meta = gst_buffer_get_video_meta(original);
+  GstVideoFormat format = meta->format;
+#if GST_CHECK_VERSION(1, 24, 0)
+  format = GST_VIDEO_FORMAT_DMA_DRM;
+#endif
+  gst_buffer_add_video_meta_full(buffer.get(), {}, format, meta->width, meta->height,
+                                 meta->n_planes, const_cast<gsize*>(meta->offset),
+                                 const_cast<int*>(meta->stride));
+  return buffer;
+}
+
+TEST_F(Rig, ACamerasDmaBufIsImportedOrCopied) {
+  Picture picture({128, 128}, {200, 40, 40});
+  picture.fill({32, 16, 96, 48}, {40, 40, 200});
+  const auto original = to_buffer(picture, video_caps("NV12", picture.size), 8);
+  const std::string caps =
+      fmt::format("video/x-raw(memory:DMABuf),width=128,height=128,framerate=25/1,{}",
+                  GST_CHECK_VERSION(1, 24, 0) ? "format=DMA_DRM,drm-format=NV12" : "format=NV12");
+  for (const Driver& driver :
+       {Driver{"dma-buf-khr", {}}, Driver{"dma-buf-arm", {.dma_buf_khr = false}},
+        Driver{"host-copy", {.dma_buf_khr = false, .dma_buf_arm = false}}}) {
+    SCOPED_TRACE(driver.route);
+    rig::set_offer(driver.offer);
+    const ScratchFolder folder;
+    Harness harness("cldetect name=d model=" + tiny_model() + " dump-input=" + folder / "");
+    harness.set_caps(caps);
+    harness.push(in_dma_buf(original.get()));
+    harness.pull();
+    EXPECT_EQ(statistic(harness.element(), (std::string("frames-") + driver.route).c_str()), 1U);
+    const Picture seen = Picture::read_png(folder / "d-000000.png");
+    for (const int x : {2, 28, 36, 126}) {
+      EXPECT_LE(distance(seen.at(x, 20), picture.at(x, 20)), 4) << x;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace clnn::gst::test

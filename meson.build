@@ -34,6 +34,8 @@ subdir('engine')
 subdir('va_interop')
 subdir('gst')
 subdir('tools')
+subdir('pipelines')
+subdir('benchmarks')
 if get_option('tests')
   subdir('tests')
 endif

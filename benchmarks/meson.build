@@ -1,0 +1,1 @@
+executable('decode_routes', 'decode_routes.cpp', dependencies: clnn_gst_dep)

@@ -1,0 +1,7 @@
+executable('share_opencl', 'share_opencl.cpp',
+  dependencies: [
+    clnn_gst_dep,
+    dependency('cairo', include_type: 'system'),
+    dependency('gstreamer-app-1.0', include_type: 'system'),
+  ],
+)

@@ -6,6 +6,7 @@ gtest_dep = [
 subdir('support')
 subdir('device')
 subdir('preprocess')
+subdir('engine')
 subdir('rig')
 subdir('zero_copy')
 subdir('gst')

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -97,6 +98,11 @@ void CompileContext::save() {
 CompileCounts CompileContext::counts() const {
   const std::lock_guard lock(state_->mutex);
   return state_->counts;
+}
+
+size_t compile_threads(const DeviceInfo& device) {
+  // CPU drivers compile under one lock, so more threads would only take more memory.
+  return device.is_cpu() ? 1 : std::min(std::thread::hardware_concurrency(), 16U);
 }
 
 }  // namespace clnn

@@ -36,4 +36,7 @@ class CompileContext {
   std::unique_ptr<State> state_;
 };
 
+// How many builds are worth running side by side.
+size_t compile_threads(const DeviceInfo& device);
+
 }  // namespace clnn

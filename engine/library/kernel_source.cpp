@@ -9,13 +9,6 @@ namespace {
 
 using Kind = KernelParameter::Kind;
 
-std::string_view kernel_file(std::string_view name) {
-  static const std::map<std::string_view, std::string_view> files{
-#include "kernels/kernel_files.inc"
-  };
-  return files.at(name);
-}
-
 std::string_view opencl_element(DataType type) {
   constexpr std::string_view kNames[] = {"float",  "half", "double", "char", "uchar", "short",
                                          "ushort", "int",  "uint",   "long", "ulong", "uchar"};
@@ -35,6 +28,13 @@ std::string assemble(const KernelSource& source, std::string_view prelude,
 }
 
 }  // namespace
+
+std::string_view kernel_file(std::string_view name) {
+  static const std::map<std::string_view, std::string_view> files{
+#include "kernels/kernel_files.inc"
+  };
+  return files.at(name);
+}
 
 std::string to_opencl(const KernelSource& source) {
   std::string text = "#define PARAMETERS";

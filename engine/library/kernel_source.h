@@ -36,6 +36,9 @@ struct KernelSource {
 constexpr const char* kEntryPoint = "run";
 constexpr const char* kOpenClOptions = "-cl-std=CL1.2 -w";
 
+// The text of a file under kernels/.
+std::string_view kernel_file(std::string_view name);
+
 std::string to_opencl(const KernelSource& source);
 // Only for kernels from kernels/portable.
 std::string to_glsl(const KernelSource& source);

@@ -8,7 +8,7 @@ namespace clnn {
 
 std::span<const KernelFamily* const> kernel_families() {
   static constexpr const KernelFamily* kTable[] = {
-      &kConvMma, &kConvBlocked, &kDepthwise,   &kConvDirect, &kMatMul,
+      &kConvMma, &kConvMmaStreaming, &kConvBlocked, &kDepthwise,   &kConvDirect, &kMatMul,
       &kPool,    &kResample,    &kElementwise, &kGather,     &kReduce,
       &kSoftmax, &kLayerNorm,   &kTopIndices,  &kBestClass,  &kKeepAbove,
   };

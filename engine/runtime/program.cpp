@@ -1,12 +1,11 @@
 #include "engine/runtime/program.h"
 
 #include <algorithm>
-#include <atomic>
-#include <future>
-#include <thread>
 #include <unordered_map>
 
 #include "engine/base/error.h"
+#include "engine/base/parallel.h"
+#include "engine/library/describe.h"
 #include "engine/library/rows.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/rewrite.h"
@@ -64,42 +63,16 @@ using Sources = std::unordered_map<std::string, std::vector<Launch*>>;
 void compile(Engine& engine, const Sources& sources) {
   std::vector<const Sources::value_type*> work;
   for (const auto& source : sources) work.push_back(&source);
-  std::atomic<size_t> next = 0;
-  const auto take_turns = [&] {
-    for (size_t i = next++; i < work.size(); i = next++) {
-      const auto& [source, launches] = *work[i];
-      const auto binary = with_context(to_string(launches[0]->choice), [&] {
-        return engine.compile_context().build(work[i]->first, kOpenClOptions);
-      });
-      for (Launch* launch : launches) launch->binary = binary;
-    }
-  };
-  // CPU drivers compile under one lock, so more threads would only take more memory.
-  const unsigned threads =
-      engine.info().is_cpu() ? 1 : std::min(std::thread::hardware_concurrency(), 16U);
-  std::vector<std::future<void>> helpers;
-  for (unsigned i = 1; i < threads; ++i)
-    helpers.push_back(std::async(std::launch::async, take_turns));
-  take_turns();
-  for (auto& helper : helpers) helper.get();
+  for_each_in_parallel(work.size(), compile_threads(engine.info()), [&](size_t i) {
+    const auto& [source, launches] = *work[i];
+    const auto binary = with_context(to_string(launches[0]->choice), [&] {
+      return engine.compile_context().build(work[i]->first, kOpenClOptions);
+    });
+    for (Launch* launch : launches) launch->binary = binary;
+  });
 }
 
 }  // namespace
-
-std::string describe(const Step& step) {
-  std::string text(name_of(step.op));
-  if (const auto* elementwise = std::get_if<op::Elementwise>(&step.op)) {
-    return elementwise->expression.is_identity() ? "copy" : elementwise->expression.summary();
-  }
-  if (!is<op::Conv, op::Dense, op::Pool>(step.op)) return text;
-  const Geometry geometry = geometry_of(step);
-  if (!is<op::Dense>(step.op)) text += fmt::format(" {}x{}", geometry.y.size, geometry.x.size);
-  if (geometry.y.stride > 1) text += fmt::format("/{}", geometry.y.stride);
-  text += fmt::format(" {}>{}", geometry.in_channels, geometry.channels);
-  if (geometry.groups > 1) text += fmt::format(" groups={}", geometry.groups);
-  const Expression* epilogue = epilogue_of(step.op);
-  return epilogue == nullptr || epilogue->is_identity() ? text : text + " " + epilogue->summary();
-}
 
 Layout plan_steps(Topology topology, const DeviceInfo& device, const BuildOptions& options) {
   const bool half = resolve(options.precision, device) == Precision::fp16;
@@ -136,12 +109,13 @@ std::shared_ptr<const Program> Program::build(std::shared_ptr<Engine> engine, To
 
 void Program::add_launches(Layout layout, const BuildOptions& options) {
   Sources sources;
+  Tuner tuner(*engine_, options.tuning);
   launches_.reserve(layout.steps.size());
   for (Step& step : layout.steps) {
     with_context(fmt::format("node \"{}\" ({})", step.name, describe(step)), [&] {
       const Problem problem{step, engine_->info(), batch_};
       const std::vector<Choice> choices = match(problem);
-      const Choice& choice = choices.at(options.choose ? options.choose(problem, choices) : 0);
+      const Choice& choice = choices.at(tuner.choose(problem, choices));
       const Dispatch dispatch = choice.family->dispatch(problem, choice.parameters);
       launches_.push_back({step.name, describe(step), step.output.shape, choice,
                            multiply_adds(step), moved_bytes(step), nullptr,

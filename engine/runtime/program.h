@@ -10,6 +10,7 @@
 #include "engine/library/matcher.h"
 #include "engine/passes/memory_plan.h"
 #include "engine/runtime/engine.h"
+#include "engine/runtime/tuner.h"
 
 namespace clnn {
 
@@ -21,8 +22,7 @@ struct BuildOptions {
   bool optimize = true;  // Rewrite and fuse the graph, and reuse memory.
   // Lets inputs take the type and order that the first kernels read fastest.
   bool reorder_inputs = false;
-  // Picks among a step's legal kernels, which come cheapest first. Without it the first is taken.
-  std::function<size_t(const Problem&, const std::vector<Choice>&)> choose;
+  TuningOptions tuning;
 };
 
 struct ProgramPort {
@@ -81,8 +81,5 @@ class Program {
 
 // The graph passes and the layout that Program::build applies. Needs no device, only its facts.
 Layout plan_steps(Topology topology, const DeviceInfo& device, const BuildOptions& options);
-
-// As in Launch::operation.
-std::string describe(const Step& step);
 
 }  // namespace clnn

@@ -16,13 +16,6 @@ namespace {
 
 constexpr size_t kMaxObjects = 1000;
 
-// A launch costs a GPU the same for one frame as for many. A CPU gains nothing from a batch.
-int default_batch(const DeviceInfo& device, Size input) {
-  if (device.is_cpu()) return 1;
-  const int64_t pixels = device.kind == DeviceKind::discrete_gpu ? 16 * 640 * 640 : 4 * 640 * 640;
-  return static_cast<int>(std::clamp<int64_t>(pixels / (input.width * input.height), 1, 32));
-}
-
 // A detector that is open, or being opened.
 struct Registration {
   const Engine* engine = nullptr;
@@ -50,6 +43,13 @@ std::shared_ptr<Registration> find_registration(const Engine& engine, DetectorOp
 
 }  // namespace
 
+// A launch costs a GPU the same for one frame as for many. A CPU gains nothing from a batch.
+int default_batch(const DeviceInfo& device, Size input) {
+  if (device.is_cpu()) return 1;
+  const int64_t pixels = device.kind == DeviceKind::discrete_gpu ? 16 * 640 * 640 : 4 * 640 * 640;
+  return static_cast<int>(std::clamp<int64_t>(pixels / (input.width * input.height), 1, 32));
+}
+
 std::shared_ptr<Detector> Detector::open(const std::shared_ptr<Engine>& engine,
                                          const DetectorOptions& options) {
   const auto registration = find_registration(*engine, options);
@@ -71,9 +71,11 @@ Detector::Detector(const std::shared_ptr<Engine>& engine, const DetectorOptions&
     const int in_flight = options.batches_in_flight > 0 ? options.batches_in_flight : 2;
     // Decoders must hold a surface for each, so one stream does not fill an automatic batch alone.
     capacity_ = in_flight * (options.batch_size > 0 ? batch : std::min(batch, 8));
-    const auto program =
-        Program::build(engine, std::move(model.topology),
-                       {.batch = batch, .precision = options.precision, .reorder_inputs = true});
+    const auto program = Program::build(engine, std::move(model.topology),
+                                        {.batch = batch,
+                                         .precision = options.precision,
+                                         .reorder_inputs = true,
+                                         .tuning = {options.tuning, options.tuning_cache}});
     scheduler_ = std::make_unique<Scheduler>(
         FrameModel{program, description_.recipe, model.channels_last}, in_flight);
   });

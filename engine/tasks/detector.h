@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/base/precision.h"
+#include "engine/base/tuning.h"
 #include "engine/runtime/engine.h"
 #include "engine/runtime/job.h"
 #include "engine/tasks/model_description.h"
@@ -24,8 +25,13 @@ struct DetectorOptions {
   int batch_size = 0;         // The largest batch; 0 chooses.
   int batches_in_flight = 0;  // 0 chooses.
   std::string instance_id;    // Options that differ only in this do not share a detector.
+  Tuning tuning = Tuning::cache;
+  std::filesystem::path tuning_cache;  // Empty for the default file.
   bool operator==(const DetectorOptions&) const = default;
 };
+
+// The largest batch where the options leave it open.
+int default_batch(const DeviceInfo& device, Size input);
 
 // A detection model that is built and ready for frames. Safe to share between threads.
 class Detector {

@@ -41,8 +41,7 @@ void bench(const Options& options) {
   const OnnxModel model = read_onnx_model(options.model);
   const auto engine = Engine::open(options.device);
   const auto program = Program::build(
-      engine, import_onnx(model, input_shapes(model, options.shapes)),
-      {.batch = options.batch, .precision = options.precision, .reorder_inputs = true});
+      engine, import_onnx(model, input_shapes(model, options.shapes)), build_options(options));
   Stopwatch stopwatch(program);
   const std::chrono::duration<double> start_up = std::chrono::steady_clock::now() - start;
   engine->compile_context().save();
@@ -51,21 +50,21 @@ void bench(const Options& options) {
   const double median = times[times.size() / 2].count();
   Json report{{"device", engine->info().name},
               {"precision", precision_name(program->precision())},
-              {"batch", options.batch},
+              {"batch", program->batch()},
               {"launches", program->launches().size()},
               {"start_up_s", start_up.count()},
               {"runs", times.size()},
               {"median_ms", median},
               {"min_ms", times[0].count()},
-              {"frames_per_s", 1e3 * options.batch / median}};
+              {"frames_per_s", 1e3 * program->batch() / median}};
   if (options.layers) report["layers"] = time_layers(*program, stopwatch);
   if (options.json) return print_json(report);
   if (options.layers) print_layers(report["layers"]);
   fmt::print("{}, {}, batch {}, {} launches, ready in {:.2f} s\n", engine->info().name,
-             precision_name(program->precision()), options.batch, program->launches().size(),
+             precision_name(program->precision()), program->batch(), program->launches().size(),
              start_up.count());
   fmt::print("median {:.3f} ms, least {:.3f} ms in {} runs: {:.1f} frames a second\n", median,
-             times[0].count(), times.size(), 1e3 * options.batch / median);
+             times[0].count(), times.size(), 1e3 * program->batch() / median);
 }
 
 }  // namespace clnn::tool

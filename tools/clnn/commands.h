@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/base/precision.h"
 #include "engine/onnx/import.h"
+#include "engine/runtime/program.h"
 
 // Each command prints its result, and throws Error on failure.
 
@@ -21,7 +21,10 @@ struct Options {
   std::string preset;
   std::vector<std::string> inputs;  // NAME=FILE.npy
   std::filesystem::path output_dir;
-  int batch = 1;
+  int batch = 0;  // 0 if not given.
+  Tuning tuning = Tuning::cache;
+  std::filesystem::path tuning_cache;
+  size_t max_trials = TuningOptions().max_trials;
   double seconds = 2;
   bool layers = false;
   std::string render_node;  // Empty for all of them.
@@ -33,5 +36,14 @@ void inspect(const Options& options);
 void run(const Options& options);
 void bench(const Options& options);
 void check(const Options& options);
+void tune(const Options& options);
+
+// With the inputs as cldetect's pre-processing writes them.
+inline BuildOptions build_options(const Options& options) {
+  return {.batch = std::max(options.batch, 1),
+          .precision = options.precision,
+          .reorder_inputs = true,
+          .tuning = {options.tuning, options.tuning_cache}};
+}
 
 }  // namespace clnn::tool

@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "engine/base/error.h"
+#include "engine/library/describe.h"
 #include "engine/runtime/program.h"
 #include "engine/tasks/detection_model.h"
 #include "tools/clnn/commands.h"
@@ -51,13 +52,17 @@ void add_plan(Json& report, const OnnxModel& model, const Options& options) {
   }
   const DeviceInfo device = select_device(list_devices(), options.device);
   report["device"] = device.name;
-  const BuildOptions build{
-      .batch = options.batch, .precision = options.precision, .reorder_inputs = true};
+  const BuildOptions build = build_options(options);
+  const TuningCache cache(options.tuning_cache);
   for (const Step& step : plan_steps(std::move(topology), device, build).steps) {
+    const Problem problem{step, device, build.batch};
+    const std::vector<Choice> choices = match(problem);
+    const size_t chosen =
+        options.tuning == Tuning::off ? 0 : cache.find(problem, choices).value_or(0);
     report["kernels"].push_back({{"node", step.name},
                                  {"operation", describe(step)},
                                  {"shape", step.output.shape},
-                                 {"kernel", to_string(match({step, device, options.batch})[0])}});
+                                 {"kernel", to_string(choices[chosen])}});
   }
 }
 

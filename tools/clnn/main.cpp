@@ -8,10 +8,18 @@
 namespace {
 
 using clnn::Precision;
+using clnn::Tuning;
 using clnn::tool::Options;
 
 constexpr int kFailure = 1;
 constexpr int kWrongUsage = 2;
+
+template <typename Enum>
+void add_choice(CLI::App& app, const char* name, Enum& target,
+                const std::map<std::string, Enum>& values, const char* description) {
+  const auto set = [&target, values](const std::string& value) { target = values.at(value); };
+  app.add_option_function<std::string>(name, set, description)->check(CLI::IsMember(values));
+}
 
 void add_commands(CLI::App& app, Options& options) {
   const auto command = [&](const char* name, const char* description,
@@ -26,15 +34,28 @@ void add_commands(CLI::App& app, Options& options) {
   CLI::App* bench = command("bench", "Time a model's network on random inputs", clnn::tool::bench);
   CLI::App* check = command("check", "Compare each zero-copy route on this machine with the copy",
                             clnn::tool::check);
+  CLI::App* tune =
+      command("tune", "Measure each layer's kernels, and fill the tuning cache", clnn::tool::tune);
 
-  for (CLI::App* each : {inspect, run, bench})
+  for (CLI::App* each : {inspect, run, bench, tune}) {
     each->add_option("model", options.model, "An ONNX file")->required();
-  for (CLI::App* each : {inspect, bench}) {
+    each->add_option("--tuning-cache", options.tuning_cache, "The tuning cache's file");
+  }
+  for (CLI::App* each : {inspect, run, bench}) {
+    add_choice(*each, "--tuning", options.tuning,
+               {{"off", Tuning::off}, {"cache", Tuning::cache}, {"tune", Tuning::tune}},
+               "Where the choice of kernels comes from");
+  }
+  for (CLI::App* each : {inspect, bench, tune}) {
     each->add_option("--batch", options.batch, "Samples in one run")->check(CLI::Range(1, 1024));
     each->add_option("--shape", options.shapes, "For a dynamic input: NAME=1x3x640x640")
         ->allow_extra_args(false);
   }
-  inspect->add_option("--preset", options.preset, "The family, if it is not recognised");
+  for (CLI::App* each : {inspect, tune}) {
+    each->add_option("--preset", options.preset, "The family, if it is not recognised");
+  }
+  tune->add_option("--max-trials", options.max_trials, "Kernels to try for each layer")
+      ->check(CLI::PositiveNumber);
   run->add_option("--input", options.inputs, "NAME=FILE.npy, for each input");
   run->add_option("--output-dir", options.output_dir, "Gets 0.npy, 1.npy, ...")->required();
   bench->add_option("--seconds", options.seconds, "How long to measure")
@@ -49,14 +70,11 @@ int run_tool(int argc, char** argv) {
   CLI::App app("Runs ONNX models on OpenCL devices.", "clnn");
   app.require_subcommand(1)->fallthrough()->set_version_flag("--version", CLNN_VERSION);
   Options options;
-  const std::map<std::string, Precision> precisions{
-      {"auto", Precision::automatic}, {"fp32", Precision::fp32}, {"fp16", Precision::fp16}};
   app.add_option("--device", options.device,
                  "auto, gpu, cpu, or an index or part of a name from `clnn devices`");
-  app.add_option_function<std::string>(
-         "--precision", [&](const std::string& name) { options.precision = precisions.at(name); },
-         "auto takes FP16 where it is faster")
-      ->check(CLI::IsMember(precisions));
+  add_choice(app, "--precision", options.precision,
+             {{"auto", Precision::automatic}, {"fp32", Precision::fp32}, {"fp16", Precision::fp16}},
+             "auto takes FP16 where it is faster");
   app.add_flag("--json", options.json, "Print machine-readable output");
   add_commands(app, options);
   try {

@@ -47,9 +47,10 @@ void run(const Options& options) {
   }
 
   const auto engine = Engine::open(options.device);
-  Network network(
-      Program::build(engine, import_onnx(model, shapes),
-                     {.batch = static_cast<int>(batch), .precision = options.precision}));
+  Network network(Program::build(engine, import_onnx(model, shapes),
+                                 {.batch = static_cast<int>(batch),
+                                  .precision = options.precision,
+                                  .tuning = {options.tuning, options.tuning_cache}}));
   for (const auto& [name, tensor] : inputs) network.set_input(name, tensor);
   network.execute().wait();
   engine->compile_context().save();

@@ -65,7 +65,6 @@ double cost(const Problem& problem, const Parameters& parameters) {
 }
 
 Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
-  const Geometry geometry = geometry_of(problem.step);
   const int tile_rows = parameters.at("tile_rows");
   const int tile_channels = parameters.at("tile_channels");
   KernelBuilder kernel(problem.device, "nvidia/conv_mma.cl",
@@ -74,11 +73,7 @@ Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
   kernel.define("TILE_DEPTH", parameters.at("tile_depth"));
   kernel.define("WARPS_ACROSS", parameters.at("warps_across"));
   kernel.define("STAGES", parameters.at("stages"));
-  add_implicit_gemm(kernel, problem.step, {tile_channels, parameters.at("tile_depth")});
-  return kernel.finish(32 * parameters.at("warps"), [=](int samples) {
-    return ceil_div(samples * geometry.rows(), tile_rows) *
-           ceil_div(geometry.channels, tile_channels);
-  });
+  return finish_implicit_gemm(kernel, problem.step, {tile_rows, tile_channels, parameters.at("tile_depth"), parameters.at("warps")});
 }
 
 }  // namespace

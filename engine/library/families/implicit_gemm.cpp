@@ -43,7 +43,8 @@ HostTensor fragments(const Step& step, const Geometry& geometry, const GemmTilin
       const int64_t product = 2 * at[2] + i / 4 % 2;
       const int64_t channel = at[0] * tiling.tile_channels + product / (width / 2) * 4 * width +
                               column / 2 * width + product % (width / 2) * 2 + column % 2;
-      const int64_t k = 16 * at[1] + i / 2 % 2 * 8 + 2 * quad_lane + i % 2;
+      const int64_t k = tiling.chunk_per_lane ? at[1] / 2 * 32 + 8 * quad_lane + at[1] % 2 * 4 + i % 4
+ : 16 * at[1] + i / 2 % 2 * 8 + 2 * quad_lane + i % 2;
       packed.push_back(weights.at(channel, k / tap_depth, k % tap_depth));
     }
   });
@@ -61,7 +62,7 @@ std::string_view reject_implicit_gemm(const Problem& problem) {
   return {};
 }
 
-void add_implicit_gemm(KernelBuilder& kernel, const Step& step, const GemmTiling& tiling) {
+Dispatch finish_implicit_gemm(KernelBuilder& kernel, const Step& step, const GemmTiling& tiling) {
   const Geometry geometry = geometry_of(step);
   const int64_t steps = ceil_div(gemm_depth(geometry), tiling.step_depth);
   add_rows(kernel, step);
@@ -80,6 +81,9 @@ void add_implicit_gemm(KernelBuilder& kernel, const Step& step, const GemmTiling
   kernel.constant("weights", fragments(step, geometry, tiling, steps, kernel.width()),
                   DataType::f16);
   add_bias(kernel, step, tiling.tile_channels);
+  return kernel.finish(32 * tiling.warps, [=](int samples) {
+    return ceil_div(samples * geometry.rows(), tiling.tile_rows) * ceil_div(geometry.channels, tiling.tile_channels);
+  });
 }
 
 }  // namespace clnn

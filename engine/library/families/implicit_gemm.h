@@ -16,13 +16,18 @@ inline int64_t gemm_depth(const Geometry& geometry) {
 // The VALUE width for a warp that holds so many channels.
 inline int warp_vector_width(int warp_channels) { return warp_channels % 32 == 0 ? 8 : 4; }
 
+// What one group computes, and how.
 struct GemmTiling {
+  int tile_rows = 0;
   int tile_channels = 0;
   int step_depth = 0;
+  int warps = 0;
+  // Whether each lane of a quad holds one whole chunk of every 32 of the depth, where mma.m16n8k16
+  // would give it 2 of each 8.
+  bool chunk_per_lane = false;
 };
 
-// All of the kernel's arguments but `channel_tiles`' use in the grid: tensors, windows, `steps`,
-// the chunk table, and the weights as fragments of mma.m16n8k16.
-void add_implicit_gemm(KernelBuilder& kernel, const Step& step, const GemmTiling& tiling);
+// Adds the tensors, the windows, `steps`, the chunk table and the weights as fragments.
+Dispatch finish_implicit_gemm(KernelBuilder& kernel, const Step& step, const GemmTiling& tiling);
 
 }  // namespace clnn

@@ -1,0 +1,23 @@
+#include "engine/library/describe.h"
+
+#include "engine/base/error.h"
+#include "engine/library/rows.h"
+
+namespace clnn {
+
+std::string describe(const Step& step) {
+  std::string text(name_of(step.op));
+  if (const auto* elementwise = std::get_if<op::Elementwise>(&step.op)) {
+    return elementwise->expression.is_identity() ? "copy" : elementwise->expression.summary();
+  }
+  if (!is<op::Conv, op::Dense, op::Pool>(step.op)) return text;
+  const Geometry geometry = geometry_of(step);
+  if (!is<op::Dense>(step.op)) text += fmt::format(" {}x{}", geometry.y.size, geometry.x.size);
+  if (geometry.y.stride > 1) text += fmt::format("/{}", geometry.y.stride);
+  text += fmt::format(" {}>{}", geometry.in_channels, geometry.channels);
+  if (geometry.groups > 1) text += fmt::format(" groups={}", geometry.groups);
+  const Expression* epilogue = epilogue_of(step.op);
+  return epilogue == nullptr || epilogue->is_identity() ? text : text + " " + epilogue->summary();
+}
+
+}  // namespace clnn

@@ -1,0 +1,140 @@
+#include "engine/runtime/step_runner.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <random>
+
+namespace clnn {
+namespace {
+
+constexpr size_t kGuardBytes = 256;
+constexpr std::byte kPoison{0xFF};
+
+Packing in_block(const TensorView& view, int sample) {
+  const auto guard = static_cast<int64_t>(kGuardBytes / size_of(view.type));
+  return {view.type, view.strides, guard + view.offset + sample * view.sample_stride};
+}
+
+HostTensor random_values(const TensorView& view, std::minstd_rand& random) {
+  std::uniform_real_distribution<float> unit(-1, 1);
+  HostTensor values(view.shape, numeric_of(view.type));
+  const float scale = values.numeric() == Numeric::real ? 1 : 8;
+  for (int64_t i = 0; i < values.size(); ++i) values.set(i, unit(random) * scale);
+  return values;
+}
+
+}  // namespace
+
+StepRunner::StepRunner(Engine& engine, const Problem& problem, int distinct_samples, unsigned seed)
+    : engine_(engine), problem_(problem), samples_(distinct_samples), queue_(engine.device().make_queue(true)) {
+  const auto block_of = [&](const TensorView& view) -> Block& {
+    Block& block = blocks_[view.storage];
+    block.sample_bytes = view.sample_stride * size_of(view.type);
+    block.host.resize(samples_ * block.sample_bytes + 2 * kGuardBytes, kPoison);
+    return block;
+  };
+  std::minstd_rand random(seed);
+  block_of(problem.step.output);
+  for (const TensorView& view : problem.step.inputs) {
+    for (int sample = 0; !view.constant && sample < samples_; ++sample) {
+      random_values(view, random).pack(in_block(view, sample), block_of(view).host);
+    }
+  }
+  for (auto& [storage, block] : blocks_) {
+    block.memory = engine.device().allocate(problem.batch * block.sample_bytes + 2 * kGuardBytes);
+    queue_->write(*block.memory, 0, block.host);
+    for (int sample = samples_; sample < problem.batch; ++sample) {
+      queue_->write(*block.memory, kGuardBytes + sample * block.sample_bytes,
+                    std::span(block.host).subspan(kGuardBytes + sample % samples_ * block.sample_bytes, block.sample_bytes));
+    }
+  }
+  queue_->finish();
+}
+
+std::vector<HostTensor> StepRunner::inputs(int sample) const {
+  std::vector<HostTensor> all;
+  for (const TensorView& view : problem_.step.inputs) {
+    all.push_back(view.constant ? *view.constant
+                                : HostTensor::unpack(view.shape, in_block(view, sample), blocks_.at(view.storage).host));
+  }
+  return all;
+}
+
+void StepRunner::load(const Dispatch& dispatch) {
+  kernel_ = engine_.compile_context().build(to_opencl(dispatch.source), kOpenClOptions)->make_kernel(kEntryPoint);
+  grid_ = dispatch.grid;
+  constants_.clear();
+  size_t next = 1;
+  for (size_t i = 0; i < dispatch.arguments.size(); ++i) {
+    const Argument& argument = dispatch.arguments[i];
+    if (const auto* storage = std::get_if<StorageArgument>(&argument)) {
+      const size_t guard = kGuardBytes / size_of(dispatch.source.parameters[i].type);
+      kernel_->set_argument(next++, blocks_.at(storage->storage).memory);
+      kernel_->set_argument(next++, static_cast<int32_t>(guard + storage->offset));
+    } else if (const auto* bytes = std::get_if<ConstantArgument>(&argument)) {
+      kernel_->set_argument(next++, constants_.emplace_back(engine_.device().upload(*bytes)));
+      kernel_->set_argument(next++, 0);
+    } else {
+      const auto* real = std::get_if<float>(&argument);
+      kernel_->set_argument(next++, real != nullptr ? KernelArgument(*real) : std::get<int32_t>(argument));
+    }
+  }
+}
+
+StepRunner::Outcome StepRunner::run() {
+  const TensorView& view = problem_.step.output;
+  const Block& block = blocks_.at(view.storage);
+  std::vector<std::byte> bytes(block.host.size());
+  queue_->write(*block.memory, 0, block.host);
+  kernel_->set_argument(0, samples_);
+  queue_->launch(*kernel_, grid_(samples_), problem_.step.name);
+  queue_->read(*block.memory, {.bytes = bytes.size()}, bytes.data());
+  queue_->finish();
+
+  // Undo what it was allowed to write, and nothing else may differ.
+  Outcome outcome;
+  const size_t element = size_of(view.type);
+  const auto inner = std::find(view.strides.begin(), view.strides.end(), 1) - view.strides.begin();
+  const Shape allowed = view.spare > 0 ? with_extent(view.shape, inner, view.shape[inner] + view.spare) : view.shape;
+  for (int sample = 0; sample < samples_; ++sample) {
+    const Packing packing = in_block(view, sample);
+    outcome.outputs.push_back(HostTensor::unpack(view.shape, packing, bytes));
+    for_each_offset(allowed, packing.strides, packing.offset,
+                    [&](int64_t at) { std::copy_n(&block.host[at * element], element, &bytes[at * element]); });
+  }
+  outcome.wrote_outside = bytes != block.host;
+  return outcome;
+}
+
+double StepRunner::time_microseconds(int runs) {
+  kernel_->set_argument(0, problem_.batch);
+  for (int run = 0; run < runs; ++run) queue_->launch(*kernel_, grid_(problem_.batch), problem_.step.name);
+  const Event done = queue_->submit();
+  done.wait();
+  double least = std::numeric_limits<double>::infinity();
+  for (const ProfilingInterval& interval : done.profile()) {
+    least = std::min(least, std::chrono::duration<double, std::micro>(interval.duration).count());
+  }
+  return least;
+}
+
+double relative_error(const HostTensor& actual, const HostTensor& expected) {
+  if (actual.shape() != expected.shape()) return std::numeric_limits<double>::infinity();
+  double difference = 0;
+  double magnitude = std::numeric_limits<float>::min();
+  for (int64_t i = 0; i < expected.size(); ++i) {
+    const double want = expected.at(i);
+    const double got = actual.at(i);
+    if (got == want || (std::isnan(got) && std::isnan(want))) {
+      if (std::isfinite(want)) magnitude = std::max(magnitude, std::abs(want));
+      continue;
+    }
+    if (!std::isfinite(got - want)) return std::numeric_limits<double>::infinity();
+    difference = std::max(difference, std::abs(got - want));
+    magnitude = std::max(magnitude, std::abs(want));
+  }
+  return difference / magnitude;
+}
+
+}  // namespace clnn

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cmath>
+#include <random>
+#include <string>
+
+#include "engine/graph/value.h"
+
+namespace clnn::test {
+
+// A topology with seeded random weights.
+class GraphMaker {
+ public:
+  explicit GraphMaker(unsigned seed = 1) : random(seed) {}
+
+  HostTensor noise(const Shape& shape, float scale = 1) {
+    HostTensor tensor(shape);
+    std::uniform_real_distribution<float> unit(-scale, scale);
+    for (int64_t i = 0; i < tensor.size(); ++i) tensor.set(i, unit(random));
+    return tensor;
+  }
+
+  Value input(const Shape& shape, DataType type = DataType::f32) {
+    return {topology,
+            topology.add_input("input" + std::to_string(topology.inputs().size()), shape, type)};
+  }
+  Value constant(HostTensor tensor) { return {topology, topology.add_constant(std::move(tensor))}; }
+  Value weights(const Shape& shape) {
+    return constant(
+        noise(shape, 1.5F / std::sqrt(static_cast<float>(element_count(shape, 1, shape.size())))));
+  }
+  void output(Value value) {
+    topology.add_output("output" + std::to_string(topology.outputs().size()), value.id(),
+                        value.numeric() == Numeric::real ? DataType::f32 : DataType::i64);
+  }
+
+  Value conv(Value x, int64_t channels, op::Window y = {}, op::Window across = {},
+             int64_t groups = 1) {
+    return add_node(
+        op::Conv{y, across, groups},
+        {x, weights({channels, x.extent(1) / groups, y.size, across.size}), weights({channels})});
+  }
+  Value square_conv(Value x, int64_t channels, int64_t size, int64_t stride = 1,
+                    int64_t groups = 1) {
+    return conv(x, channels, same(size, stride), same(size, stride), groups);
+  }
+  Value dense(Value x, int64_t channels) {
+    return add_node(op::Dense{}, {x, weights({channels, x.shape().back()}), weights({channels})});
+  }
+
+  static op::Window same(int64_t size, int64_t stride = 1) {
+    return {size, stride, 1, size / 2, size / 2};
+  }
+
+  std::vector<HostTensor> random_inputs() {
+    std::vector<HostTensor> inputs;
+    for (const Port& port : topology.inputs()) inputs.push_back(noise(topology[port.node].shape));
+    return inputs;
+  }
+
+  Topology topology;
+  std::minstd_rand random;
+};
+
+inline Value silu(Value x) { return x * sigmoid(x); }
+
+}  // namespace clnn::test

@@ -1,0 +1,226 @@
+#include "tests/engine/kernel_cases.h"
+
+#include <map>
+
+#include "engine/runtime/program.h"
+#include "tests/engine/graph_maker.h"
+
+// Shapes are arguments of the kernels, so more of them cost nothing. Another epilogue, window or
+// kind of output costs a compilation.
+
+namespace clnn::test {
+namespace {
+
+// A reader makes the value lie as it would in the middle of a network. Steps
+// with its name are not tested.
+void feed_on(GraphMaker& graph, Value picture) {
+  graph.topology.name_next_nodes("scaffold");
+  graph.output(graph.conv(picture, 1));
+  graph.topology.name_next_nodes("tested");
+}
+
+Value picture(GraphMaker& graph, int64_t channels, int64_t height, int64_t width) {
+  const Value input = graph.input({1, channels, height, width});
+  graph.topology.name_next_nodes("tested");
+  return input;
+}
+
+// Pixels and channels below, at and above the tiles' sizes.
+void pointwise(GraphMaker& graph) {
+  for (const auto [in, out, width] :
+       {std::array{8, 16, 1}, {16, 15, 6}, {33, 17, 7}, {72, 136, 65}, {200, 64, 129}}) {
+    feed_on(graph, silu(graph.conv(picture(graph, in, 1, width), out)));
+  }
+}
+
+void windows(GraphMaker& graph) {
+  feed_on(graph, silu(graph.square_conv(picture(graph, 16, 9, 15), 40, 3)));
+  feed_on(graph, silu(graph.square_conv(picture(graph, 20, 8, 7), 32, 3, 2)));
+  feed_on(graph, silu(graph.square_conv(picture(graph, 3, 20, 18), 16, 7, 2)));
+  feed_on(graph, silu(graph.conv(picture(graph, 8, 9, 11), 24, {3, 1, 2, 0, 3}, {2, 3, 3, 2, 0})));
+  feed_on(graph, silu(graph.square_conv(graph.input({2, 8, 2, 3}), 16, 5)));
+}
+
+// It reads part of a tensor, adds a residual, and writes between its neighbours in a concat.
+void views(GraphMaker& graph) {
+  const Value x = picture(graph, 48, 5, 7);
+  const Value residual = slice(x, 1, 24, 24);
+  const Value sum = silu(graph.conv(slice(x, 1, 8, 12), 24)) + residual;
+  const Value unaligned = graph.conv(x, 5) * graph.input({1, 5, 1, 1});
+  feed_on(graph, concat({silu(graph.conv(x, 8)), sum, silu(graph.conv(x, 8))}, 1));
+  graph.output(concat({unaligned, unaligned}, 1));
+}
+
+void dense(GraphMaker& graph) {
+  const Value x = graph.input({1, 35, 40});
+  graph.output(graph.dense(graph.dense(x, 32) + graph.weights({1, 35, 32}), 10));
+}
+
+void groups(GraphMaker& graph) {
+  feed_on(graph, silu(graph.square_conv(picture(graph, 16, 6, 5), 32, 3, 1, 2)));
+  feed_on(graph, silu(graph.square_conv(picture(graph, 9, 6, 5), 15, 3, 2, 3)));
+}
+
+void depthwise(GraphMaker& graph) {
+  for (const auto [channels, height, width] : {std::array{16, 1, 1}, {30, 4, 4}, {48, 5, 9}}) {
+    feed_on(graph, silu(graph.square_conv(picture(graph, channels, height, width), channels, 3, 1,
+                                          channels)));
+  }
+  feed_on(graph, graph.conv(picture(graph, 20, 11, 10), 20, {3, 2, 2, 1, 2}, {5, 2, 1, 2, 1}, 20));
+}
+
+void pools(GraphMaker& graph) {
+  using Kind = op::Pool::Kind;
+  for (const Kind kind : {Kind::max, Kind::mean, Kind::mean_with_padding}) {
+    for (const bool ceil_mode : {false, true}) {
+      feed_on(graph, add_node(op::Pool{kind, {3, 2, 1, 1, 1}, {2, 2, 2, 0, 1}, ceil_mode},
+                              {picture(graph, 13, 8, 9)}));
+    }
+  }
+}
+
+void resample(GraphMaker& graph) {
+  const auto sources = [&](int64_t taps, const Shape& values) {
+    return graph.constant(HostTensor::of_integers({std::ssize(values) / taps, taps}, values));
+  };
+  const Value ones = graph.constant(HostTensor::of_reals({4, 1}, {1, 1, 1, 1}));
+  const Value x = picture(graph, 13, 3, 4);
+  feed_on(graph, add_node(op::Resample{},
+                          {x, sources(1, {0, 0, 2, 1}), ones, sources(1, {3, 0, 1, 1}), ones}));
+  feed_on(graph, add_node(op::Resample{}, {x, sources(2, {0, 1, 2, 2}), graph.weights({2, 2}),
+                                           sources(2, {0, 1, 1, 2, 3, 3}), graph.weights({3, 2})}));
+}
+
+void matmul(GraphMaker& graph) {
+  for (const auto [rows, depth, columns] : {std::array{1, 1, 2}, {6, 8, 17}, {13, 21, 35}}) {
+    const Value a = transpose(graph.input({2, depth, 3, rows}), {0, 2, 3, 1});
+    graph.output(add_node(
+        op::MatMul{}, {a, expand(graph.input({1, 3, depth, columns}), {2, 3, depth, columns})}));
+  }
+}
+
+// Every opcode, on arguments in its domain.
+void elementwise(GraphMaker& graph) {
+  const Value x = graph.input({1, 5, 24});
+  const Value y = graph.input({5, 1});
+  const Value positive = compute(Opcode::abs, {x}) + 0.5;
+  graph.output(log(positive) * sqrt(positive) - exp(x * 4) / (y + 3) + tanh(x * 5) +
+               compute(Opcode::erf, {x * 3}) + compute(Opcode::pow, {positive, y}) +
+               sigmoid(x * 100) + compute(Opcode::min, {-x, y}));
+  graph.output(compute(Opcode::sin, {x}) + compute(Opcode::cos, {y}) * compute(Opcode::sign, {x}) +
+               compute(Opcode::floor, {x * 4}) -
+               compute(Opcode::ceil, {y * 4}) * compute(Opcode::round, {x * 8}) +
+               compute(Opcode::fmod, {x * 8, x.make_scalar(2)}) + max(x, 0));
+  const Value whole = graph.input({3, 7}, DataType::i64);
+  const Value other = convert(graph.input({7}) * 8, Numeric::integer);
+  const Value divisor = compute(Opcode::abs, {other}) + 1;
+  graph.output(compute(Opcode::where, {compute(Opcode::less, {whole, other}), whole / divisor,
+                                       compute(Opcode::fmod, {whole, divisor})}) +
+               compute(Opcode::equal, {whole, other}) * compute(Opcode::sign, {whole}) +
+               compute(Opcode::less_equal, {max(whole, 2), min(other, 3)}));
+  graph.output(convert(whole, Numeric::real));
+  graph.output(transpose(slice(graph.input({4, 9, 6}), 1, 8, 4, -2), {2, 0, 1}));
+  graph.output(max(graph.input({2, 20000}), 0));
+}
+
+void gather(GraphMaker& graph) {
+  const Value x = graph.input({3, 9, 5});
+  graph.output(add_node(op::Gather{1}, {x, graph.input({2, 4, 5}, DataType::i64)}));
+  graph.output(take(x, 2, graph.input({7}, DataType::i64)));
+}
+
+void reductions(GraphMaker& graph) {
+  using Kind = op::Reduce::Kind;
+  for (const Kind kind :
+       {Kind::sum, Kind::mean, Kind::product, Kind::max, Kind::min, Kind::arg_max, Kind::arg_min}) {
+    for (const int64_t length : {2, 7, kind == Kind::product ? 9 : 129}) {
+      graph.output(add_node(op::Reduce{kind, 1}, {graph.input({5, length})}));
+    }
+  }
+  graph.output(add_node(op::Reduce{Kind::mean, 1}, {graph.input({2, 33, 70})}));
+  graph.output(add_node(op::Reduce{Kind::arg_max, 1},
+                        {graph.input({3, 200}, DataType::i32)}));  // Full of ties.
+}
+
+void normalizations(GraphMaker& graph) {
+  for (const int64_t length : {2, 33, 300}) {
+    const Value x = graph.input({3, length});
+    graph.output(add_node(op::Softmax{1}, {x}));
+    graph.output(
+        add_node(op::LayerNorm{1, 1e-5F}, {x, graph.weights({length}), graph.weights({length})}));
+  }
+  graph.output(add_node(op::Softmax{1}, {graph.input({2, 16, 37})}));
+}
+
+void top_indices(GraphMaker& graph) {
+  for (const auto [length, count] : {std::array{2, 1}, {129, 129}, {1000, 300}}) {
+    graph.output(add_node(op::TopIndices{1, count}, {graph.input({2, length})}));
+  }
+  graph.output(
+      add_node(op::TopIndices{1, 40}, {expand(graph.input({2, 1}), {2, 300})}));  // All ties.
+}
+
+void score_filter(GraphMaker& graph) {
+  for (const auto [rows, classes] : {std::array{2, 2}, {128, 80}, {300, 7}}) {
+    const Value threshold = graph.input({1});
+    const Value best = add_node(op::BestClass{},
+                                {graph.input({rows, classes}), graph.input({rows, 1}), threshold});
+    graph.output(
+        add_node(op::KeepAbove{}, {best, transpose(graph.input({4, rows}), {1, 0}), threshold}));
+  }
+}
+
+const std::map<std::string, void (*)(GraphMaker&)> kCases{
+    {"pointwise", pointwise},
+    {"windows", windows},
+    {"views", views},
+    {"dense", dense},
+    {"groups", groups},
+    {"depthwise", depthwise},
+    {"pools", pools},
+    {"resample", resample},
+    {"matmul", matmul},
+    {"elementwise", elementwise},
+    {"gather", gather},
+    {"reductions", reductions},
+    {"top_indices", top_indices},
+    {"normalizations", normalizations},
+    {"score_filter", score_filter},
+};
+
+}  // namespace
+
+std::vector<std::string> kernel_case_names() {
+  std::vector<std::string> names;
+  for (const auto& entry : kCases) names.push_back(entry.first);
+  return names;
+}
+
+std::vector<Step> kernel_case_steps(const std::string& name, const DeviceInfo& device, bool half) {
+  GraphMaker graph;
+  kCases.at(name)(graph);
+  std::vector<Step> steps =
+      plan_steps(graph.topology, device,
+                 {.precision = half ? Precision::fp16 : Precision::fp32, .reorder_inputs = true})
+          .steps;
+  std::erase_if(steps, [](const Step& step) { return step.name == "scaffold"; });
+  return steps;
+}
+
+std::vector<Choice> choices_to_test(const Problem& problem, size_t limit, size_t turn) {
+  std::map<std::string_view, std::vector<Choice>> by_family;
+  for (const Choice& choice : match(problem)) by_family[choice.family->name].push_back(choice);
+  // The portable tier tests this one.
+  if (by_family.size() > 1 && (problem.device.is_cpu() || problem.device.has_tensor_cores())) {
+    by_family.erase(kConvDirect.name);
+  }
+  std::vector<Choice> chosen;
+  for (const auto& [name, all] : by_family) {
+    const size_t count = std::min(limit, all.size());
+    for (size_t i = 0; i < count; ++i)
+      chosen.push_back(all[(turn + i * all.size() / count) % all.size()]);
+  }
+  return chosen;
+}
+
+}  // namespace clnn::test

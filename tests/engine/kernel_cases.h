@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/library/matcher.h"
+#include "tests/engine/tiers.h"
+
+namespace clnn::test {
+
+std::vector<std::string> kernel_case_names();
+
+// The steps of one case, as the tier would lay them out.
+std::vector<Step> kernel_case_steps(const std::string& name, const DeviceInfo& device, bool half);
+
+// Up to `limit` choices of each family that belongs to the tier, starting at the `turn`th.
+std::vector<Choice> choices_to_test(const Problem& problem, size_t limit, size_t turn);
+
+}  // namespace clnn::test

@@ -1,0 +1,126 @@
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "engine/base/parallel.h"
+#include "engine/graph/reference.h"
+#include "engine/library/describe.h"
+#include "engine/runtime/step_runner.h"
+#include "tests/engine/kernel_cases.h"
+
+namespace clnn::test {
+namespace {
+
+constexpr int kSamples = 2;
+
+HostTensor reference_output(const Step& step, const std::vector<HostTensor>& inputs) {
+  std::vector<const HostTensor*> arguments;
+  for (const HostTensor& input : inputs) arguments.push_back(&input);
+  return evaluate(step.op, arguments, {step.output.shape, numeric_of(step.output.type)});
+}
+
+// Leaves out the parts of the score filter's outputs that mean nothing.
+void copy_undefined(const Step& step, const HostTensor& expected, HostTensor& actual) {
+  if (!is<op::KeepAbove>(step.op)) return;
+  const int64_t columns = expected.shape()[1];
+  for (int64_t i = 2; i < expected.size(); ++i) {
+    if (i < columns || i >= (1 + static_cast<int64_t>(expected.at(0))) * columns)
+      actual.copy(i, expected, i);
+  }
+}
+
+void check_step(Engine& engine, const Step& step, size_t turn) {
+  // A CPU takes a second over each new kernel; the steps take turns through the configurations.
+  const DeviceInfo& real = default_engine()->info();
+  const Problem problem{step, engine.info(), kSamples};
+  const std::vector<Choice> choices = choices_to_test(problem, real.is_cpu() ? 1 : 16, turn);
+  std::vector<Dispatch> dispatches(choices.size());
+  for_each_in_parallel(choices.size(), compile_threads(real), [&](size_t i) {
+    dispatches[i] = choices[i].family->dispatch(problem, choices[i].parameters);
+    engine.compile_context().build(to_opencl(dispatches[i].source), kOpenClOptions);
+  });
+
+  const auto seed = static_cast<unsigned>(turn + 1);
+  StepRunner runner(engine, problem, kSamples, seed);
+  std::vector<HostTensor> expected;
+  for (int sample = 0; sample < kSamples; ++sample)
+    expected.push_back(reference_output(step, runner.inputs(sample)));
+  const bool half = step.inputs[0].type == DataType::f16 || step.output.type == DataType::f16;
+  for (size_t i = 0; i < choices.size(); ++i) {
+    SCOPED_TRACE(describe(step) + " to " + to_string(step.output.shape) + " by " +
+                 to_string(choices[i]) + ", seed " + std::to_string(seed));
+    runner.load(dispatches[i]);
+    StepRunner::Outcome outcome = runner.run();
+    EXPECT_FALSE(outcome.wrote_outside);
+    for (int sample = 0; sample < kSamples; ++sample) {
+      copy_undefined(step, expected[sample], outcome.outputs[sample]);
+      EXPECT_LE(relative_error(outcome.outputs[sample], expected[sample]), half ? 2e-3 : 1e-5);
+    }
+  }
+}
+
+struct Setting {
+  Tier tier;
+  bool half;
+  std::string name;
+};
+
+std::vector<Setting> settings() {
+  const std::set<std::string> convolutions{"pointwise", "windows", "views", "dense", "depthwise"};
+  std::vector<Setting> all;
+  for (const std::string& name : kernel_case_names()) {
+    all.push_back({Tier::cpu, false, name});
+    all.push_back({Tier::portable, false, name});
+    const bool stores_halves =
+        convolutions.contains(name) || name == "pools" || name == "resample" || name == "matmul";
+    if (stores_halves) all.push_back({Tier::tensor_cores, true, name});
+    if (name == "views" || name == "depthwise" || name == "pools" || name == "matmul")
+      all.push_back({Tier::portable, true, name});
+  }
+  return all;
+}
+
+class Kernels : public testing::TestWithParam<Setting> {};
+
+TEST_P(Kernels, MatchTheHostReference) {
+  const auto& [tier, half, name] = GetParam();
+  const auto engine = engine_for(tier);
+  const std::vector<Step> steps = kernel_case_steps(name, engine->info(), half);
+  ASSERT_FALSE(steps.empty());
+  for (size_t turn = 0; turn < steps.size(); ++turn) check_step(*engine, steps[turn], turn);
+}
+
+INSTANTIATE_TEST_SUITE_P(All, Kernels, testing::ValuesIn(settings()), [](const auto& info) {
+  return testing::PrintToString(info.param.tier) + (info.param.half ? "_fp16_" : "_fp32_") +
+         info.param.name;
+});
+
+TEST(KernelTable, EveryFamilyHasACase) {
+  std::set<std::string_view> tested;
+  for (const auto& [tier, half, name] : settings()) {
+    const DeviceInfo device = facts_of(tier);
+    for (const Step& step : kernel_case_steps(name, device, half)) {
+      for (const Choice& choice : choices_to_test({step, device}, 1, 0))
+        tested.insert(choice.family->name);
+    }
+  }
+  for (const KernelFamily* family : kernel_families())
+    EXPECT_TRUE(tested.contains(family->name)) << family->name;
+}
+
+TEST(KernelHarness, SeesAWrongValueAndAStrayWrite) {
+  const auto engine = engine_for(Tier::cpu);
+  const Step step = kernel_case_steps("pointwise", engine->info(), false)[1];
+  const Problem problem{step, engine->info(), 1};
+  const Choice choice = match(problem)[0];
+  Step shifted = step;
+  shifted.output.offset += 8;
+  StepRunner runner(*engine, problem, 1, 1);
+  runner.load(choice.family->dispatch({shifted, engine->info(), 1}, choice.parameters));
+  const StepRunner::Outcome outcome = runner.run();
+  EXPECT_TRUE(outcome.wrote_outside);
+  EXPECT_GT(relative_error(outcome.outputs[0], reference_output(step, runner.inputs(0))), 0.1);
+}
+
+}  // namespace
+}  // namespace clnn::test

@@ -1,0 +1,19 @@
+engine_test = executable('engine_test',
+  'kernel_cases.cpp',
+  'kernel_test.cpp',
+  'node_test.cpp',
+  'random_graph_test.cpp',
+  'tiers.cpp',
+  dependencies: [test_support_dep, gtest_dep],
+  override_options: 'optimization=0',
+)
+
+# PoCL compiles on one core, so the kernel tests run as several processes.
+foreach name, filter : {
+  'engine': '-All/Kernels.*:*.Slow*',
+  'cpu_kernels': 'All/Kernels.*/cpu_*',
+  'portable_kernels': 'All/Kernels.*/portable_*',
+  'tensor_core_kernels': 'All/Kernels.*/tensor_cores_*',
+}
+  test(name, engine_test, args: '--gtest_filter=' + filter, protocol: 'gtest', timeout: 900)
+endforeach

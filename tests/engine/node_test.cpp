@@ -1,0 +1,128 @@
+// ONNX's own test cases for each operator, from Debian's libonnx-testdata.
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <filesystem>
+#include <map>
+#include <regex>
+#include <set>
+
+#include "engine/base/error.h"
+#include "engine/graph/reference.h"
+#include "engine/onnx/import.h"
+#include "engine/runtime/network.h"
+#include "tests/engine/tiers.h"
+
+namespace clnn::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+const fs::path kCases = "/usr/share/libonnx-testdata/data/node";
+
+// The limits of supported operators that docs/operators.md states. Any other refusal fails.
+const std::regex kStatedLimits(
+    "ONNX data type|is not a tensor|opset \\d+ is not|two spatial axes|training "
+    "mode|tf_crop_and_resize|"
+    "its output \\d+ is not supported|peepholes|default activations|differing lengths|only nearest "
+    "and linear|"
+    "reflection padding|blocked quantisation");
+
+struct Case {
+  Topology topology;
+  std::vector<HostTensor> inputs;
+  std::vector<HostTensor> outputs;
+};
+
+// Inputs that must be known when a network is built, such as weights and shapes, become constants.
+Case load_case(const fs::path& folder, const OnnxModel& model) {
+  const auto tensor = [&](const std::string& kind, size_t number) {
+    return *read_onnx_tensor(folder / "test_data_set_0" / fmt::format("{}_{}.pb", kind, number))
+                .values;
+  };
+  for (size_t live = model.inputs.size();; --live) {
+    Case loaded;
+    InputBindings bindings;
+    for (size_t i = 0; i < model.inputs.size(); ++i) {
+      const HostTensor value = tensor("input", i);
+      if (i < live && value.size() > 0) {
+        bindings.emplace(model.inputs[i].name, value.shape());
+        loaded.inputs.push_back(value);
+      } else {
+        bindings.emplace(model.inputs[i].name, value);
+      }
+    }
+    try {
+      loaded.topology = import_onnx(model, bindings);
+    } catch (const Error& error) {
+      if (live > 0 &&
+          std::string_view(error.what()).find("must be a constant") != std::string_view::npos)
+        continue;
+      throw;
+    }
+    for (size_t i = 0; i < model.outputs.size(); ++i) loaded.outputs.push_back(tensor("output", i));
+    return loaded;
+  }
+}
+
+// ONNX's own tolerance.
+void expect_close(const HostTensor& actual, const HostTensor& expected) {
+  ASSERT_EQ(actual.shape(), expected.shape());
+  for (int64_t i = 0; i < expected.size(); ++i) {
+    const double want = expected.at(i);
+    if (actual.at(i) == want || (std::isnan(want) && std::isnan(actual.at(i)))) continue;
+    ASSERT_NEAR(actual.at(i), want,
+                expected.numeric() == Numeric::real ? 1e-5 + 1e-3 * std::abs(want) : 0)
+        << "element " << i;
+  }
+}
+
+using Run = std::vector<HostTensor> (*)(const Case&);
+
+void check_all_cases(Run run) {
+  if (!fs::exists(kCases)) GTEST_SKIP() << "needs the package libonnx-testdata";
+  std::set<std::string> passed_operators;
+  std::map<std::string, int> counts;
+  for (const fs::path& folder : std::set<fs::path>(fs::directory_iterator(kCases), {})) {
+    SCOPED_TRACE(folder.filename().string());
+    try {
+      const OnnxModel model = read_onnx_model(folder / "model.onnx");
+      if (!unsupported_operators(model).empty()) {
+        ++counts["of other operators"];
+        continue;
+      }
+      const Case loaded = load_case(folder, model);
+      const std::vector<HostTensor> outputs = run(loaded);
+      for (size_t i = 0; i < outputs.size(); ++i) expect_close(outputs[i], loaded.outputs[i]);
+      for (const OnnxNode& node : model.nodes) passed_operators.insert(node.type);
+      ++counts["run"];
+    } catch (const Error& error) {
+      EXPECT_TRUE(std::regex_search(error.what(), kStatedLimits)) << error.what();
+      ++counts["past a stated limit"];
+    }
+  }
+  for (const auto& [kind, count] : counts) fmt::print("{} cases {}\n", count, kind);
+  EXPECT_GE(passed_operators.size(), supported_operators().size() * 9 / 10);
+}
+
+TEST(NodeCases, PassOnTheHost) {
+  check_all_cases([](const Case& each) { return evaluate(each.topology, each.inputs); });
+}
+
+TEST(NodeCases, SlowPassOnTheDevice) {
+  check_all_cases([](const Case& each) {
+    Network network(
+        Program::build(default_engine(), each.topology, {.precision = Precision::fp32}));
+    for (size_t i = 0; i < each.inputs.size(); ++i)
+      network.set_input(each.topology.inputs()[i].name, each.inputs[i]);
+    network.execute();
+    std::vector<HostTensor> outputs;
+    for (const Port& port : each.topology.outputs())
+      outputs.push_back(network.read_output(port.name));
+    return outputs;
+  });
+}
+
+}  // namespace
+}  // namespace clnn::test

@@ -1,0 +1,89 @@
+#include "tests/engine/tiers.h"
+
+#include <gtest/gtest.h>
+
+#include <map>
+
+#include "engine/library/kernel_source.h"
+
+namespace clnn::test {
+namespace {
+
+constexpr const char* kTierNames[] = {"cpu", "portable", "tensor_cores"};
+
+class PosingDevice : public Device {
+ public:
+  PosingDevice(std::shared_ptr<Engine> real, Tier tier)
+      : real_(std::move(real)), info_(facts_of(tier, real_->info())) {
+    info_.name += std::string(" as ") + kTierNames[static_cast<int>(tier)];
+  }
+
+  const DeviceInfo& info() const override { return info_; }
+  std::shared_ptr<Memory> allocate(size_t bytes) override { return real().allocate(bytes); }
+  std::shared_ptr<Memory> upload(std::span<const std::byte> bytes) override {
+    return real().upload(bytes);
+  }
+  std::shared_ptr<Memory> wrap(std::span<const std::byte> bytes) override {
+    return real().wrap(bytes);
+  }
+  std::unique_ptr<PinnedMemory> allocate_pinned(size_t bytes) override {
+    return real().allocate_pinned(bytes);
+  }
+  std::unique_ptr<Queue> make_queue(bool profiling) override {
+    return real().make_queue(profiling);
+  }
+  std::shared_ptr<Binary> load(const std::string& serialized, const std::string& options) override {
+    return real().load(serialized, options);
+  }
+  std::shared_ptr<Binary> compile(const std::string& source, const std::string& options) override {
+    const bool emulated = info_.has_tensor_cores() && !real().info().has_tensor_cores();
+    return real().compile(
+        std::string(emulated ? kernel_file("nvidia/ptx_emulation.h") : "") + source, options);
+  }
+
+ private:
+  Device& real() const { return real_->device(); }
+
+  std::shared_ptr<Engine> real_;
+  DeviceInfo info_;
+};
+
+// Some drivers crash if their objects are released after main.
+class Engines : public testing::Environment {
+ public:
+  void TearDown() override {
+    posing.clear();
+    real.reset();
+  }
+
+  std::shared_ptr<Engine> real;
+  std::map<Tier, std::shared_ptr<Engine>> posing;
+};
+
+Engines* const engines = static_cast<Engines*>(testing::AddGlobalTestEnvironment(new Engines));
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& stream, Tier tier) {
+  return stream << kTierNames[static_cast<int>(tier)];
+}
+
+DeviceInfo facts_of(Tier tier, DeviceInfo device) {
+  device.kind = tier == Tier::cpu ? DeviceKind::cpu : DeviceKind::discrete_gpu;
+  device.ptx_architecture = tier == Tier::tensor_cores ? std::max(device.ptx_architecture, 80) : 0;
+  return device;
+}
+
+std::shared_ptr<Engine> default_engine() {
+  if (!engines->real) engines->real = Engine::open();
+  return engines->real;
+}
+
+std::shared_ptr<Engine> engine_for(Tier tier) {
+  std::shared_ptr<Engine>& engine = engines->posing[tier];
+  if (!engine)
+    engine = std::make_shared<Engine>(std::make_shared<PosingDevice>(default_engine(), tier));
+  return engine;
+}
+
+}  // namespace clnn::test

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+#include <ostream>
+
+#include "engine/runtime/engine.h"
+
+namespace clnn::test {
+
+enum class Tier { cpu, portable, tensor_cores };
+
+std::ostream& operator<<(std::ostream& stream, Tier tier);
+
+// The facts that make the matcher pick the tier's kernels.
+DeviceInfo facts_of(Tier tier,
+                    DeviceInfo device = {
+                        .name = "test", .max_group_size = 256, .max_allocation_bytes = 1U << 30});
+
+// The default device, posing as one of that tier. Where it has no tensor cores, their instructions
+// are emulated. The engines live as long as the tests run.
+std::shared_ptr<Engine> engine_for(Tier tier);
+std::shared_ptr<Engine> default_engine();
+
+}  // namespace clnn::test

@@ -1,0 +1,63 @@
+#include <algorithm>
+
+#include "engine/runtime/program.h"
+#include "tools/clnn/commands.h"
+#include "tools/clnn/model_inputs.h"
+#include "tools/clnn/report.h"
+#include "engine/tasks/detection_model.h"
+#include "engine/tasks/detector.h"
+#include "engine/base/error.h"
+
+namespace clnn::tool {
+namespace {
+
+Json report_layer(const Problem& problem, const std::vector<Trial>& trials, size_t number) {
+  Json list = Json::array();
+  const Trial* best = nullptr;
+  for (const Trial& trial : trials) {
+    list.push_back({{"kernel", trial.choice->family->name}, {"parameters", trial.choice->parameters}, {"estimate", trial.choice->cost}});
+    if (!trial.failure.empty()) {
+      list.back()["failure"] = trial.failure;
+      fmt::print(stderr, "     {} is left out: {}\n", to_string(*trial.choice), trial.failure);
+      continue;
+    }
+    list.back()["microseconds"] = trial.microseconds;
+    if (best == nullptr || trial.microseconds < best->microseconds) best = &trial;
+  }
+  if (best != nullptr) {
+    fmt::print(stderr, "{:3}  {}: {:.1f} us, from {:.1f}, with {}\n", number, problem_key(problem), best->microseconds,
+               trials[0].microseconds, to_string(*best->choice));
+  }
+  return {{"problem", problem_key(problem)}, {"trials", list}};
+}
+
+}  // namespace
+
+void tune(const Options& options) {
+  const OnnxModel model = read_onnx_model(options.model);
+  const auto engine = Engine::open(options.device);
+  Json layers = Json::array();
+  BuildOptions build = build_options(options);
+  build.tuning.mode = Tuning::tune;
+  build.tuning.max_trials = options.max_trials;
+  build.tuning.progress = [&](const Problem& problem, const std::vector<Trial>& trials) {
+    layers.push_back(report_layer(problem, trials, layers.size() + 1));
+  };
+  // A detector is tuned as `bench` runs it and as cldetect does; they differ in a few last layers.
+  Program::build(engine, import_onnx(model, input_shapes(model, options.shapes)), build);
+  std::optional<DetectionModel> detector;
+  try {
+    detector = prepare_detection_model(model, options.preset);
+  } catch (const Error&) {
+    if (!options.preset.empty()) throw;
+  }
+  if (detector) {
+    if (options.batch == 0) build.batch = default_batch(engine->info(), detector->description.recipe.input);
+    Program::build(engine, std::move(detector->topology), build);
+  }
+  const std::string file = TuningCache(options.tuning_cache).file().string();
+  if (options.json) return print_json({{"device", engine->info().name}, {"cache", file}, {"layers", layers}});
+  fmt::print("{} new layers measured on {}; the choices are in {}\n", layers.size(), engine->info().name, file);
+}
+
+}  // namespace clnn::tool

@@ -9,11 +9,11 @@
 #define shared_pointer(array) ((uint)(size_t)(array))
 
 FUNCTION float2 unpack_halves(uint pair) {
-  float2 result;
+  float x, y;
   asm("{.reg .f16 low, high; mov.b32 {low, high}, %2; cvt.f32.f16 %0, low; cvt.f32.f16 %1, high;}"
-      : "=f"(result.x), "=f"(result.y)
+      : "=f"(x), "=f"(y)
       : "r"(pair));
-  return result;
+  return (float2)(x, y);
 }
 
 FUNCTION uint pack_halves(float2 values) {
@@ -41,21 +41,22 @@ FUNCTION void copy_async(uint to, global const void* from, int bytes, bool cache
 
 // Four 8 x 8 matrices of halves; lane i gives the address of row i % 8 of matrix i / 8.
 FUNCTION uint4 load_matrices(uint row) {
-  uint4 m;
+  uint x, y, z, w;
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-               : "=r"(m.x), "=r"(m.y), "=r"(m.z), "=r"(m.w)
+               : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
                : "r"(row));
-  return m;
+  return (uint4)(x, y, z, w);
 }
 
 // The warp's 16 x 8 sums c plus a (16 x 16 halves) times b (16 x 8 halves).
 FUNCTION float4 multiply_add(uint4 a, uint2 b, float4 c) {
+  float x = c.x, y = c.y, z = c.z, w = c.w;
   asm volatile(
       "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
       "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-      : "+f"(c.x), "+f"(c.y), "+f"(c.z), "+f"(c.w)
+      : "+f"(x), "+f"(y), "+f"(z), "+f"(w)
       : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
-  return c;
+  return (float4)(x, y, z, w);
 }
 #endif
 

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "engine/runtime/preprocessor.h"
 #include "engine/runtime/program.h"
 #include "tests/engine/graph_maker.h"
 
@@ -221,6 +222,21 @@ std::vector<Choice> choices_to_test(const Problem& problem, size_t limit, size_t
       chosen.push_back(all[(turn + i * all.size() / count) % all.size()]);
   }
   return chosen;
+}
+
+std::vector<KernelSource> case_sources(Tier tier, bool half) {
+  const DeviceInfo device = facts_of(tier);
+  const Frame frame{.planes = {{}}};
+  std::vector<KernelSource> sources{preprocess_source(
+      device, frame, row_major_view({3, 8, 8}, half ? DataType::f16 : DataType::f32))};
+  for (const std::string& name : kernel_case_names()) {
+    for (const Step& step : kernel_case_steps(name, device, half)) {
+      for (const Choice& choice : choices_to_test({step, device}, 2, sources.size())) {
+        sources.push_back(choice.family->dispatch({step, device}, choice.parameters).source);
+      }
+    }
+  }
+  return sources;
 }
 
 }  // namespace clnn::test

@@ -16,4 +16,7 @@ std::vector<Step> kernel_case_steps(const std::string& name, const DeviceInfo& d
 // Up to `limit` choices of each family that belongs to the tier, starting at the `turn`th.
 std::vector<Choice> choices_to_test(const Problem& problem, size_t limit, size_t turn);
 
+// Of all cases and of pre-processing, with a few configurations of each family.
+std::vector<KernelSource> case_sources(Tier tier, bool half);
+
 }  // namespace clnn::test

@@ -65,6 +65,10 @@ struct Setting {
   std::string name;
 };
 
+std::ostream& operator<<(std::ostream& stream, const Setting& setting) {
+  return stream << setting.tier << (setting.half ? "_fp16_" : "_fp32_") << setting.name;
+}
+
 std::vector<Setting> settings() {
   const std::set<std::string> convolutions{"pointwise", "windows", "views", "dense", "depthwise"};
   std::vector<Setting> all;
@@ -90,10 +94,8 @@ TEST_P(Kernels, MatchTheHostReference) {
   for (size_t turn = 0; turn < steps.size(); ++turn) check_step(*engine, steps[turn], turn);
 }
 
-INSTANTIATE_TEST_SUITE_P(All, Kernels, testing::ValuesIn(settings()), [](const auto& info) {
-  return testing::PrintToString(info.param.tier) + (info.param.half ? "_fp16_" : "_fp32_") +
-         info.param.name;
-});
+INSTANTIATE_TEST_SUITE_P(All, Kernels, testing::ValuesIn(settings()),
+                         testing::PrintToStringParamName());
 
 TEST(KernelTable, EveryFamilyHasACase) {
   std::set<std::string_view> tested;

@@ -1,10 +1,22 @@
+kernel_cases_dep = declare_dependency(
+  link_with: static_library('kernel_cases', 'kernel_cases.cpp', 'tiers.cpp',
+    dependencies: [engine_dep, gtest_dep],
+    override_options: 'optimization=0',
+  ),
+  dependencies: [test_support_dep, gtest_dep],
+)
+
+executable('dump_kernels', 'dump_kernels.cpp',
+  dependencies: kernel_cases_dep,
+  override_options: 'optimization=0',
+)
+
 engine_test = executable('engine_test',
-  'kernel_cases.cpp',
   'kernel_test.cpp',
   'node_test.cpp',
   'random_graph_test.cpp',
-  'tiers.cpp',
-  dependencies: [test_support_dep, gtest_dep],
+  'source_test.cpp',
+  dependencies: kernel_cases_dep,
   override_options: 'optimization=0',
 )
 

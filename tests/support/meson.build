@@ -7,6 +7,9 @@ test_support_dep = declare_dependency(
 )
 
 add_test_setup('default',
-  env: {'CLNN_SHARED_DATA': meson.project_source_root() / '..' / 'shared'},
+  env: {
+    'CLNN_SHARED_DATA': meson.project_source_root() / '..' / 'shared',
+    'CLNN_SOURCE_DIR': meson.project_source_root(),
+  },
   is_default: true,
 )

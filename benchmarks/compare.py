@@ -1,0 +1,117 @@
+"""Times the engine beside its peers on one machine, after checking that they agree.
+
+Each figure is the median wall time of one batch, from the first enqueue until the device has
+finished, with the inputs already on the device.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+
+Prepared = tuple[Callable[[], object], list[np.ndarray]]
+
+ROUNDS = 3  # The contenders take turns, so that a busy moment does not hit only one.
+
+
+def prepare_onnxruntime(path: Path, pictures: np.ndarray) -> Prepared:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = len(os.sched_getaffinity(0))
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    feeds = {session.get_inputs()[0].name: pictures}
+    return lambda: session.run(None, feeds), session.run(None, feeds)
+
+
+def prepare_peer(peer: str, path: Path, pictures: np.ndarray) -> Prepared:
+    if peer == "onnxruntime":
+        return prepare_onnxruntime(path, pictures)
+    import torch_peer
+
+    return torch_peer.prepare(onnx.load(path), pictures, compiled=peer == "torch.compile")
+
+
+def median_ms(run: Callable[[], object], seconds: float) -> float:
+    times: list[float] = []
+    while len(times) < 5 or sum(times) < seconds:
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    return 1e3 * statistics.median(times)
+
+
+def run_clnn(options: argparse.Namespace, *arguments: object) -> Any:
+    device = "cpu" if options.peers == ["onnxruntime"] else "gpu"
+    command = [options.clnn, *map(str, arguments), "--device", device, "--json"]
+    command += ["--tuning", options.tuning]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def our_outputs(options: argparse.Namespace, path: Path, pictures: np.ndarray) -> list[np.ndarray]:
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(f"{folder}/input.npy", pictures)
+        report = run_clnn(
+            options, "run", path, "--input", f"{folder}/input.npy", "--output-dir", folder
+        )
+        return [np.load(output["file"]) for output in report["outputs"]]
+
+
+def compare(options: argparse.Namespace, path: Path, batch: int) -> None:
+    extents = onnx.load(path).graph.input[0].type.tensor_type.shape.dim
+    shape = [batch] + [extent.dim_value for extent in extents[1:]]
+    pictures = np.random.default_rng(1).random(shape, np.float32)
+    ours = our_outputs(options, path, pictures)
+    for peer in options.peers:
+        run, theirs = prepare_peer(peer, path, pictures)
+        pairs = zip(ours, theirs, strict=True)
+        error = max(np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in pairs)
+        if not error < (1e-4 if peer == "onnxruntime" else 2e-2):
+            raise SystemExit(f"{path.name}: our outputs differ from {peer}'s by {error:.1e}")
+        our_times, peer_times = [], []
+        for _ in range(ROUNDS):
+            report = run_clnn(
+                options, "bench", path, "--batch", batch, "--seconds", options.seconds
+            )
+            our_times.append(report["median_ms"])
+            peer_times.append(median_ms(run, options.seconds))
+        our_ms, peer_ms = statistics.median(our_times), statistics.median(peer_times)
+        print(
+            f"| {path.stem} | {batch} | {report['device']}, {report['precision']} | {our_ms:.3f} "
+            f"| {peer} | {peer_ms:.3f} | {peer_ms / our_ms:.2f} | {error:.0e} |",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="+", type=Path)
+    parser.add_argument(
+        "--peers",
+        nargs="+",
+        choices=["onnxruntime", "cudnn", "torch.compile"],
+        default=["onnxruntime"],
+    )
+    parser.add_argument("--batches", nargs="+", type=int, default=[1])
+    parser.add_argument("--seconds", type=float, default=1, help="for each round")
+    parser.add_argument("--tuning", choices=["off", "cache", "tune"], default="off")
+    parser.add_argument("--clnn", default="clnn", help="the tool's path")
+    options = parser.parse_args()
+    print("| Model | Batch | Device | Ours, ms | Peer | Peer, ms | Rate ratio | Difference |")
+    print("|---|--:|---|--:|---|--:|--:|--:|")
+    for path in options.models:
+        for batch in options.batches:
+            compare(options, path, batch)
+
+
+if __name__ == "__main__":
+    main()

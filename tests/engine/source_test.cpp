@@ -1,0 +1,71 @@
+// Checks on the source itself.
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <map>
+#include <regex>
+
+#include "engine/base/error.h"
+#include "engine/base/files.h"
+#include "tests/engine/kernel_cases.h"
+
+namespace clnn::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+TEST(PortableKernels, AreValidGlslEs) {
+  if (std::system("command -v glslangValidator >/dev/null") != 0)
+    GTEST_SKIP() << "needs glslangValidator";
+  std::map<std::string, std::string> shaders;
+  for (const KernelSource& source : case_sources(Tier::portable, false))
+    shaders[to_glsl(source)] = source.files.back();
+  for (const auto& [text, name] : shaders) {
+    FILE* validator = popen("glslangValidator --stdin -S comp", "w");
+    ASSERT_NE(validator, nullptr);
+    std::fputs(text.c_str(), validator);
+    EXPECT_EQ(pclose(validator), 0) << name;
+  }
+}
+
+class SourceTree : public testing::Test {
+ protected:
+  void SetUp() override {
+    const char* folder = std::getenv("CLNN_SOURCE_DIR");
+    if (folder == nullptr) GTEST_SKIP() << "needs the source tree in CLNN_SOURCE_DIR";
+    root_ = folder;
+  }
+
+  fs::path root_;
+};
+
+TEST_F(SourceTree, EachFolderIncludesOnlyThoseBelowIt) {
+  const std::map<std::string, std::string> allowed{
+      {"base", "base"},
+      {"graph", "base|graph"},
+      {"onnx", "base|graph|onnx"},
+      {"passes", "base|graph|passes"},
+      {"device", "base|device"},
+      {"vision", "vision"},
+      {"library", "base|graph|passes|device|library"},
+      {"runtime", "base|graph|passes|device|library|vision|runtime"},
+      {"tasks", "base|graph|onnx|passes|device|library|vision|runtime|tasks"},
+  };
+  const std::regex include(R"(#include ["<](engine/(\w+)/|gst/|va_interop/|tools/))");
+  for (const auto& [folder, below] : allowed) {
+    for (const auto& entry : fs::recursive_directory_iterator(root_ / "engine" / folder)) {
+      if (!entry.is_regular_file()) continue;
+      const std::string text = read_file(entry.path());
+      for (std::sregex_iterator match(text.begin(), text.end(), include), end; match != end;
+           ++match) {
+        EXPECT_TRUE(std::regex_match((*match)[2].str(), std::regex(below)))
+            << entry.path() << ": " << match->str();
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace clnn::test

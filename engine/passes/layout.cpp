@@ -62,13 +62,20 @@ class Planner {
                           port.type == DataType::f64 ? DataType::f32 : port.type);
   }
 
+  bool can_write(NodeId id, const TensorView& view) const {
+    const Operator& op = topology_[id].op;
+    return !writes_rows(op) || row_stride(view, channel_axis(op, view.shape.size()));
+  }
+
   // Where the node writes: into what a later node offered, else into storage of its own.
   const TensorView& destination(NodeId id) {
     std::optional<TensorView>& view = destinations_[id];
     if (!view) {
-      const Order order = needs_[id].order();
-      view =
-          allocate(dense_view(topology_[id].shape, needs_[id].type, order.axis, order.alignment));
+      const auto in_order = [&](Order order) {
+        return dense_view(topology_[id].shape, needs_[id].type, order.axis, order.alignment);
+      };
+      const TensorView wanted = in_order(needs_[id].order());
+      view = allocate(can_write(id, wanted) ? wanted : in_order(needs_[id].producer));
     }
     return *view;
   }
@@ -82,8 +89,7 @@ class Planner {
          !row_stride(view, wanted->axis))) {
       return;
     }
-    if (writes_rows(node.op) && !row_stride(view, channel_axis(node.op, node.shape.size()))) return;
-    destinations_[id] = view;
+    if (can_write(id, view)) destinations_[id] = view;
   }
 
   // Where each input of a Concat or Pad lies in its output.

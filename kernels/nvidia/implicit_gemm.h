@@ -46,21 +46,34 @@ FUNCTION uint taps_inside(int start, int taps, int dilation, int extent) {
 #if WIDTH == 8
 #define UPPER_ROW(s) (VALUE)((s)[0].lo, (s)[1].lo, (s)[2].lo, (s)[3].lo)
 #define LOWER_ROW(s) (VALUE)((s)[0].hi, (s)[1].hi, (s)[2].hi, (s)[3].hi)
-#else
+#elif WIDTH == 4
 #define UPPER_ROW(s) (VALUE)((s)[0].lo, (s)[1].lo)
 #define LOWER_ROW(s) (VALUE)((s)[0].hi, (s)[1].hi)
+#else
+#define UPPER_ROW(s) (s)[0].lo
+#define LOWER_ROW(s) (s)[0].hi
 #endif
 
-// `sums` is [row_tiles][column_tiles] products of 16 x 8, from (first_row, first_channel) on.
+// `sums` is [row_tiles][column_tiles] products of 16 x 8, from (first_row, first_channel) on. The
+// epilogues of a column come first and unconditionally, so that their operands' loads overlap.
 #define FINISH_WARP_TILE(sums, row_tiles, column_tiles, first_row, first_channel)       \
   UNROLL for (int tile = 0; tile < (column_tiles); tile += WIDTH / 2) {                 \
     const int channel = (first_channel) + 8 * tile + LOCAL_ID % 4 * WIDTH;              \
     if (channel < channels) {                                                           \
       const VALUE bias = load_vector_bias(channel);                                     \
-      UNROLL for (int m = 0; m < (row_tiles); ++m) {                                    \
-        const int row = (first_row) + 16 * m + LOCAL_ID % 32 / 4;                       \
-        if (row < rows) FINISH(row, channel, UPPER_ROW(sums[m] + tile) + bias);         \
-        if (row + 8 < rows) FINISH(row + 8, channel, LOWER_ROW(sums[m] + tile) + bias); \
+      const int top_row = (first_row) + LOCAL_ID % 32 / 4;                              \
+      VALUE results[2 * (row_tiles)];                                                   \
+      UNROLL for (int i = 0; i < 2 * (row_tiles); ++i) {                                \
+        const VALUE sum =                                                               \
+            i % 2 == 0 ? UPPER_ROW(sums[i / 2] + tile) : LOWER_ROW(sums[i / 2] + tile); \
+        const int row = min(top_row + 8 * i, rows - 1);                                 \
+        results[i] = EPILOGUE(sum + bias, row, channel);                                \
+      }                                                                                 \
+      UNROLL for (int i = 0; i < 2 * (row_tiles); ++i) {                                \
+        const int row = top_row + 8 * i;                                                \
+        if (row < rows) {                                                               \
+          STORE_CHANNELS(dst_row(row), channel, results[i])                             \
+        }                                                                               \
       }                                                                                 \
     }                                                                                   \
   }

@@ -73,6 +73,10 @@ FUNCTION HALVES pack_vector(VALUE x) {
 #define HALVES uint2
 FUNCTION VALUE unpack_vector(HALVES h) { return (VALUE)(unpack_halves(h.x), unpack_halves(h.y)); }
 FUNCTION HALVES pack_vector(VALUE x) { return (HALVES)(pack_halves(x.s01), pack_halves(x.s23)); }
+#elif WIDTH == 2
+#define HALVES uint
+#define unpack_vector unpack_halves
+#define pack_vector pack_halves
 #endif
 
 #if WIDTH > 1
@@ -101,8 +105,10 @@ FUNCTION VALUE approximate_silu(VALUE x) {
 #if WIDTH == 8
   return (VALUE)(approximate_silu2(x.s01), approximate_silu2(x.s23), approximate_silu2(x.s45),
                  approximate_silu2(x.s67));
-#else
+#elif WIDTH == 4
   return (VALUE)(approximate_silu2(x.s01), approximate_silu2(x.s23));
+#else
+  return approximate_silu2(x);
 #endif
 }
 #endif

@@ -12,12 +12,13 @@ KERNEL {
       VALUE result = splat(TAKE_MAX != 0 ? -UNBOUNDED : 0.0f);
       int count = 0;
       for (int y = top; y < top + window_y * dilation_y; y += dilation_y) {
-        for (int x = left; x < left + window_x * dilation_x; x += dilation_x) {
+        UNROLL for (int tap = 0; tap < WINDOW_X; ++tap) {
+          int x = left + tap * dilation_x;
           if (y >= count_top && y < count_bottom && x >= count_left && x < count_right) ++count;
-          if (uint_less(y, in_height) && uint_less(x, in_width)) {
-            VALUE value = load_vector_src(image_at + (y * in_width + x) * src_row_stride + channel);
-            result = TAKE_MAX != 0 ? op_max(value, result) : result + value;
-          }
+          bool inside = uint_less(y, in_height) && uint_less(x, in_width);
+          int at = image_at + (y * in_width + x) * src_row_stride + channel;
+          VALUE value = load_vector_or_zero_src(at, inside);
+          if (inside) result = TAKE_MAX != 0 ? op_max(value, result) : result + value;
         }
       }
       if (TAKE_MAX == 0) result *= 1.0f / to_float(count);

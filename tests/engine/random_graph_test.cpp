@@ -82,7 +82,7 @@ class RandomGraph : public GraphMaker {
       case 7: return add_node(op::Pool{op::Pool::Kind::max, same(3), same(3)}, {x});
       case 8: return x - add_node(op::Reduce{op::Reduce::Kind::mean, axis}, {x});
       case 9: return below(2) > 0 ? dense(x, pick({5, 8})) : add_node(op::Softmax{axis}, {x});
-      case 10: return add_node(op::MatMul{}, {x, transpose(partner(x), {0, 1, 3, 2})}) * 0.25;
+      case 10: return tanh(add_node(op::MatMul{}, {x, transpose(partner(x), {0, 1, 3, 2})}) * 0.25);
       default: return move(x);
     }
   }
@@ -140,7 +140,13 @@ TEST(RandomGraphs, KeepTheirResultsThroughPassesLayoutAndMemoryPlan) {
     const std::vector<HostTensor> expected = evaluate(graph.topology, inputs);
     for (const Tier tier : {Tier::cpu, Tier::portable, Tier::tensor_cores}) {
       const BuildOptions options{.optimize = seed % 5 != 0, .reorder_inputs = seed % 2 == 0};
-      const auto outputs = interpret(plan_steps(graph.topology, facts_of(tier), options), inputs);
+      const DeviceInfo device = facts_of(tier);
+      const Layout layout = plan_steps(graph.topology, device, options);
+      for (const Step& step : layout.steps) {
+        const Choice choice = match({step, device})[0];
+        EXPECT_NO_THROW(choice.family->dispatch({step, device}, choice.parameters));
+      }
+      const auto outputs = interpret(layout, inputs);
       for (size_t i = 0; i < outputs.size(); ++i)
         expect_close(outputs[i], expected[i], tier == Tier::tensor_cores ? 2e-2 : 1e-4);
     }

@@ -68,12 +68,14 @@ Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
   const int tile_rows = parameters.at("tile_rows");
   const int tile_channels = parameters.at("tile_channels");
   KernelBuilder kernel(problem.device, "nvidia/conv_mma.cl",
-                       warp_vector_width(tile_channels / parameters.at("warps_across")));
+                       warp_vector_width(problem, tile_channels / parameters.at("warps_across")));
   kernel.define("TILE_ROWS", tile_rows);
   kernel.define("TILE_DEPTH", parameters.at("tile_depth"));
   kernel.define("WARPS_ACROSS", parameters.at("warps_across"));
   kernel.define("STAGES", parameters.at("stages"));
-  return finish_implicit_gemm(kernel, problem.step, {tile_rows, tile_channels, parameters.at("tile_depth"), parameters.at("warps")});
+  return finish_implicit_gemm(
+      kernel, problem.step,
+      {tile_rows, tile_channels, parameters.at("tile_depth"), parameters.at("warps")});
 }
 
 }  // namespace

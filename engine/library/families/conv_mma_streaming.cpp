@@ -22,7 +22,9 @@ std::vector<Parameters> configurations(const Problem& problem) {
   const int64_t steps = ceil_div(gemm_depth(geometry), kStepDepth);
   std::vector<Parameters> all;
   for (const int channels : {16, 32, 64}) {
-    if (channels >= 2 * round_up(geometry.channels, 16) || (channels < 64 && 4 * channels < geometry.channels)) continue;
+    if (channels >= 2 * round_up(geometry.channels, 16) ||
+        (channels < 64 && 4 * channels < geometry.channels))
+      continue;
     for (const int rows : {16, 32, 64}) {
       if (rows * channels > 2048) continue;
       int at_once = std::min(5, 160 / rows);
@@ -38,14 +40,17 @@ double cost(const Problem& /*problem*/, const Parameters& /*parameters*/) { retu
 Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
   const int group_rows = kWarps * parameters.at("warp_rows");
   const int tile_channels = parameters.at("tile_channels");
-  KernelBuilder kernel(problem.device, "nvidia/conv_mma_streaming.cl", warp_vector_width(tile_channels));
+  KernelBuilder kernel(problem.device, "nvidia/conv_mma_streaming.cl",
+                       warp_vector_width(problem, tile_channels));
   kernel.define("WARP_ROWS", parameters.at("warp_rows"));
   kernel.define("STEPS_AT_ONCE", parameters.at("steps_at_once"));
-  return finish_implicit_gemm(kernel, problem.step, {group_rows, tile_channels, kStepDepth, kWarps, true});
+  return finish_implicit_gemm(kernel, problem.step,
+                              {group_rows, tile_channels, kStepDepth, kWarps, true});
 }
 
 }  // namespace
 
-const KernelFamily kConvMmaStreaming{"conv_mma_streaming", is<op::Conv, op::Dense>, rejection, configurations, cost, dispatch};
+const KernelFamily kConvMmaStreaming{
+    "conv_mma_streaming", is<op::Conv, op::Dense>, rejection, configurations, cost, dispatch};
 
 }  // namespace clnn

@@ -43,8 +43,9 @@ HostTensor fragments(const Step& step, const Geometry& geometry, const GemmTilin
       const int64_t product = 2 * at[2] + i / 4 % 2;
       const int64_t channel = at[0] * tiling.tile_channels + product / (width / 2) * 4 * width +
                               column / 2 * width + product % (width / 2) * 2 + column % 2;
-      const int64_t k = tiling.chunk_per_lane ? at[1] / 2 * 32 + 8 * quad_lane + at[1] % 2 * 4 + i % 4
- : 16 * at[1] + i / 2 % 2 * 8 + 2 * quad_lane + i % 2;
+      const int64_t k = tiling.chunk_per_lane
+                            ? at[1] / 2 * 32 + 8 * quad_lane + at[1] % 2 * 4 + i % 4
+                            : 16 * at[1] + i / 2 % 2 * 8 + 2 * quad_lane + i % 2;
       packed.push_back(weights.at(channel, k / tap_depth, k % tap_depth));
     }
   });
@@ -60,6 +61,13 @@ std::string_view reject_implicit_gemm(const Problem& problem) {
   if (geometry.groups != 1) return "takes no groups";
   if (std::max(geometry.y.size, geometry.x.size) > 16) return "takes windows up to 16 x 16";
   return {};
+}
+
+int warp_vector_width(const Problem& problem, int warp_channels) {
+  // Single elements are best stored with neighbouring lanes on neighbouring channels.
+  const TensorView& output = problem.step.output;
+  if (!is_aligned(output, channel_axis(problem.step.op, output.shape.size()), 4)) return 2;
+  return warp_channels % 32 == 0 ? 8 : 4;
 }
 
 Dispatch finish_implicit_gemm(KernelBuilder& kernel, const Step& step, const GemmTiling& tiling) {
@@ -82,7 +90,8 @@ Dispatch finish_implicit_gemm(KernelBuilder& kernel, const Step& step, const Gem
                   DataType::f16);
   add_bias(kernel, step, tiling.tile_channels);
   return kernel.finish(32 * tiling.warps, [=](int samples) {
-    return ceil_div(samples * geometry.rows(), tiling.tile_rows) * ceil_div(geometry.channels, tiling.tile_channels);
+    return ceil_div(samples * geometry.rows(), tiling.tile_rows) *
+           ceil_div(geometry.channels, tiling.tile_channels);
   });
 }
 

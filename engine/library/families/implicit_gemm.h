@@ -14,7 +14,7 @@ inline int64_t gemm_depth(const Geometry& geometry) {
 }
 
 // The VALUE width for a warp that holds so many channels.
-inline int warp_vector_width(int warp_channels) { return warp_channels % 32 == 0 ? 8 : 4; }
+int warp_vector_width(const Problem& problem, int warp_channels);
 
 // What one group computes, and how.
 struct GemmTiling {

@@ -25,6 +25,9 @@ Dispatch dispatch_pool(const Problem& problem, const Parameters& /*parameters*/)
   const Geometry geometry = geometry_of(problem.step);
   const int64_t padding = pool.kind == op::Pool::Kind::mean_with_padding ? 1 : 0;
   KernelBuilder kernel = per_channel(problem, "portable/pool.cl");
+  // With a constant, a row's loads are all under way at once. A CPU gains nothing from that.
+  const bool unrolled = !problem.device.is_cpu() && pool.x.size <= 7;
+  kernel.define_text("WINDOW_X", unrolled ? std::to_string(pool.x.size) : "window_x");
   kernel.define("TAKE_MAX", pool.kind == op::Pool::Kind::max);
   add_windows(kernel, geometry);
   kernel.integer("count_top", -padding * pool.y.pad_before);

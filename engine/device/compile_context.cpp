@@ -1,7 +1,9 @@
 #include "engine/device/compile_context.h"
 
+#include <iterator>
 #include <map>
 #include <mutex>
+#include <sstream>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -24,6 +26,11 @@ std::filesystem::path binaries_directory() {
   return base.empty() ? base : base / "kernels";
 }
 
+std::set<std::string> words_of(const std::string& text) {
+  std::istringstream stream(text);
+  return {std::istream_iterator<std::string>(stream), {}};
+}
+
 // Null if the cache has none, or the driver refuses it.
 std::shared_ptr<Binary> load_cached(Device& device, const DiskCache& disk, const std::string& key,
                                     const std::string& options) try {
@@ -41,17 +48,26 @@ struct CompileContext::State {
     std::shared_ptr<Binary> binary;
   };
 
-  Entry& entry(const std::string& key) {
+  std::shared_ptr<Entry> entry(const std::string& key) {
     const std::lock_guard lock(mutex);
-    return entries[key];
+    std::shared_ptr<Entry>& found = entries[key];
+    if (!found) found = std::make_shared<Entry>();
+    return found;
   }
 
   const DiskCache disk{binaries_directory()};
   std::mutex mutex;
-  std::map<std::string, Entry> entries;
+  std::map<std::string, std::shared_ptr<Entry>> entries;
+  std::map<BinaryName, std::shared_ptr<Binary>> named;
   std::vector<std::pair<std::string, std::shared_ptr<Binary>>> unsaved;
   CompileCounts counts;
 };
+
+std::string BinaryName::joined_options() const {
+  std::string joined;
+  for (const std::string& option : options) joined += joined.empty() ? option : " " + option;
+  return joined;
+}
 
 CompileContext::CompileContext(Device& device)
     : device_(device), state_(std::make_unique<State>()) {}
@@ -61,7 +77,8 @@ CompileContext::~CompileContext() = default;
 std::shared_ptr<Binary> CompileContext::build(const std::string& source,
                                               const std::string& options) {
   const std::string key = key_of(device_.info(), source, options);
-  State::Entry& entry = state_->entry(key);
+  const std::shared_ptr<State::Entry> held = state_->entry(key);
+  State::Entry& entry = *held;
   const std::lock_guard building(entry.building);
   if (entry.binary) return entry.binary;
 
@@ -69,6 +86,7 @@ std::shared_ptr<Binary> CompileContext::build(const std::string& source,
   entry.binary = cached ? cached : device_.compile(source, options);
 
   const std::lock_guard lock(state_->mutex);
+  state_->named[{key, words_of(options)}] = entry.binary;
   if (cached) {
     ++state_->counts.loaded;
   } else {
@@ -76,6 +94,47 @@ std::shared_ptr<Binary> CompileContext::build(const std::string& source,
     state_->unsaved.emplace_back(key, entry.binary);
   }
   return entry.binary;
+}
+
+std::shared_ptr<Binary> CompileContext::compile(const BinaryName& name, const std::string& source) {
+  const std::string options = name.joined_options();
+  std::shared_ptr<Binary> binary = build(source, options);
+  const std::lock_guard lock(state_->mutex);
+  state_->named.erase({key_of(device_.info(), source, options), words_of(options)});
+  return state_->named[name] = binary;
+}
+
+std::shared_ptr<Binary> CompileContext::load(const BinaryName& name,
+                                             const std::string& serialized) {
+  std::shared_ptr<Binary> binary = device_.load(serialized, name.joined_options());
+  add(name, binary);
+  return binary;
+}
+
+void CompileContext::add(const BinaryName& name, std::shared_ptr<Binary> binary) {
+  require(binary != nullptr, "the binary to add as \"{}\" is null", name.name);
+  const std::lock_guard lock(state_->mutex);
+  state_->named[name] = std::move(binary);
+}
+
+std::shared_ptr<Binary> CompileContext::find(const BinaryName& name) const {
+  const std::lock_guard lock(state_->mutex);
+  const auto found = state_->named.find(name);
+  return found != state_->named.end() ? found->second : nullptr;
+}
+
+std::vector<BinaryName> CompileContext::list() const {
+  const std::lock_guard lock(state_->mutex);
+  std::vector<BinaryName> names;
+  for (const auto& entry : state_->named) names.push_back(entry.first);
+  return names;
+}
+
+void CompileContext::clear() {
+  const std::lock_guard lock(state_->mutex);
+  state_->entries.clear();
+  state_->named.clear();
+  state_->unsaved.clear();
 }
 
 void CompileContext::save() {

@@ -5,6 +5,7 @@ device_sources = files(
   'cl/cl_sharing.cpp',
   'cl/completions.cpp',
   'cl/extensions.cpp',
+  'cl/facts.cpp',
   'cl/platforms.cpp',
   'cl/status.cpp',
   'compile_context.cpp',

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
@@ -163,14 +165,24 @@ struct KeepAbove {
   static constexpr int64_t kPayloadColumn = 3;
 };
 
+// An operator of the application's, which only a kernel of the application's can run.
+struct Custom {
+  static constexpr std::string_view kName = "custom";
+  std::string type;
+  Shape shape;  // Of the output.
+  Numeric numeric = Numeric::real;
+  std::map<std::string, double> attributes;
+};
+
 }  // namespace clnn::op
 
 namespace clnn {
 
-using Operator = std::variant<op::Input, op::Constant, op::Conv, op::Dense, op::MatMul, op::Pool,
-                              op::Resample, op::Elementwise, op::Reduce, op::Softmax, op::LayerNorm,
-                              op::TopIndices, op::Gather, op::Reshape, op::Transpose, op::Slice,
-                              op::Expand, op::Concat, op::Pad, op::BestClass, op::KeepAbove>;
+using Operator =
+    std::variant<op::Input, op::Constant, op::Conv, op::Dense, op::MatMul, op::Pool, op::Resample,
+                 op::Elementwise, op::Reduce, op::Softmax, op::LayerNorm, op::TopIndices,
+                 op::Gather, op::Reshape, op::Transpose, op::Slice, op::Expand, op::Concat, op::Pad,
+                 op::BestClass, op::KeepAbove, op::Custom>;
 
 // Conv's and Dense's inputs before the epilogue's operands.
 constexpr size_t kFirstEpilogueInput = 3;
@@ -182,6 +194,12 @@ bool is(const Operator& op) {
 
 inline std::string_view name_of(const Operator& op) {
   return std::visit([](const auto& each) { return each.kName; }, op);
+}
+
+// As name_of, but a custom operator goes by its own type.
+inline std::string_view operation_name(const Operator& op) {
+  const auto* custom = std::get_if<op::Custom>(&op);
+  return custom != nullptr ? std::string_view(custom->type) : name_of(op);
 }
 
 // Null for operators that have none.

@@ -257,6 +257,8 @@ class Reference {
     }
   }
 
+  void operator()(const op::Custom& op) { fail("only the device can compute {}", op.type); }
+
  private:
   static double sum_of(const std::vector<double>& x) {
     return std::accumulate(x.begin(), x.end(), 0.0);

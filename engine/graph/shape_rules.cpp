@@ -184,6 +184,11 @@ class Rules {
     return {{1 + payload[0], op::KeepAbove::kPayloadColumn + payload[1]}};
   }
 
+  TensorType operator()(const op::Custom& op) const {
+    require(!inputs_.empty(), "a custom operator needs an input");
+    return {op.shape, op.numeric};
+  }
+
  private:
   static constexpr size_t kAnyRank = -1;
 

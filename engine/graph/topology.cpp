@@ -1,6 +1,7 @@
 #include "engine/graph/topology.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "engine/base/error.h"
 #include "engine/graph/reference.h"
@@ -36,15 +37,23 @@ NodeId Topology::add(Operator op, std::vector<NodeId> inputs) {
   TensorType type = infer_type(op, input_nodes);
   const int64_t elements = element_count(type.shape);
   if (!inputs.empty() && elements == 0) return add_constant(HostTensor(type.shape, type.numeric));
-  if (!inputs.empty() && constants.size() == inputs.size()) {
+  if (!inputs.empty() && constants.size() == inputs.size() && !is<op::Custom>(op)) {
     require(elements <= kMaxFoldedElements, "a constant of shape {} is past the limit of {} values",
             to_string(type.shape), kMaxFoldedElements);
     return add_constant(evaluate(op, constants, type));
   }
   nodes_.push_back(std::make_shared<const Node>(
       Node{std::move(type), next_name_, std::move(op), std::move(inputs)}));
+  origins_.push_back(-1);
   return size() - 1;
 }
+
+std::optional<NodeId> Topology::find_value(const std::string& name) const {
+  const auto found = values_.find(name);
+  return found != values_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+void Topology::mark_as_original() { std::iota(origins_.begin(), origins_.end(), 0); }
 
 void Topology::add_output(std::string name, NodeId node, DataType type) {
   require(node >= 0 && node < size(), "there is no node {}", node);

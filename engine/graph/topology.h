@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -41,6 +43,15 @@ class Topology {
   void clear_outputs() { outputs_.clear(); }
   // The name of the nodes that are added from now on.
   void name_next_nodes(std::string name) { next_name_ = std::move(name); }
+  // Lets the build options choose a node's value by this name. Passes do not keep it.
+  void name_value(std::string name, NodeId node) { values_[std::move(name)] = node; }
+  std::optional<NodeId> find_value(const std::string& name) const;
+
+  // A node's origin is the node with the same value in the topology that the passes started from,
+  // or -1. It tells what was fused into what.
+  void mark_as_original();
+  NodeId origin(NodeId id) const { return origins_.at(id); }
+  void set_origin(NodeId id, NodeId origin) { origins_.at(id) = origin; }
 
   int size() const { return static_cast<int>(nodes_.size()); }
   // The reference stays valid when nodes are added.
@@ -54,6 +65,8 @@ class Topology {
 
  private:
   std::vector<std::shared_ptr<const Node>> nodes_;
+  std::vector<NodeId> origins_;
+  std::map<std::string, NodeId> values_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   std::string next_name_;

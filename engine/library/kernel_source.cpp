@@ -24,7 +24,7 @@ std::string assemble(const KernelSource& source, std::string_view prelude,
   text += declarations;
   text += source.generated;
   for (const std::string& name : source.files) text += kernel_file(name);
-  return text;
+  return text + source.application_text;
 }
 
 }  // namespace

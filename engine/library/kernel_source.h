@@ -30,7 +30,8 @@ struct KernelSource {
   std::vector<KernelParameter> parameters;
   std::vector<SharedArray> shared_arrays;
   std::string generated;           // Accessors and epilogues, in the dialect.
-  std::vector<std::string> files;  // Under kernels/. The last holds the entry point.
+  std::vector<std::string> files;  // Under kernels/. The last holds the entry point,
+  std::string application_text;    // unless this does.
 };
 
 constexpr const char* kEntryPoint = "run";

@@ -30,9 +30,25 @@ Shape input_shape(const OnnxPort& port, const Shape* bound) {
   return shape;
 }
 
+Value add_custom(const OnnxNode& node, const std::vector<Value>& inputs, const ShapeRule& rule) {
+  require(!inputs.empty(), "a custom operator needs an input");
+  std::vector<TensorType> types;
+  types.reserve(inputs.size());
+  for (const Value& input : inputs) types.push_back({input.shape(), input.numeric()});
+  const TensorType type = rule ? rule(types, node) : types[0];
+  op::Custom custom{node.type, type.shape, type.numeric};
+  for (const auto& [name, value] : node.attributes) {
+    if (const auto* real = std::get_if<float>(&value)) custom.attributes[name] = *real;
+    if (const auto* whole = std::get_if<int64_t>(&value))
+      custom.attributes[name] = static_cast<double>(*whole);
+  }
+  return add_node(std::move(custom), inputs);
+}
+
 class Importer {
  public:
-  explicit Importer(const OnnxModel& model) : model_(model) {}
+  Importer(const OnnxModel& model, const CustomOperators& custom)
+      : model_(model), custom_(custom) {}
 
   Topology run(const InputBindings& bindings) {
     for (const OnnxPort& port : model_.inputs) add_input(port, bindings);
@@ -50,6 +66,7 @@ class Importer {
  private:
   void define(const std::string& name, NodeId id, DataType type) {
     values_.insert_or_assign(name, TypedValue{{topology_, id}, type});
+    topology_.name_value(name, id);
   }
 
   TypedValue find(const std::string& name) {
@@ -79,7 +96,10 @@ class Importer {
       inputs.push_back(name.empty() ? std::nullopt : std::optional(find(name)));
     }
     NodeContext context(node, model_.opset, topology_, std::move(inputs));
-    const std::vector<Value> outputs = lowerings().at(node.type)(context).values;
+    const std::vector<Value> outputs =
+        custom_.contains(node.type)
+            ? std::vector{add_custom(node, context.inputs(), custom_.at(node.type))}
+            : lowerings().at(node.type)(context).values;
     for (size_t number = 0; number < node.outputs.size(); ++number) {
       if (!context.wants_output(number)) continue;
       require(number < outputs.size(), "its output {} is not supported", number);
@@ -88,30 +108,35 @@ class Importer {
   }
 
   const OnnxModel& model_;
+  const CustomOperators& custom_;
   Topology topology_;
   std::unordered_map<std::string, TypedValue> values_;
 };
 
 }  // namespace
 
-Topology import_onnx(const OnnxModel& model, const InputBindings& bindings) {
-  refuse_unsupported_operators(model);
+Topology import_onnx(const OnnxModel& model, const InputBindings& bindings,
+                     const CustomOperators& custom) {
+  refuse_unsupported_operators(model, custom);
   require(model.opset >= kOldestOpset, "opset {} is not supported; export with opset {} or newer",
           model.opset, kOldestOpset);
-  return Importer(model).run(bindings);
+  return Importer(model, custom).run(bindings);
 }
 
-std::map<std::string, std::vector<std::string>> unsupported_operators(const OnnxModel& model) {
+std::map<std::string, std::vector<std::string>> unsupported_operators(
+    const OnnxModel& model, const CustomOperators& custom) {
   std::map<std::string, std::vector<std::string>> unsupported;
   for (const OnnxNode& node : model.nodes) {
-    if (!lowerings().contains(node.type)) unsupported[node.type].push_back(node.name);
+    if (!lowerings().contains(node.type) && !custom.contains(node.type)) {
+      unsupported[node.type].push_back(node.name);
+    }
   }
   return unsupported;
 }
 
-void refuse_unsupported_operators(const OnnxModel& model) {
+void refuse_unsupported_operators(const OnnxModel& model, const CustomOperators& custom) {
   std::string list;
-  for (const auto& [type, nodes] : unsupported_operators(model)) {
+  for (const auto& [type, nodes] : unsupported_operators(model, custom)) {
     list += fmt::format("{}{} (node \"{}\"{})", list.empty() ? "" : ", ", type, nodes[0],
                         nodes.size() > 1 ? fmt::format(" and {} more", nodes.size() - 1) : "");
   }

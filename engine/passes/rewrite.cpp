@@ -16,6 +16,7 @@ Topology translate_nodes(const Topology& from, const Translate& translate) {
     } else {
       moved.push_back(translate(into, id, moved));
     }
+    if (moved[id] >= 0 && into.origin(moved[id]) < 0) into.set_origin(moved[id], from.origin(id));
   }
   for (const Port& output : from.outputs()) {
     into.add_output(output.name, moved[output.node], output.type);

@@ -8,19 +8,6 @@
 #include "engine/runtime/port_transfer.h"
 
 namespace clnn {
-namespace {
-
-size_t find_port(const std::vector<ProgramPort>& ports, std::string_view name,
-                 std::string_view kind) {
-  std::string names;
-  for (size_t i = 0; i < ports.size(); ++i) {
-    if (ports[i].name == name) return i;
-    names += fmt::format("{}\"{}\"", i > 0 ? ", " : "", ports[i].name);
-  }
-  fail("the model has no {0} \"{1}\"; its {0}s are {2}", kind, name, names);
-}
-
-}  // namespace
 
 // What a run needs when its dependencies complete, on whichever thread that happens.
 struct Network::Shared {
@@ -76,7 +63,7 @@ Network::~Network() {
 }
 
 void Network::set_input(std::string_view name, const HostTensor& tensor) {
-  const size_t input = find_port(program_->inputs(), name, "input");
+  const size_t input = program_->input_number(name);
   const ProgramPort& port = program_->inputs()[input];
   const int64_t sample_size = element_count(port.view.shape);
   const int64_t samples = sample_size > 0 ? tensor.size() / sample_size : 1;
@@ -92,7 +79,7 @@ void Network::set_input(std::string_view name, const HostTensor& tensor) {
 }
 
 void Network::set_input(std::string_view name, std::shared_ptr<Memory> memory, int samples) {
-  const size_t input = find_port(program_->inputs(), name, "input");
+  const size_t input = program_->input_number(name);
   require(memory != nullptr, "the memory for input \"{}\" is null", name);
   require(samples >= 1 && samples <= program_->batch(), "the program runs 1 to {} samples, not {}",
           program_->batch(), samples);
@@ -103,7 +90,7 @@ void Network::set_input(std::string_view name, std::shared_ptr<Memory> memory, i
 }
 
 void Network::set_output(std::string_view name, std::shared_ptr<Memory> memory) {
-  bindings_.outputs[find_port(program_->outputs(), name, "output")] = std::move(memory);
+  bindings_.outputs[program_->output_number(name)] = std::move(memory);
 }
 
 void Network::check_outputs(int samples) const {
@@ -129,12 +116,13 @@ Event Network::execute(const std::vector<Event>& dependencies) {
   }
   check_outputs(samples);
   struct Run {
+    UserEvent done;
     Uploads uploads;
     Bindings bindings;
     UserEvent started;
-    UserEvent done;
   };
-  const auto run = std::make_shared<Run>();
+  const auto run = std::make_shared<Run>(Run{first_done_ ? std::move(*first_done_) : UserEvent()});
+  first_done_.reset();
   run->uploads.swap(uploads_);
   run->bindings = bindings_;
   std::vector<Event> gates = dependencies;
@@ -160,8 +148,14 @@ Event Network::execute(const std::vector<Event>& dependencies) {
   return last_done_;
 }
 
+NetworkOutput Network::output(std::string_view name) const {
+  const size_t number = program_->output_number(name);
+  const std::shared_ptr<Memory>& given = bindings_.outputs[number];
+  return {given ? given : shared_->replay->own_memory(program_->outputs()[number]), last_done_};
+}
+
 HostTensor Network::read_output(std::string_view name) {
-  const ProgramPort& port = program_->outputs()[find_port(program_->outputs(), name, "output")];
+  const ProgramPort& port = program_->outputs()[program_->output_number(name)];
   require(last_samples_ > 0, "the network has not run yet");
   last_done_.wait();
   const std::lock_guard lock(shared_->mutex);

@@ -1,12 +1,18 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "engine/runtime/program.h"
 
 namespace clnn {
+
+struct NetworkOutput {
+  std::shared_ptr<Memory> memory;  // Row-major, in the type of the port's view.
+  Event event;                     // The latest run's or, before there is one, the first's.
+};
 
 // A program with a queue and working memory of its own. Use each network from one thread at a time;
 // several networks of one program run side by side.
@@ -16,12 +22,18 @@ class Network {
  public:
   // With `profiling`, a run's event has one interval for each launch.
   explicit Network(std::shared_ptr<const Program> program, bool profiling = false);
+  // Builds a program for this network alone.
+  Network(std::shared_ptr<Engine> engine, Topology topology, const BuildOptions& options = {},
+          bool profiling = false)
+      : Network(Program::build(std::move(engine), std::move(topology), options), profiling) {}
   // Waits for the device. Runs that still wait for their dependencies fail.
   ~Network();
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
 
   const Program& program() const { return *program_; }
+  const std::shared_ptr<const Program>& shared_program() const { return program_; }
+  Engine& engine() const { return program_->engine(); }
 
   // Copies the values, for all runs that are started from now on. The tensor holds any number of
   // samples up to the program's batch, and all inputs must hold equally many.
@@ -37,6 +49,8 @@ class Network {
   // If one of them failed, so does this run.
   Event execute(const std::vector<Event>& dependencies = {});
 
+  // Does not wait. Each run writes the same memory, until set_output() gives other.
+  NetworkOutput output(std::string_view name) const;
   // Waits for the last run. Throws Error if that failed.
   HostTensor read_output(std::string_view name);
 
@@ -61,7 +75,8 @@ class Network {
   Uploads uploads_;
   Bindings bindings_;
   Event last_started_;
-  Event last_done_;
+  std::optional<UserEvent> first_done_{std::in_place};
+  Event last_done_ = first_done_->event();
   int last_samples_ = 0;
 };
 

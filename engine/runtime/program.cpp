@@ -4,10 +4,13 @@
 #include <unordered_map>
 
 #include "engine/base/error.h"
+#include "engine/base/files.h"
 #include "engine/base/parallel.h"
+#include "engine/graph/graphviz.h"
 #include "engine/library/describe.h"
 #include "engine/library/rows.h"
 #include "engine/passes/passes.h"
+#include "engine/passes/provenance.h"
 #include "engine/passes/rewrite.h"
 
 namespace clnn {
@@ -72,18 +75,72 @@ void compile(Engine& engine, const Sources& sources) {
   });
 }
 
+void dump_graph(const Topology& topology, const std::filesystem::path& folder,
+                const std::string& name) {
+  if (folder.empty()) return;
+  std::error_code told_by_the_write;
+  std::filesystem::create_directories(folder, told_by_the_write);
+  with_context("cannot dump the graph into " + folder.string(),
+               [&] { write_file(folder / name, to_graphviz(topology)); });
+}
+
+Topology run_passes(Topology topology, const DeviceInfo& device, const BuildOptions& options) {
+  const bool half = resolve(options.precision, device) == Precision::fp16;
+  const bool rewrites = options.optimize && options.fuse && !options.debug;
+  const struct {
+    const char* name;
+    Topology (*run)(const Topology&);
+    bool wanted;
+  } passes[] = {
+      {"drop_dead_nodes", drop_dead_nodes, true},
+      {"simplify", simplify, rewrites},
+      {"cancel_slices", cancel_slices, rewrites},
+      {"pair_stem_pixels", pair_stem_pixels, rewrites && half && device.has_tensor_cores()},
+      {"fuse", fuse, rewrites}};
+  int number = 0;
+  dump_graph(topology, options.graph_dump_folder, "0-original.dot");
+  for (const auto& [name, run, wanted] : passes) {
+    if (!wanted) continue;
+    topology = run(topology);
+    dump_graph(topology, options.graph_dump_folder, fmt::format("{}-{}.dot", ++number, name));
+  }
+  return topology;
+}
+
+Layout lay_out_for(const Topology& topology, const DeviceInfo& device,
+                   const BuildOptions& options) {
+  const bool half = resolve(options.precision, device) == Precision::fp16;
+  return lay_out(topology, {half, options.reorder_inputs, device.is_cpu() ? 1 : kChannelAlignment});
+}
+
+// Stands in a launch's choice for any kernel of the application's.
+const KernelFamily kApplication{.name = "application"};
+
 }  // namespace
 
 Layout plan_steps(Topology topology, const DeviceInfo& device, const BuildOptions& options) {
-  const bool half = resolve(options.precision, device) == Precision::fp16;
-  topology = drop_dead_nodes(topology);
-  if (options.optimize) {
-    topology = simplify(topology);
-    topology = cancel_slices(topology);
-    if (half && device.has_tensor_cores()) topology = pair_stem_pixels(topology);
-    topology = fuse(topology);
+  return lay_out_for(run_passes(std::move(topology), device, options), device, options);
+}
+
+Topology Program::optimize_and_record(Topology topology, const BuildOptions& options) {
+  original_names_ = primitive_names(topology);
+  topology.mark_as_original();
+  Topology optimized = run_passes(topology, engine_->info(), options);
+  auto fused = fused_primitives(topology, optimized);
+  for (const std::string& name : primitive_names(optimized)) {
+    primitives_.push_back({.name = name, .fused = std::move(fused[name])});
   }
-  return lay_out(topology, {half, options.reorder_inputs, device.is_cpu() ? 1 : kChannelAlignment});
+  return optimized;
+}
+
+void Program::record(const Launch& launch, Contest contest) {
+  auto primitive = std::ranges::find(primitives_, launch.name, &Primitive::name);
+  // A copy into an output has that output's name.
+  if (primitive == primitives_.end()) primitive = primitives_.insert(primitive, {launch.name});
+  primitive->operations.push_back(launch.operation);
+  primitive->kernels.push_back(contest.winner != nullptr ? contest.winner->name
+                                                         : to_string(launch.choice));
+  std::ranges::move(contest.rejections, std::back_inserter(primitive->rejections));
 }
 
 std::shared_ptr<const Program> Program::build(std::shared_ptr<Engine> engine, Topology topology,
@@ -95,10 +152,13 @@ std::shared_ptr<const Program> Program::build(std::shared_ptr<Engine> engine, To
   const DeviceInfo& device = program->engine_->info();
   program->batch_ = options.batch;
   program->precision_ = resolve(options.precision, device);
+  if (!options.outputs.empty()) choose_outputs(topology, options.outputs);
+  if (options.debug) expose_primitives(topology);
   program->inputs_ = ports_of(topology.inputs());
   program->outputs_ = ports_of(topology.outputs());
 
-  Layout layout = plan_steps(std::move(topology), device, options);
+  topology = program->optimize_and_record(std::move(topology), options);
+  Layout layout = lay_out_for(std::exchange(topology, {}), device, options);
   for (size_t i = 0; i < layout.inputs.size(); ++i) program->inputs_[i].view = layout.inputs[i];
   for (size_t i = 0; i < layout.outputs.size(); ++i) program->outputs_[i].view = layout.outputs[i];
   program->memory_plan_ =
@@ -114,13 +174,26 @@ void Program::add_launches(Layout layout, const BuildOptions& options) {
   for (Step& step : layout.steps) {
     with_context(fmt::format("node \"{}\" ({})", step.name, describe(step)), [&] {
       const Problem problem{step, engine_->info(), batch_};
-      const std::vector<Choice> choices = match(problem);
-      const Choice& choice = choices.at(tuner.choose(problem, choices));
-      const Dispatch dispatch = choice.family->dispatch(problem, choice.parameters);
+      Contest contest = hold_contest(problem, options.kernels);
+      Choice choice{&kApplication};
+      if (contest.winner == nullptr) {
+        const std::vector<Choice> choices = match(problem);
+        choice = choices.at(tuner.choose(problem, choices));
+      }
+      const Dispatch dispatch = contest.winner != nullptr
+                                    ? dispatch_application(*contest.winner, problem)
+                                    : choice.family->dispatch(problem, choice.parameters);
       launches_.push_back({step.name, describe(step), step.output.shape, choice,
                            multiply_adds(step), moved_bytes(step), nullptr,
                            bind(dispatch, memory_plan_, engine_->device()), dispatch.grid});
-      sources[to_opencl(dispatch.source)].push_back(&launches_.back());
+      const std::string source = to_opencl(dispatch.source);
+      // So that an error in the application's source is told with its kernel's name.
+      if (contest.winner != nullptr) {
+        with_context(contest.winner->name,
+                     [&] { engine_->compile_context().build(source, kOpenClOptions); });
+      }
+      sources[source].push_back(&launches_.back());
+      record(launches_.back(), std::move(contest));
     });
     step = {};  // Frees the unpacked weights.
   }

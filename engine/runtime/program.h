@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
@@ -7,6 +8,7 @@
 
 #include "engine/base/precision.h"
 #include "engine/graph/topology.h"
+#include "engine/library/contest.h"
 #include "engine/library/matcher.h"
 #include "engine/passes/memory_plan.h"
 #include "engine/runtime/engine.h"
@@ -20,9 +22,24 @@ struct BuildOptions {
   int batch = 1;
   Precision precision = Precision::automatic;
   bool optimize = true;  // Rewrite and fuse the graph, and reuse memory.
+  bool fuse = true;      // Without it the graph is left as it is, but memory is still reused.
   // Lets inputs take the type and order that the first kernels read fastest.
   bool reorder_inputs = false;
   TuningOptions tuning;
+  // Instead of the topology's: names of outputs, of a file's tensors, or of primitives.
+  std::vector<std::string> outputs;
+  bool debug = false;  // Leaves the graph as it is, and makes every primitive an output too.
+  std::filesystem::path graph_dump_folder;  // Gets a Graphviz file after each pass.
+  std::vector<ApplicationKernel> kernels;
+};
+
+// The nodes that bear one name: one node of an ONNX file, or what the application named so.
+struct Primitive {
+  std::string name;
+  std::vector<std::string> operations;  // One of each for every launch, so none
+  std::vector<std::string> kernels;     // for an input, or for what became a view.
+  std::vector<std::string> fused;       // The original primitives whose work it took over.
+  std::vector<Rejection> rejections;    // Why other kernels for its operations were not chosen.
 };
 
 struct ProgramPort {
@@ -67,7 +84,22 @@ class Program {
   const std::vector<Launch>& launches() const { return launches_; }
   const MemoryPlan& memory_plan() const { return memory_plan_; }
 
+  std::vector<std::string> input_names() const;
+  std::vector<std::string> output_names() const;
+  // Positions in inputs() and outputs(). Both throw Error, with the names that there are.
+  size_t input_number(std::string_view name) const;
+  size_t output_number(std::string_view name) const;
+
+  // Those that launch kernels; all that the passes left; and all of the topology as it was given.
+  std::vector<std::string> executed_primitive_names() const;
+  std::vector<std::string> all_primitive_names() const;
+  const std::vector<std::string>& original_primitive_names() const { return original_names_; }
+  // Throws Error, with what became of it, unless it is among all_primitive_names().
+  const Primitive& primitive(std::string_view name) const;
+
  private:
+  Topology optimize_and_record(Topology topology, const BuildOptions& options);
+  void record(const Launch& launch, Contest contest);
   void add_launches(Layout layout, const BuildOptions& options);
 
   std::shared_ptr<Engine> engine_;
@@ -77,6 +109,8 @@ class Program {
   std::vector<ProgramPort> outputs_;
   std::vector<Launch> launches_;
   MemoryPlan memory_plan_;
+  std::vector<std::string> original_names_;
+  std::vector<Primitive> primitives_;
 };
 
 // The graph passes and the layout that Program::build applies. Needs no device, only its facts.

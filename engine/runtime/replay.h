@@ -16,6 +16,10 @@ class Replay {
 
   const Program& program() const { return *program_; }
   const std::shared_ptr<Memory>& memory(const ProgramPort& port) const;
+  // The port's own buffer, also while other memory is bound. Any thread may ask.
+  const std::shared_ptr<Memory>& own_memory(const ProgramPort& port) const {
+    return own_buffers_[buffer_of(port)];
+  }
   // Later launches use `memory` for the port, or its own buffer again if that is null. Keep it
   // alive until they have ended.
   void bind(const ProgramPort& port, const std::shared_ptr<Memory>& memory);

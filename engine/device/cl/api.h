@@ -18,4 +18,11 @@ auto checked(const Calls& calls) {
   }
 }
 
+inline bool has_extension(const cl::Device& device, const std::string& name) {
+  // Not the whole string: some bindings leave the NUL in it.
+  const std::string listed = device.getInfo<CL_DEVICE_EXTENSIONS>();
+  return (" " + listed.substr(0, listed.find('\0')) + " ").find(" " + name + " ") !=
+         std::string::npos;
+}
+
 }  // namespace clnn::opencl

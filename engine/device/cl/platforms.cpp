@@ -20,11 +20,6 @@ std::string trimmed(const std::string& text) {
   return text.substr(first, text.find_last_not_of(padding) - first + 1);
 }
 
-bool has_extension(const cl::Device& device, const std::string& name) {
-  const std::string listed = fmt::format(" {} ", trimmed(device.getInfo<CL_DEVICE_EXTENSIONS>()));
-  return listed.find(fmt::format(" {} ", name)) != std::string::npos;
-}
-
 DeviceKind kind_of(const cl::Device& device) {
   const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
   // Simulators claim every type at once; they must not pass for a GPU.

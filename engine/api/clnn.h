@@ -1,0 +1,380 @@
+// libclnn's C interface. docs/library.md is its manual.
+//
+// Every call returns a status. An object that a call gives has one reference, which the caller
+// releases. Objects keep alive what they need, so they may be released in any order. All may be
+// shared between threads, except that a topology or a network is used by one thread at a time.
+//
+// Text and lists come as (buffer, size, needed): `*needed`, if `needed` is not null, gets the size
+// of the whole; a null buffer only asks for that; and too small a one gives CLNN_TOO_SMALL. Text
+// counts its NUL. A list of names is each name with its NUL, and then one more NUL.
+
+#ifndef CLNN_H
+#define CLNN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum {
+  CLNN_OK,
+  CLNN_FAILED,
+  CLNN_INVALID_ARGUMENT,  // A null pointer, or a value outside its enumeration.
+  CLNN_TOO_SMALL,
+  CLNN_OUT_OF_MEMORY,
+} clnn_status;
+
+// The cause of this thread's last failure. This call itself never changes it.
+clnn_status clnn_last_error(char* text, size_t size, size_t* needed);
+
+typedef struct clnn_engine clnn_engine;
+typedef struct clnn_binary clnn_binary;
+typedef struct clnn_memory clnn_memory;
+typedef struct clnn_event clnn_event;
+typedef struct clnn_topology clnn_topology;
+typedef struct clnn_program clnn_program;
+typedef struct clnn_network clnn_network;
+
+// For any of the objects above. Releasing null does nothing.
+clnn_status clnn_retain(void* object);
+clnn_status clnn_release(void* object);
+
+typedef enum {
+  CLNN_ANY_TYPE,  // Only for a kernel's arguments.
+  CLNN_F32,
+  CLNN_F16,
+  CLNN_F64,
+  CLNN_I8,
+  CLNN_U8,
+  CLNN_I16,
+  CLNN_U16,
+  CLNN_I32,
+  CLNN_U32,
+  CLNN_I64,
+  CLNN_U64,
+  CLNN_BOOL,
+} clnn_type;
+
+#define CLNN_MAX_RANK 8
+
+typedef struct {
+  size_t rank;
+  int64_t extents[CLNN_MAX_RANK];
+} clnn_shape;
+
+// Engines
+
+typedef struct {
+  struct _cl_context* context;
+  int device_index;
+  int tile;                         // -1 for the whole device.
+  struct _cl_command_queue* queue;  // In-order, or null.
+  void* va_display;                 // Reported, never given.
+} clnn_context_parameters;
+
+typedef enum {
+  CLNN_TARGET_UNKNOWN,
+  CLNN_TARGET_CPU,
+  CLNN_TARGET_MALI,
+  CLNN_TARGET_ADRENO,
+  CLNN_TARGET_INTEL,
+  CLNN_TARGET_AMD,
+  CLNN_TARGET_NVIDIA,
+} clnn_target;
+
+typedef struct {
+  clnn_target target;
+  int version_major;  // Of OpenCL.
+  int version_minor;
+  int compute_units;
+  size_t max_group_size;
+  size_t default_local_size[3];
+  bool fp16;
+  bool int64_atomics;
+  bool work_group_batch_modifier;  // Arm's.
+  int driver_kit_version;          // Arm's DDK release, or -1.
+} clnn_device_facts;
+
+// The names, in the order of the indices.
+clnn_status clnn_list_devices(char* names, size_t size, size_t* needed);
+// `device` is as for the elements; null means "auto".
+clnn_status clnn_engine_open(const char* device, clnn_engine** engine);
+// The VADisplay must outlive the engine.
+clnn_status clnn_engine_open_for_display(void* va_display, const char* device,
+                                         clnn_engine** engine);
+clnn_status clnn_engine_borrow(const clnn_context_parameters* parameters, clnn_engine** engine);
+clnn_status clnn_engine_get_parameters(clnn_engine* engine, clnn_context_parameters* parameters);
+clnn_status clnn_engine_get_name(clnn_engine* engine, char* text, size_t size, size_t* needed);
+clnn_status clnn_engine_get_facts(clnn_engine* engine, clnn_device_facts* facts);
+
+// The compile context. A binary is known by its name and its options, which are a set: a
+// null-terminated array, or null for none.
+
+clnn_status clnn_engine_compile(clnn_engine* engine, const char* name, const char* source,
+                                const char* const* options, clnn_binary** binary);
+clnn_status clnn_engine_load(clnn_engine* engine, const char* name, const void* bytes, size_t size,
+                             const char* const* options, clnn_binary** binary);
+clnn_status clnn_engine_add_binary(clnn_engine* engine, const char* name,
+                                   const char* const* options, clnn_binary* binary);
+// Gives null if there is none.
+clnn_status clnn_engine_find_binary(clnn_engine* engine, const char* name,
+                                    const char* const* options, clnn_binary** binary);
+// Each entry is a name and its options, with spaces between.
+clnn_status clnn_engine_list_binaries(clnn_engine* engine, char* names, size_t size,
+                                      size_t* needed);
+clnn_status clnn_engine_clear_binaries(clnn_engine* engine);
+// Writes newly compiled kernels to the disk cache. Call it after a first run.
+clnn_status clnn_engine_save_binaries(clnn_engine* engine);
+
+typedef struct {
+  clnn_memory* memory;  // If it is null, the argument is one of the numbers.
+  bool is_real;
+  int32_t integer;
+  float real;
+} clnn_kernel_value;
+
+clnn_status clnn_binary_serialize(clnn_binary* binary, void* bytes, size_t size, size_t* needed);
+clnn_status clnn_binary_get_max_group_size(clnn_binary* binary, const char* kernel, size_t* size);
+// Blocks until the kernel has run, in `groups` groups of `group_size`.
+clnn_status clnn_binary_run(clnn_binary* binary, const char* kernel,
+                            const clnn_kernel_value* arguments, size_t count, size_t groups,
+                            size_t group_size);
+
+// Memory
+
+typedef enum {
+  CLNN_SHARE_CL_BUFFER,  // `handle` is the cl_mem,
+  CLNN_SHARE_CL_IMAGE,   // as it is here.
+  CLNN_SHARE_USM,        // `handle` and `bytes`.
+  CLNN_SHARE_VA_PLANE,   // `surface` and `plane`.
+  CLNN_SHARE_DMA_BUF,    // `descriptor`, and `bytes` or 0.
+  CLNN_SHARE_OPAQUE_FD,  // `descriptor` and `bytes`.
+  CLNN_SHARE_DIRECT3D,   // Refused.
+} clnn_share_kind;
+
+typedef struct {
+  clnn_share_kind kind;
+  void* handle;
+  size_t bytes;
+  int descriptor;
+  unsigned surface;
+  unsigned plane;
+  bool writable;
+  // If given, it is called once, on any thread: when the engine has finished with the memory, or
+  // has refused it.
+  void (*release_owner)(void* owner);
+  void* owner;
+} clnn_shared_handle;
+
+clnn_status clnn_memory_allocate(clnn_engine* engine, size_t bytes, clnn_memory** memory);
+clnn_status clnn_memory_allocate_usm(clnn_engine* engine, bool on_device, size_t bytes,
+                                     void** pointer, clnn_memory** memory);
+clnn_status clnn_memory_share(clnn_engine* engine, const clnn_shared_handle* handle,
+                              clnn_memory** memory);
+clnn_status clnn_memory_get_size(clnn_memory* memory, size_t* bytes);
+// Null for USM. It is not retained.
+clnn_status clnn_memory_get_cl_mem(clnn_memory* memory, struct _cl_mem** object);
+// Both block, and do not wait for a network's run.
+clnn_status clnn_memory_write(clnn_memory* memory, size_t offset, const void* from, size_t bytes);
+clnn_status clnn_memory_read(clnn_memory* memory, size_t offset, void* to, size_t bytes);
+
+// Events
+
+// Must be brief, and must not wait for another event. `error` is null after a success.
+typedef void (*clnn_event_handler)(void* data, const char* error);
+
+// Releasing it unset fails it.
+clnn_status clnn_event_create_user(clnn_event** event);
+clnn_status clnn_event_follow(clnn_engine* engine, struct _cl_event* followed, clnn_event** event);
+clnn_status clnn_event_is_user(clnn_event* event, bool* is_user);
+// Once, on a user event. An `error` that is not null fails it.
+clnn_status clnn_event_set(clnn_event* event, const char* error);
+clnn_status clnn_event_is_done(clnn_event* event, bool* is_done);
+// Fails if the work failed.
+clnn_status clnn_event_wait(clnn_event* event);
+// The handler runs exactly once: when the event ends, or right here if it has ended.
+clnn_status clnn_event_on_done(clnn_event* event, clnn_event_handler handler, void* data);
+
+typedef struct {
+  int64_t start_ns;  // From the start of the first.
+  int64_t duration_ns;
+} clnn_interval;
+
+// One of each for every launch, once a run with profiling has ended.
+clnn_status clnn_event_get_intervals(clnn_event* event, clnn_interval* intervals, size_t count,
+                                     size_t* needed);
+clnn_status clnn_event_get_interval_names(clnn_event* event, char* names, size_t size,
+                                          size_t* needed);
+
+// Topologies. Built in code, a primitive is any supported ONNX operator, and its first result has
+// the primitive's name; the others are NAME:1, NAME:2 and so on.
+
+typedef enum {
+  CLNN_ATTRIBUTE_INTEGER,
+  CLNN_ATTRIBUTE_REAL,
+  CLNN_ATTRIBUTE_TEXT,
+  CLNN_ATTRIBUTE_INTEGERS,
+  CLNN_ATTRIBUTE_REALS,
+} clnn_attribute_kind;
+
+typedef struct {
+  const char* name;
+  clnn_attribute_kind kind;
+  int64_t integer;
+  float real;
+  const char* text;
+  const int64_t* integers;
+  const float* reals;
+  size_t count;  // Of either list.
+} clnn_attribute;
+
+typedef struct {
+  const char* name;
+  const char* type;           // As "Conv", or "domain.Operator".
+  const char* const* inputs;  // Null-terminated; "" leaves an optional input out.
+  const clnn_attribute* attributes;
+  size_t attribute_count;
+  size_t extra_results;  // Beyond the first.
+} clnn_primitive;
+
+// Sets the output's shape and type, which come as the first input's. Returns false to refuse.
+typedef bool (*clnn_shape_rule)(void* data, const clnn_shape* inputs, size_t count,
+                                clnn_shape* output, bool* is_integer);
+
+clnn_status clnn_topology_create(int opset, clnn_topology** topology);
+clnn_status clnn_topology_read_onnx(const char* path, clnn_topology** topology);
+// Each also replaces an input of that name: so a file's dynamic input gets its shape, or a value.
+clnn_status clnn_topology_add_input(clnn_topology* topology, const char* name, clnn_type type,
+                                    const clnn_shape* shape);
+clnn_status clnn_topology_add_constant(clnn_topology* topology, const char* name, clnn_type type,
+                                       const clnn_shape* shape, const void* values);
+// Its inputs and attributes are checked when the topology is built.
+clnn_status clnn_topology_add_primitive(clnn_topology* topology, const clnn_primitive* primitive);
+clnn_status clnn_topology_add_output(clnn_topology* topology, const char* name, clnn_type type);
+// Leaves an operator to a kernel of the application's. `rule` may be null.
+clnn_status clnn_topology_declare_operator(clnn_topology* topology, const char* type,
+                                           clnn_shape_rule rule, void* data);
+clnn_status clnn_topology_get_shape(clnn_topology* topology, const char* name, clnn_shape* shape);
+
+// Programs. Zero is the default of every field in these structures.
+
+typedef enum { CLNN_PER_ELEMENT, CLNN_PER_PIXEL, CLNN_PER_ROW, CLNN_PER_SAMPLE } clnn_scheme;
+
+typedef struct {
+  const char* name;
+  clnn_type type;
+} clnn_tensor_argument;
+
+typedef struct {
+  const char* name;
+  bool is_integer;
+  bool has_default;
+  double default_value;
+} clnn_attribute_argument;
+
+// As clnn::ApplicationKernel.
+typedef struct {
+  const char* name;
+  const char* source;
+  const clnn_tensor_argument* inputs;
+  size_t input_count;
+  clnn_tensor_argument output;
+  const clnn_attribute_argument* attributes;
+  size_t attribute_count;
+  const char* operation;
+  const char* fused;
+  int64_t filter_size[2];  // y and x; zeros for any.
+  int64_t stride[2];
+  int64_t dilation[2];
+  clnn_scheme scheme;
+  int group_size;
+  int priority;  // Above 0 to outrank the engine's kernels.
+} clnn_kernel;
+
+typedef enum { CLNN_PRECISION_AUTO, CLNN_PRECISION_FP32, CLNN_PRECISION_FP16 } clnn_precision;
+typedef enum { CLNN_TUNING_CACHE, CLNN_TUNING_OFF, CLNN_TUNING_TUNE } clnn_tuning;
+
+typedef struct {
+  int batch;  // 0 means 1.
+  clnn_precision precision;
+  bool no_fusing;
+  bool reorder_inputs;
+  bool debug;                  // Makes every primitive an output.
+  const char* const* outputs;  // Null-terminated; instead of the topology's.
+  const char* graph_dump_folder;
+  clnn_tuning tuning;
+  const char* tuning_cache;
+  const clnn_kernel* kernels;
+  size_t kernel_count;
+} clnn_build_options;
+
+typedef enum {
+  CLNN_NAMES_INPUTS,
+  CLNN_NAMES_OUTPUTS,
+  CLNN_NAMES_EXECUTED,  // The primitives that launch kernels.
+  CLNN_NAMES_ALL,       // Those, the inputs, and the primitives that became views.
+  CLNN_NAMES_ORIGINAL,  // Before optimisation.
+} clnn_names;
+
+typedef enum {
+  CLNN_DETAIL_OPERATIONS,  // One for each launch,
+  CLNN_DETAIL_KERNELS,     // as are these.
+  CLNN_DETAIL_FUSED,       // The primitives whose work it took over.
+  CLNN_DETAIL_REJECTIONS,  // Each is a kernel's name, a space, and why it was not chosen.
+} clnn_detail;
+
+typedef struct {
+  clnn_type type;       // As the topology declares it.
+  clnn_shape shape;     // Of one sample.
+  clnn_type stored_as;  // The rest describes the port's memory, in elements.
+  int64_t strides[CLNN_MAX_RANK];
+  int64_t offset;
+  int64_t sample_stride;
+  size_t shared_bytes;  // What memory of the application's needs for a whole batch.
+} clnn_port;
+
+// Blocks while the kernels compile. `options` may be null.
+clnn_status clnn_program_build(clnn_engine* engine, clnn_topology* topology,
+                               const clnn_build_options* options, clnn_program** program);
+clnn_status clnn_program_get_engine(clnn_program* program, clnn_engine** engine);
+clnn_status clnn_program_get_names(clnn_program* program, clnn_names which, char* names,
+                                   size_t size, size_t* needed);
+clnn_status clnn_program_get_input(clnn_program* program, const char* name, clnn_port* port);
+clnn_status clnn_program_get_output(clnn_program* program, const char* name, clnn_port* port);
+clnn_status clnn_program_describe(clnn_program* program, const char* primitive, clnn_detail detail,
+                                  char* names, size_t size, size_t* needed);
+
+// Networks
+
+clnn_status clnn_network_create(clnn_program* program, bool profiling, clnn_network** network);
+clnn_status clnn_network_build(clnn_engine* engine, clnn_topology* topology,
+                               const clnn_build_options* options, bool profiling,
+                               clnn_network** network);
+clnn_status clnn_network_get_program(clnn_network* network, clnn_program** program);
+clnn_status clnn_network_get_engine(clnn_network* network, clnn_engine** engine);
+// Copies whole samples, row-major and of the input's declared type.
+clnn_status clnn_network_set_input(clnn_network* network, const char* name, const void* values,
+                                   size_t bytes);
+// Runs use the memory in place. A null output is the network's own again.
+clnn_status clnn_network_set_input_memory(clnn_network* network, const char* name,
+                                          clnn_memory* memory, int samples);
+clnn_status clnn_network_set_output_memory(clnn_network* network, const char* name,
+                                           clnn_memory* memory);
+// Returns at once. The run starts when its dependencies have ended. `done` may be null.
+clnn_status clnn_network_execute(clnn_network* network, clnn_event* const* dependencies,
+                                 size_t count, clnn_event** done);
+// The event is the latest run's or, before any, the first's. Either pointer may be null.
+clnn_status clnn_network_get_output(clnn_network* network, const char* name, clnn_memory** memory,
+                                    clnn_event** event);
+// Waits for the latest run, and copies its values in the output's declared type.
+clnn_status clnn_network_read_output(clnn_network* network, const char* name, void* values,
+                                     size_t bytes, size_t* needed);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

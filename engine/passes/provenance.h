@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/graph/topology.h"
+
+// A primitive is the nodes that bear one name: one ONNX node, or what the application named so.
+
+namespace clnn {
+
+// In the order of their first nodes. Constants are not primitives.
+std::vector<std::string> primitive_names(const Topology& topology);
+
+// By primitive of `optimized`, the other primitives of `original` whose work it has taken over.
+// `optimized` must come from `original` by passes, after mark_as_original().
+std::map<std::string, std::vector<std::string>> fused_primitives(const Topology& original,
+                                                                 const Topology& optimized);
+
+// Replaces the outputs. A name is that of an output, a named value or a primitive, in that order.
+// Throws Error for an unknown one.
+void choose_outputs(Topology& topology, const std::vector<std::string>& names);
+
+// Adds an output for each primitive, with its name, unless an input or output has that name.
+void expose_primitives(Topology& topology);
+
+}  // namespace clnn

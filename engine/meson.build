@@ -54,6 +54,7 @@ engine_sources = files(
   'library/kernel_source.cpp',
   'library/matcher.cpp',
   'library/rows.cpp',
+  'library/selector.cpp',
   'library/tuning_cache.cpp',
   'onnx/import.cpp',
   'onnx/lower_arithmetic.cpp',

@@ -24,9 +24,8 @@ void check_output(StepRunner& runner, const HostTensor& expected, const Step& st
 
 }  // namespace
 
-Tuner::Tuner(Engine& engine, const TuningOptions& options) : engine_(engine), options_(options) {
-  if (options.mode != Tuning::off) cache_.emplace(options.cache);
-}
+Tuner::Tuner(Engine& engine, const TuningOptions& options)
+    : engine_(engine), options_(options), selector_(options.mode, options.cache) {}
 
 std::vector<Trial> Tuner::measure(const Problem& problem, const std::vector<Choice>& choices) {
   std::vector<Trial> trials(std::clamp<size_t>(options_.max_trials, 1, choices.size()));
@@ -65,18 +64,21 @@ std::vector<Trial> Tuner::measure(const Problem& problem, const std::vector<Choi
 }
 
 size_t Tuner::choose(const Problem& problem, const std::vector<Choice>& choices) {
-  if (!cache_ || choices.size() == 1) return 0;
-  const std::optional<size_t> stored = cache_->find(problem, choices);
-  if (stored || options_.mode != Tuning::tune) return stored.value_or(0);
+  TuningCache* cache = selector_.cache();
+  if (options_.mode != Tuning::tune || choices.size() == 1 || cache->find(problem, choices)) {
+    return selector_.choose(problem, choices);
+  }
 
   const std::vector<Trial> trials = measure(problem, choices);
   if (options_.progress) options_.progress(problem, trials);
-  const auto best = std::min_element(trials.begin(), trials.end(), [](const Trial& a, const Trial& b) {
-    return std::pair(!a.failure.empty(), a.microseconds) < std::pair(!b.failure.empty(), b.microseconds);
-  });
+  const auto best =
+      std::min_element(trials.begin(), trials.end(), [](const Trial& a, const Trial& b) {
+        return std::pair(!a.failure.empty(), a.microseconds) <
+               std::pair(!b.failure.empty(), b.microseconds);
+      });
   require(best->failure.empty(), "no kernel passed the tuner's check: {}", best->failure);
-  cache_->insert(problem, *best->choice, best->microseconds);
-  cache_->save();  // At once, so that an interrupted tuning loses nothing.
+  cache->insert(problem, *best->choice, best->microseconds);
+  cache->save();  // At once, so that an interrupted tuning loses nothing.
   return best - trials.begin();
 }
 

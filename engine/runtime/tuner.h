@@ -2,10 +2,9 @@
 
 #include <filesystem>
 #include <functional>
-#include <optional>
 
 #include "engine/base/tuning.h"
-#include "engine/library/tuning_cache.h"
+#include "engine/library/selector.h"
 #include "engine/runtime/engine.h"
 
 namespace clnn {
@@ -37,7 +36,7 @@ class Tuner {
 
   Engine& engine_;
   const TuningOptions& options_;
-  std::optional<TuningCache> cache_;
+  Selector selector_;
 };
 
 }  // namespace clnn

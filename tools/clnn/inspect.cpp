@@ -53,12 +53,11 @@ void add_plan(Json& report, const OnnxModel& model, const Options& options) {
   const DeviceInfo device = select_device(list_devices(), options.device);
   report["device"] = device.name;
   const BuildOptions build = build_options(options);
-  const TuningCache cache(options.tuning_cache);
+  Selector selector(options.tuning, options.tuning_cache);
   for (const Step& step : plan_steps(std::move(topology), device, build).steps) {
     const Problem problem{step, device, build.batch};
     const std::vector<Choice> choices = match(problem);
-    const size_t chosen =
-        options.tuning == Tuning::off ? 0 : cache.find(problem, choices).value_or(0);
+    const size_t chosen = selector.choose(problem, choices);
     report["kernels"].push_back({{"node", step.name},
                                  {"operation", describe(step)},
                                  {"shape", step.output.shape},

@@ -25,7 +25,7 @@ class ClPinnedMemory final : public PinnedMemory {
 
   ~ClPinnedMemory() override {
     clEnqueueUnmapMemObject(queue_(), buffer_(), bytes_.data(), 0, nullptr, nullptr);
-    clFinish(queue_());
+    finish_queue(queue_());
   }
 
   std::span<std::byte> bytes() override { return bytes_; }

@@ -24,7 +24,7 @@ double cost(const Problem& problem, const Parameters& parameters) {
   const int64_t items = problem.batch * ceil_div(geometry.rows(), rows) * geometry.groups *
                         ceil_div(geometry.group_channels(), vectors * width_of(geometry));
   const int64_t least = problem.device.is_cpu() ? 1 : 128 * problem.device.compute_units;
-  return kLastResort +
+  return kLastResort *
          static_cast<double>(std::max(items, least) * (rows * vectors + rows + 4 * vectors));
 }
 

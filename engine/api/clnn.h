@@ -30,6 +30,12 @@ typedef enum {
 // The cause of this thread's last failure. This call itself never changes it.
 clnn_status clnn_last_error(char* text, size_t size, size_t* needed);
 
+// OpenCL's handles point to these, so this header needs none of OpenCL's.
+struct _cl_context;
+struct _cl_command_queue;
+struct _cl_mem;
+struct _cl_event;
+
 typedef struct clnn_engine clnn_engine;
 typedef struct clnn_binary clnn_binary;
 typedef struct clnn_memory clnn_memory;

@@ -18,7 +18,7 @@ class Detect : public InferenceElement {
   static ElementClass describe() {
     return {
         .name = "cldetect",
-        .type_name = "GstClnnDetect",
+        .type_name = "GstClDetect",
         .title = "Object detector",
         .classification = "Filter/Analyzer/Video",
         .description = "Finds objects with an ONNX model on an OpenCL device",

@@ -16,7 +16,7 @@ class Overlay : public InPlaceElement {
 
   static ElementClass describe() {
     return {.name = "cloverlay",
-            .type_name = "GstClnnOverlay",
+            .type_name = "GstClOverlay",
             .title = "Result overlay",
             .classification = "Filter/Effect/Video",
             .description = "Draws the boxes and labels of detected objects",

@@ -19,7 +19,7 @@ class Publish : public InPlaceElement {
     const auto any_video = adopt(gst_caps_from_string("video/x-raw(ANY)"));
     return {
         .name = "clpublish",
-        .type_name = "GstClnnPublish",
+        .type_name = "GstClPublish",
         .title = "Result publisher",
         .classification = "Filter/Analyzer/Video",
         .description = "Writes each frame's results as a line of JSON",

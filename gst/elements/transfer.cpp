@@ -96,7 +96,7 @@ class Upload : public Transfer {
 
   static ElementClass describe() {
     return {.name = "clupload",
-            .type_name = "GstClnnUpload",
+            .type_name = "GstClUpload",
             .title = "OpenCL uploader",
             .classification = "Filter/Video/Uploader",
             .description = "Copies frames into OpenCL memory",
@@ -156,7 +156,7 @@ class Download : public Transfer {
 
   static ElementClass describe() {
     return {.name = "cldownload",
-            .type_name = "GstClnnDownload",
+            .type_name = "GstClDownload",
             .title = "OpenCL downloader",
             .classification = "Filter/Video/Downloader",
             .description = "Copies frames from OpenCL memory into system memory",

@@ -6,6 +6,7 @@
 #include "engine/runtime/engine.h"
 #include "gst/memory/cl_memory.h"
 #include "gst/memory/cl_storage.h"
+#include "tests/gst/rig/gated_device.h"
 #include "tests/gst/rig/pictures.h"
 #include "tests/gst/rig/route_check.h"
 #include "tests/gst/rig/tiny_model.h"
@@ -51,6 +52,32 @@ TEST_F(DetectMemory, SystemMemoryIsReadInPlaceWhereTheDeviceCan) {
   pipeline.run();
   expect_route(pipeline, "d", engine->info().shares_host_memory() ? "host-in-place" : "host-copy");
   EXPECT_THAT(pipeline.messages.warnings, IsEmpty());
+}
+
+TEST_F(DetectMemory, ADiscreteDeviceOffersPinnedMemoryAndOwnsUpToTheCopy) {
+  const Gate discrete(true);
+  check.set_reference(moving_bars("NV12"));
+  Pipeline pipeline(moving_bars("NV12") + " ! " + check.detector("d") + " ! fakesink name=sink");
+  gst_element_set_context(pipeline.get(), discrete.context());
+  pipeline.play();
+
+  GstSample* last = nullptr;
+  g_object_get(pipeline.element("sink").get(), "last-sample", &last, nullptr);
+  const auto sample = adopt(last);
+  const OwnedStructure pool(gst_buffer_pool_get_config(gst_sample_get_buffer(last)->pool));
+  GstAllocator* allocator = nullptr;
+  gst_buffer_pool_config_get_allocator(pool.get(), &allocator, nullptr);
+  ASSERT_NE(allocator, nullptr);
+  EXPECT_STREQ(G_OBJECT_TYPE_NAME(allocator), "GstClnnPinnedAllocator");
+  check.expect_reference(pipeline, "d");
+  expect_route(pipeline, "d", "host-copy");
+  EXPECT_THAT(pipeline.messages.infos, ElementsAre(testing::_, HasSubstr("memory of its own")));
+
+  Pipeline strict(moving_bars("NV12") + " ! " + check.detector("d", "zero-copy=require") +
+                  " ! fakesink name=sink");
+  gst_element_set_context(strict.get(), discrete.context());
+  strict.run();
+  EXPECT_THAT(strict.messages.errors, ElementsAre(HasSubstr("they are in system memory")));
 }
 
 TEST_F(DetectMemory, OffTakesOnlySystemMemoryAndCopiesIt) {

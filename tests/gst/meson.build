@@ -40,7 +40,15 @@ gst_tests = {
   'gst_reference': ['reference_test.cpp', []],
 }
 if rig_dep.found()
-  gst_tests += {'gst_va': ['va_test.cpp', rig_dep]}
+  # The plugin finds GStreamer's CUDA library by this name among those that are loaded.
+  cuda_stand_in_dep = declare_dependency(
+    link_with: shared_library('gstcuda-1.0', 'rig/cuda_stand_in.cpp',
+      soversion: 0,
+      include_directories: root_include,
+      dependencies: gst_dep,
+    ),
+  )
+  gst_tests += {'gst_zero_copy': [['descriptor_test.cpp', 'va_test.cpp'], [rig_dep, cuda_stand_in_dep]]}
 endif
 foreach name, parts : gst_tests
   test(name,

@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
-#include <gst/allocators/gstdmabuf.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "engine/runtime/engine.h"
 #include "tests/gst/rig/pictures.h"
@@ -45,25 +42,16 @@ struct Driver {
 
 void PrintTo(const Driver& driver, std::ostream* out) { *out << driver.route; }
 
-class Rig : public rig::Test {
+class Va : public rig::Test {
  protected:
   void SetUp() override {
-    if (Engine::open()->info().kind != DeviceKind::cpu)
-      GTEST_SKIP() << "The rig is for CPU devices";
+    if (!Engine::open()->info().is_cpu()) GTEST_SKIP() << "The rig is for CPU devices";
+    for (const char* name : {"vapostproc", "x264enc"}) {
+      if (!adopt(gst_element_factory_find(name))) GTEST_SKIP() << "There is no " << name;
+    }
   }
 
   RouteCheck check;
-};
-
-class Va : public Rig {
- protected:
-  void SetUp() override {
-    Rig::SetUp();
-    if (!adopt(gst_element_factory_find("vapostproc")) ||
-        !adopt(gst_element_factory_find("x264enc"))) {
-      GTEST_SKIP() << "It needs the va and x264 plugins";
-    }
-  }
 };
 
 class VaRoute : public Va, public testing::WithParamInterface<Driver> {
@@ -196,51 +184,6 @@ TEST_F(Va, RequireTurnsTheCopyIntoOneError) {
   Pipeline pipeline(moving_bars() + to_surfaces + check.detector("d", no_copy) + to_sink);
   pipeline.run();
   EXPECT_THAT(pipeline.messages.errors, ElementsAre(HasSubstr("zero-copy is require")));
-}
-
-// As from a camera. The layer takes any memory file for a dma-buf.
-Ref<GstBuffer> in_dma_buf(GstBuffer* original) {
-  const std::vector<uint8_t> bytes = bytes_of(original);
-  const int descriptor = memfd_create("frame", MFD_CLOEXEC);
-  EXPECT_EQ(write(descriptor, bytes.data(), bytes.size()), std::ssize(bytes));
-  auto buffer = adopt(gst_buffer_new());
-  gst_buffer_append_memory(
-      buffer.get(), gst_dmabuf_allocator_alloc(adopt(gst_dmabuf_allocator_new()).get(), descriptor,
-                                               bytes.size()));
-  const GstVideoMeta* meta = gst_buffer_get_video_meta(original);
-  GstVideoFormat format = meta->format;
-#if GST_CHECK_VERSION(1, 24, 0)
-  format = GST_VIDEO_FORMAT_DMA_DRM;
-#endif
-  gst_buffer_add_video_meta_full(buffer.get(), {}, format, meta->width, meta->height,
-                                 meta->n_planes, const_cast<gsize*>(meta->offset),
-                                 const_cast<int*>(meta->stride));
-  return buffer;
-}
-
-TEST_F(Rig, ACamerasDmaBufIsImportedOrCopied) {
-  Picture picture({128, 128}, {200, 40, 40});
-  picture.fill({32, 16, 96, 48}, {40, 40, 200});
-  const auto original = to_buffer(picture, video_caps("NV12", picture.size), 8);
-  const std::string caps =
-      fmt::format("video/x-raw(memory:DMABuf),width=128,height=128,framerate=25/1,{}",
-                  GST_CHECK_VERSION(1, 24, 0) ? "format=DMA_DRM,drm-format=NV12" : "format=NV12");
-  for (const Driver& driver :
-       {Driver{"dma-buf-khr", {}}, Driver{"dma-buf-arm", {.dma_buf_khr = false}},
-        Driver{"host-copy", {.dma_buf_khr = false, .dma_buf_arm = false}}}) {
-    SCOPED_TRACE(driver.route);
-    rig::set_offer(driver.offer);
-    const ScratchFolder folder;
-    Harness harness("cldetect name=d model=" + tiny_model() + " dump-input=" + folder / "");
-    harness.set_caps(caps);
-    harness.push(in_dma_buf(original.get()));
-    harness.pull();
-    EXPECT_EQ(statistic(harness.element(), (std::string("frames-") + driver.route).c_str()), 1U);
-    const Picture seen = Picture::read_png(folder / "d-000000.png");
-    for (const int x : {2, 28, 36, 126}) {
-      EXPECT_LE(distance(seen.at(x, 20), picture.at(x, 20)), 4) << x;
-    }
-  }
 }
 
 }  // namespace

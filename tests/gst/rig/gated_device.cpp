@@ -74,13 +74,15 @@ class GatedQueue : public Queue {
 
 class GatedDevice : public Device {
  public:
-  explicit GatedDevice(std::shared_ptr<Gate::State> gate) : gate_(std::move(gate)) {}
+  GatedDevice(std::shared_ptr<Gate::State> gate, bool discrete) : gate_(std::move(gate)) {
+    if (discrete) info_.kind = DeviceKind::discrete_gpu;
+  }
 
   std::unique_ptr<Queue> make_queue(bool profiling) override {
     return std::make_unique<GatedQueue>(real_.make_queue(profiling), gate_);
   }
 
-  const DeviceInfo& info() const override { return real_.info(); }
+  const DeviceInfo& info() const override { return info_; }
   std::shared_ptr<Memory> allocate(size_t bytes) override { return real_.allocate(bytes); }
   std::shared_ptr<Memory> upload(std::span<const std::byte> bytes) override {
     return real_.upload(bytes);
@@ -101,15 +103,16 @@ class GatedDevice : public Device {
  private:
   std::shared_ptr<Engine> engine_ = Engine::open();
   Device& real_ = engine_->device();
+  DeviceInfo info_ = real_.info();
   std::shared_ptr<Gate::State> gate_;
 };
 
 }  // namespace
 
-Gate::Gate()
+Gate::Gate(bool discrete)
     : state_(std::make_shared<State>()),
-      context_(
-          make_engine_context(std::make_shared<Engine>(std::make_shared<GatedDevice>(state_)))) {}
+      context_(make_engine_context(
+          std::make_shared<Engine>(std::make_shared<GatedDevice>(state_, discrete)))) {}
 
 void Gate::close() {
   const std::lock_guard lock(state_->mutex);

@@ -12,7 +12,8 @@ namespace clnn::gst::test {
 // An engine on the real device, whose batches count as done only when the test says so.
 class Gate {
  public:
-  Gate();
+  // With `discrete`, the device claims to have memory of its own.
+  explicit Gate(bool discrete = false);
 
   GstContext* context() const { return context_.get(); }
 

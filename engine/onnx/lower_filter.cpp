@@ -90,8 +90,8 @@ Value spread_pointwise(Value x, Value weights, Value bias) {
 // Puts stride - 1 zeros between the pixels along the axis, and `before` and `after` around them.
 Value stuff_zeros(Value x, size_t axis, int64_t stride, int64_t before, int64_t after) {
   const Shape shape = x.shape();
-  Shape apart = shape;
-  apart.insert(apart.begin() + static_cast<ptrdiff_t>(axis) + 1, 1);
+  Shape apart(shape.size() + 1, 1);
+  for (size_t i = 0; i < shape.size(); ++i) apart[i + (i > axis ? 1 : 0)] = shape[i];
   x = reshape(pad(reshape(x, apart), Shape(5, 0), with_extent(Shape(5, 0), axis + 1, stride - 1)),
               with_extent(shape, axis, shape[axis] * stride));
   after -= stride - 1;

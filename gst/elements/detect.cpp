@@ -46,7 +46,9 @@ class Detect : public InferenceElement {
                                                   .overrides = settings.overrides,
                                                   .batch_size = settings.batch_size,
                                                   .batches_in_flight = settings.batches_in_flight,
-                                                  .instance_id = settings.instance_id});
+                                                  .instance_id = settings.instance_id,
+                                                  .tuning = settings.tuning,
+                                                  .tuning_cache = settings.tuning_cache});
     change_setting(detector_, detector);
     const ModelDescription& model = detector->description();
     return {.precision = detector->precision(),

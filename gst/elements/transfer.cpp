@@ -103,7 +103,7 @@ class Upload : public Transfer {
             .sink_caps = either_memory(),
             .source_caps = supported_caps(CLNN_CAPS_FEATURE_CL_MEMORY),
             .properties = {
-                property(&Upload::device_, {"device", EngineSlot::selector_description}, "auto"),
+                property(&Upload::device_, {"device", EngineSlot::kSelectorDescription}, "auto"),
                 property(&Upload::storage_, {"storage", "What holds a frame"}, "GstClnnStorage",
                          {{CLNN_CL_STORAGE_BUFFER, "buffer", "One buffer"},
                           {CLNN_CL_STORAGE_IMAGES, "images", "An image for each plane"}}),

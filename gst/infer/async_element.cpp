@@ -6,7 +6,7 @@ namespace clnn::gst {
 namespace {
 
 // After our error, any other result would make each element upstream post a vague one of its own.
-constexpr GstFlowReturn flow_after_error = GST_FLOW_FLUSHING;
+constexpr GstFlowReturn kFlowAfterError = GST_FLOW_FLUSHING;
 
 GstPad* add_pad(GstElement* element, const char* name) {
   GstPad* pad = gst_pad_new_from_template(gst_element_get_pad_template(element, name), name);
@@ -139,7 +139,7 @@ void AsyncElement::stop_flush() {
 // The streaming thread.
 
 GstFlowReturn AsyncElement::chain(Ref<GstBuffer> buffer) {
-  if (failed_) return flow_after_error;
+  if (failed_) return kFlowAfterError;
   if (!fifo_.wait_for_frame_room()) return GST_FLOW_FLUSHING;
   const bool submitted = attempt_in_stream([&] {
     Work work = submit(buffer);
@@ -147,7 +147,7 @@ GstFlowReturn AsyncElement::chain(Ref<GstBuffer> buffer) {
   });
   if (submitted) return returned_flow_ = fifo_.last_flow();
   fifo_.put({.event = adopt(gst_event_new_eos())});  // Lets muxers finish the frames before it.
-  return flow_after_error;
+  return kFlowAfterError;
 }
 
 bool AsyncElement::sink_event(Ref<GstEvent> event) {
@@ -208,7 +208,7 @@ GstFlowReturn AsyncElement::deliver_frame(OutputFifo::Entry entry) {
   if (finished) return gst_pad_push(source_, entry.buffer.release());
   output_ended_ = true;
   gst_pad_push_event(source_, gst_event_new_eos());
-  return flow_after_error;
+  return kFlowAfterError;
 }
 
 void AsyncElement::deliver_event(Ref<GstEvent> event) {

@@ -14,9 +14,9 @@ class DelayEstimate {
   bool add(std::chrono::nanoseconds delay) {
     const std::lock_guard lock(mutex_);
     const auto sample = static_cast<double>(delay.count());
-    typical_ns_ = typical_ns_ == 0 ? sample : typical_ns_ + smoothing * (sample - typical_ns_);
+    typical_ns_ = typical_ns_ == 0 ? sample : typical_ns_ + kSmoothing * (sample - typical_ns_);
     if (typical_ns_ <= latency_ns_) return false;
-    latency_ns_ = headroom * typical_ns_;
+    latency_ns_ = kHeadroom * typical_ns_;
     return true;
   }
 
@@ -38,8 +38,8 @@ class DelayEstimate {
   }
 
  private:
-  static constexpr double smoothing = 0.125;
-  static constexpr double headroom = 1.5;
+  static constexpr double kSmoothing = 0.125;
+  static constexpr double kHeadroom = 1.5;
 
   mutable std::mutex mutex_;
   double typical_ns_ = 0;

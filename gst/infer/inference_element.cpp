@@ -12,7 +12,7 @@ namespace {
 
 // Every frame in flight costs the decoder a surface, and many streams fill a batch together. So one
 // stream holds no more than this unless the user asks for larger batches.
-constexpr int default_max_frames_in_flight = 16;
+constexpr int kDefaultMaxFramesInFlight = 16;
 
 }  // namespace
 
@@ -50,11 +50,11 @@ void InferenceElement::set_caps(GstCaps* caps) {
 
 void InferenceElement::open(const GstCaps* caps) {
   const std::shared_ptr<Engine> engine =
-      engine_.open(setting(device_), has_feature(caps, va_memory_feature));
+      engine_.open(setting(device_), has_feature(caps, kVaMemoryFeature));
   const OpenedModel model = open_model(engine, settings_);
   const bool sized_by_user = settings_.batch_size > 0 || settings_.batches_in_flight > 0;
   set_frames_in_flight(
-      std::clamp(model.capacity, 2, sized_by_user ? INT_MAX : default_max_frames_in_flight));
+      std::clamp(model.capacity, 2, sized_by_user ? INT_MAX : kDefaultMaxFramesInFlight));
   importer_.emplace(*this, engine, setting(zero_copy_));
   opened_ = model;
 

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "engine/base/precision.h"
+#include "engine/base/tuning.h"
 #include "engine/runtime/job.h"
 #include "gst/infer/async_element.h"
 #include "gst/memory/frame_importer.h"
@@ -36,6 +37,8 @@ class InferenceElement : public AsyncElement {
     int batch_size = 0;
     int batches_in_flight = 0;
     std::string instance_id;
+    Tuning tuning = Tuning::cache;
+    std::filesystem::path tuning_cache;
   };
   struct OpenedModel {
     Precision precision = Precision::fp32;
@@ -107,6 +110,8 @@ class InferenceElement : public AsyncElement {
   unsigned nireq_{};
   std::string model_instance_id_;
   ZeroCopy zero_copy_{};
+  Tuning tuning_{};
+  std::string tuning_cache_;
   std::string dump_input_;
 
   // Fixed before the first frame.

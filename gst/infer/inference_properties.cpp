@@ -13,7 +13,7 @@
 namespace clnn::gst {
 namespace {
 
-constexpr unsigned max_input_side = 16384;
+constexpr unsigned kMaxInputSide = 16384;
 
 // One number for all channels, or one for each.
 std::optional<std::array<float, 3>> parse_channels(const char* name, const std::string& text) {
@@ -41,7 +41,7 @@ std::vector<Property> InferenceElement::properties_with(const std::vector<Proper
   using Self = InferenceElement;
   std::vector<Property> table{
       property(&Self::model_, {"model", "Path of an ONNX file"}),
-      property(&Self::device_, {"device", EngineSlot::selector_description}, "auto"),
+      property(&Self::device_, {"device", EngineSlot::kSelectorDescription}, "auto"),
       property(&Self::precision_, {"precision", "How weights and activations are stored"},
                "GstClnnPrecision",
                {{Precision::automatic, "auto", "FP16 where it is faster"},
@@ -70,9 +70,9 @@ std::vector<Property> InferenceElement::properties_with(const std::vector<Proper
       property(&Self::pad_value_, {"pad-value", "Level of the padding; -1 takes the preset's"},
                {-1, 255, -1}),
       property(&Self::input_width_, {"input-width", "Of the model's input; 0 takes the model's"},
-               {0, max_input_side, 0}),
+               {0, kMaxInputSide, 0}),
       property(&Self::input_height_, {"input-height", "Of the model's input; 0 takes the model's"},
-               {0, max_input_side, 0}),
+               {0, kMaxInputSide, 0}),
       property(&Self::labels_file_, {"labels-file", "UTF-8 file with one class name a line"}),
       property(&Self::labels_, {"labels", "Class names with commas between them"}),
       property(&Self::inference_interval_, {"inference-interval", "Run on every Nth frame", true},
@@ -86,6 +86,13 @@ std::vector<Property> InferenceElement::properties_with(const std::vector<Proper
                {{ZeroCopy::automatic, "auto", "Copy only if there is no other way, and say why"},
                 {ZeroCopy::require, "require", "Fail rather than copy"},
                 {ZeroCopy::off, "off", "Always copy, from system memory"}}),
+      property(
+          &Self::tuning_, {"tuning", "How each layer's kernel is chosen"}, "GstClnnTuning",
+          {{Tuning::cache, "cache", "From the tuning cache, else by estimate"},
+           {Tuning::off, "off", "By estimate"},
+           {Tuning::tune, "tune", "Measure what the tuning cache lacks, before the first frame"}}),
+      property(&Self::tuning_cache_,
+               {"tuning-cache", "The tuning cache's file, if not the default"}),
       property(&Self::dump_input_,
                {"dump-input", "Folder that gets a PNG of each picture as the model sees it"}),
       property(&Self::statistics,
@@ -120,7 +127,9 @@ InferenceElement::ModelSettings InferenceElement::read_model_settings() const {
                         .pad_value = pad_value < 0 ? std::nullopt : std::optional(pad_value)},
           .batch_size = static_cast<int>(setting(batch_size_)),
           .batches_in_flight = static_cast<int>(setting(nireq_)),
-          .instance_id = setting(model_instance_id_)};
+          .instance_id = setting(model_instance_id_),
+          .tuning = setting(tuning_),
+          .tuning_cache = setting(tuning_cache_)};
 }
 
 std::vector<std::string> InferenceElement::read_user_labels() const {

@@ -13,8 +13,8 @@
 namespace clnn::gst {
 namespace {
 
-constexpr size_t max_file_bytes = size_t{16} << 20;
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+constexpr size_t kMaxFileBytes = size_t{16} << 20;
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view spaces = " \t\r\n";
@@ -47,9 +47,9 @@ std::string read_file(const std::string& path) {
   std::array<char, 4096> block;
   while (file && !std::feof(file.get()) && !std::ferror(file.get())) {
     text.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
-    require(text.size() <= max_file_bytes,
+    require(text.size() <= kMaxFileBytes,
             "The labels file {} is larger than {} MiB. It should hold one name a line.", path,
-            max_file_bytes >> 20);
+            kMaxFileBytes >> 20);
   }
   if (!file || std::ferror(file.get())) {
     fail("Cannot read the labels file {}: {}. Check labels-file.", path,
@@ -64,7 +64,7 @@ std::vector<std::string> read_labels_file(const std::string& path) {
   const std::string content = read_file(path);
   std::string_view text = content;
   require(is_utf8(text), "The labels file {} is not UTF-8 text. Save it as UTF-8.", path);
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::vector<std::string> labels =
       split(text, text.find('\n') == std::string_view::npos ? '\r' : '\n');
   require(!labels.empty(), "The labels file {} is empty. It should hold one name a line.", path);

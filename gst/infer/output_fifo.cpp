@@ -4,7 +4,7 @@ namespace clnn::gst {
 namespace {
 
 // A sparse stream sends gap events without end while the sink is blocked.
-constexpr size_t max_queued_events = 256;
+constexpr size_t kMaxQueuedEvents = 256;
 
 // What downstream answered before such an event says nothing about the frames after it.
 bool restarts_flow(const Ref<GstEvent>& event) {
@@ -36,7 +36,7 @@ bool OutputFifo::wait_for_frame_room() {
 }
 
 bool OutputFifo::wait_for_event_room() {
-  return wait([this] { return slots_.size() - frames_ < max_queued_events; });
+  return wait([this] { return slots_.size() - frames_ < kMaxQueuedEvents; });
 }
 
 bool OutputFifo::wait_until_delivered() {

@@ -1,6 +1,7 @@
 #include "gst/memory/cl_storage.h"
 
 #include <array>
+#include <future>
 #include <map>
 
 #include "engine/base/error.h"
@@ -45,6 +46,30 @@ SharedQueue mapping_queue(cl_context context) {
   SharedQueue queue(created, clReleaseCommandQueue);
   queues[context] = queue;
   return queue;
+}
+
+// NVIDIA's own waits keep a core busy, and its clFinish has been seen never to return.
+void wait_for(cl_event event) {
+  cl_command_queue queue = nullptr;
+  check("clGetEventInfo",
+        clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue), &queue, nullptr));
+  if (queue) check("clFlush", clFlush(queue));
+
+  auto ended = std::make_unique<std::promise<void>>();
+  const std::future<void> end = ended->get_future();
+  const auto notify = [](cl_event, cl_int, void* data) {
+    std::unique_ptr<std::promise<void>>(static_cast<std::promise<void>*>(data))->set_value();
+  };
+  check("clSetEventCallback", clSetEventCallback(event, CL_COMPLETE, notify, ended.get()));
+  static_cast<void>(ended.release());  // The callback owns it.
+  // A driver may call nothing for an event that fails.
+  cl_int status = CL_QUEUED;
+  for (bool called = false; !called && status > CL_COMPLETE;) {
+    called = end.wait_for(std::chrono::milliseconds(200)) == std::future_status::ready;
+    check("clGetEventInfo", clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status,
+                                           &status, nullptr));
+  }
+  require(status >= CL_COMPLETE, "the memory's event failed with {}", opencl::status_name(status));
 }
 
 OwnedClEvent retained(cl_event event) {
@@ -132,10 +157,7 @@ void ClStorage::transfer_image(bool to_host) {
 }
 
 std::byte* ClStorage::map(GstMapFlags access) {
-  if (const OwnedClEvent ready = event()) {
-    cl_event handle = ready.get();
-    check("clWaitForEvents", clWaitForEvents(1, &handle));
-  }
+  if (const OwnedClEvent ready = event()) wait_for(ready.get());
   const std::lock_guard lock(map_mutex_);
   if (map_count_ == 0) {  // GStreamer lets no nested mapping ask for more than the first.
     written_ = access & GST_MAP_WRITE;
@@ -164,7 +186,9 @@ void ClStorage::unmap() {
   } else if (written_) {
     transfer_image(false);
   }
-  check("clFinish", clFinish(queue()));  // Only then do other queues see the pixels.
+  cl_event marker = nullptr;  // Only after it do other queues see the pixels.
+  check("clEnqueueMarkerWithWaitList", clEnqueueMarkerWithWaitList(queue(), 0, nullptr, &marker));
+  wait_for(OwnedClEvent(marker).get());
 }
 
 }  // namespace clnn::gst

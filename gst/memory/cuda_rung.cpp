@@ -8,16 +8,16 @@ namespace clnn::gst {
 namespace {
 
 // From GStreamer's CUDA library, whose headers need those of the CUDA toolkit.
-constexpr const char* cuda_library = "libgstcuda-1.0.so.0";
-constexpr const char* cuda_memory_type = "gst.cuda.memory";
-constexpr const char* cuda_context_type = "gst.cuda.context";
-constexpr int exportable_allocation = 2;                 // GST_CUDA_MEMORY_ALLOC_MMAP
-constexpr int map_cuda = GST_MAP_FLAG_LAST << 1;         // GST_MAP_CUDA
-constexpr int needs_upload = GST_MEMORY_FLAG_LAST << 1;  // GST_CUDA_MEMORY_TRANSFER_NEED_UPLOAD
+constexpr const char* kCudaLibrary = "libgstcuda-1.0.so.0";
+constexpr const char* kCudaMemoryType = "gst.cuda.memory";
+constexpr const char* kCudaContextType = "gst.cuda.context";
+constexpr int kExportableAllocation = 2;                 // GST_CUDA_MEMORY_ALLOC_MMAP
+constexpr int kMapCuda = GST_MAP_FLAG_LAST << 1;         // GST_MAP_CUDA
+constexpr int kNeedsUpload = GST_MEMORY_FLAG_LAST << 1;  // GST_CUDA_MEMORY_TRANSFER_NEED_UPLOAD
 
 template <typename Signature>
 Signature* cuda_function(const char* name) {
-  void* function = loaded_function(cuda_library, name);
+  void* function = loaded_function(kCudaLibrary, name);
   require(function != nullptr, "GStreamer exports CUDA memory only from version 1.24");
   return reinterpret_cast<Signature*>(function);
 }
@@ -42,9 +42,9 @@ const CudaFunctions& cuda() {
 }
 
 Ref<GstObject> upstream_cuda_context(GstPad* sink) {
-  const Ref<GstContext> context = peer_context(sink, cuda_context_type);
+  const Ref<GstContext> context = peer_context(sink, kCudaContextType);
   const GValue* value =
-      context ? gst_structure_get_value(gst_context_get_structure(context.get()), cuda_context_type)
+      context ? gst_structure_get_value(gst_context_get_structure(context.get()), kCudaContextType)
               : nullptr;
   require(value && G_VALUE_HOLDS_OBJECT(value), "no element upstream tells its CUDA context");
   return adopt(GST_OBJECT(g_value_dup_object(value)));
@@ -56,7 +56,7 @@ class CudaRung : public Rung {
   explicit CudaRung(std::shared_ptr<Engine> engine) : engine_(std::move(engine)) {}
 
   bool holds(GstMemory* memory) const override {
-    return gst_memory_is_type(memory, cuda_memory_type);
+    return gst_memory_is_type(memory, kCudaMemoryType);
   }
 
   Import import(GstBuffer* buffer, const GstVideoInfo& info, Frame& frame) override {
@@ -74,14 +74,14 @@ class CudaRung : public Rung {
   void propose_allocation(GstPad* sink, GstQuery* query) override {
     GstCaps* caps = nullptr;
     gst_query_parse_allocation(query, &caps, nullptr);
-    if (!has_feature(caps, cuda_memory_feature)) return;
+    if (!has_feature(caps, kCudaMemoryFeature)) return;
     try {
       require_route();
       const CudaFunctions& functions = cuda();
       const auto pool = adopt(functions.new_pool.call(upstream_cuda_context(sink).get()));
       GstStructure* config = gst_buffer_pool_get_config(pool.get());
       gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
-      functions.set_allocation.call(config, exportable_allocation);
+      functions.set_allocation.call(config, kExportableAllocation);
       offer_pool(query, pool.get(), config);
     } catch (const Error& error) {
       why_not_exportable_ = error.what();  // Told with the first frame that has to be copied.
@@ -95,7 +95,7 @@ class CudaRung : public Rung {
   }
 
   std::shared_ptr<Memory> share_memory(GstMemory* memory) const {
-    require(cuda().allocation_of.call(memory) == exportable_allocation,
+    require(cuda().allocation_of.call(memory) == kExportableAllocation,
             "the CUDA memory cannot be exported, as {}", why_not_exportable_);
     int descriptor = -1;  // The memory keeps it.
     require(cuda().export_memory.call(memory, &descriptor), "exporting the CUDA memory failed");
@@ -106,8 +106,8 @@ class CudaRung : public Rung {
   static void finish_writes(GstMemory* memory) {
     // What the CPU wrote reaches the card only when the memory is next mapped for CUDA.
     GstMapInfo map;
-    if (GST_MEMORY_FLAG_IS_SET(memory, needs_upload)) {
-      require(gst_memory_map(memory, &map, static_cast<GstMapFlags>(GST_MAP_READ | map_cuda)),
+    if (GST_MEMORY_FLAG_IS_SET(memory, kNeedsUpload)) {
+      require(gst_memory_map(memory, &map, static_cast<GstMapFlags>(GST_MAP_READ | kMapCuda)),
               "uploading the CUDA memory failed");
       gst_memory_unmap(memory, &map);
     }

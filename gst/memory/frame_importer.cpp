@@ -11,8 +11,8 @@
 namespace clnn::gst {
 namespace {
 
-constexpr bool has_va = CLNN_HAS_VA;
-constexpr bool has_cuda = CLNN_HAS_CUDA;
+constexpr bool kHasVa = CLNN_HAS_VA;
+constexpr bool kHasCuda = CLNN_HAS_CUDA;
 
 }  // namespace
 
@@ -21,9 +21,9 @@ Ref<GstCaps> FrameImporter::caps(ZeroCopy policy) {
   const auto add = [&](Ref<GstCaps> more) { gst_caps_append(caps.get(), more.release()); };
   if (policy != ZeroCopy::off) {
     add(supported_caps(CLNN_CAPS_FEATURE_CL_MEMORY));
-    if (has_va)
-      add(supported_caps(va_memory_feature, {GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_P010_10LE}));
-    if (has_cuda) add(supported_caps(cuda_memory_feature));
+    if (kHasVa)
+      add(supported_caps(kVaMemoryFeature, {GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_P010_10LE}));
+    if (kHasCuda) add(supported_caps(kCudaMemoryFeature));
     add(linear_dma_buf_caps());
   }
   add(supported_caps());
@@ -37,8 +37,8 @@ FrameImporter::FrameImporter(const Element& element, std::shared_ptr<Engine> eng
   // The first rung that holds a buffer's memory takes it, whatever the caps say. Below the last
   // comes a mapping to the host, which the device reads in place or else gets a copy of.
   ladder_.push_back(make_cl_rung(engine_));
-  if constexpr (has_va) ladder_.push_back(make_va_rung(engine_, policy != ZeroCopy::require));
-  if constexpr (has_cuda) ladder_.push_back(make_cuda_rung(engine_));
+  if constexpr (kHasVa) ladder_.push_back(make_va_rung(engine_, policy != ZeroCopy::require));
+  if constexpr (kHasCuda) ladder_.push_back(make_cuda_rung(engine_));
   ladder_.push_back(make_dma_buf_rung(engine_));
 }
 
@@ -118,7 +118,7 @@ void FrameImporter::propose_allocation(GstPad* sink, GstQuery* query) {
   // all the same. Otherwise only downstream may allow strides, as the buffers travel on.
   const bool system_caps = has_feature(caps, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY);
   const bool on_gpu =
-      !system_caps || (has_va && policy_ != ZeroCopy::off && VaDisplay::upstream_of(sink).handle);
+      !system_caps || (kHasVa && policy_ != ZeroCopy::off && VaDisplay::upstream_of(sink).handle);
   const bool allow_strides =
       on_gpu && !gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
   if (allow_strides) gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);

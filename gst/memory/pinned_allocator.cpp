@@ -10,7 +10,7 @@
 namespace clnn::gst {
 namespace {
 
-constexpr size_t max_spare_blocks = 32;
+constexpr size_t kMaxSpareBlocks = 32;
 
 class Blocks {
  public:
@@ -27,7 +27,7 @@ class Blocks {
 
   void give_back(std::unique_ptr<PinnedMemory> block) {
     const std::lock_guard lock(mutex_);
-    if (spare_.size() < max_spare_blocks) spare_.push_back(std::move(block));
+    if (spare_.size() < kMaxSpareBlocks) spare_.push_back(std::move(block));
   }
 
  private:

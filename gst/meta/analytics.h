@@ -5,11 +5,11 @@
 
 #include "gst/meta/objects.h"
 
-// The GstAnalytics half of gst/meta/objects.h. The functions exist only if has_analytics.
+// The GstAnalytics half of gst/meta/objects.h. The functions exist only if kHasAnalytics.
 
 namespace clnn::gst {
 
-constexpr bool has_analytics = CLNN_HAS_ANALYTICS;
+constexpr bool kHasAnalytics = CLNN_HAS_ANALYTICS;
 
 // Sets each object's region_id to the id of its new detection.
 void attach_analytics(GstBuffer* buffer, std::span<Object> objects);

@@ -14,8 +14,8 @@ namespace {
 using RegionMeta = GstVideoRegionOfInterestMeta;
 
 // The names of a region's parameters are DL Streamer's.
-constexpr const char* detection_parameter = "detection";
-constexpr const char* track_parameter = "object_id";
+constexpr const char* kDetectionParameter = "detection";
+constexpr const char* kTrackParameter = "object_id";
 
 std::vector<RegionMeta*> region_metas(GstBuffer* buffer) {
   std::vector<RegionMeta*> metas;
@@ -49,7 +49,7 @@ void attach_region(GstBuffer* buffer, Size picture, const Object& object) {
   const double width = picture.width;
   const double height = picture.height;
   GstStructure* detection =
-      gst_structure_new(detection_parameter,                              //
+      gst_structure_new(kDetectionParameter,                              //
                         "x_min", G_TYPE_DOUBLE, object.box.left / width,  //
                         "y_min", G_TYPE_DOUBLE, object.box.top / height,  //
                         "x_max", G_TYPE_DOUBLE, object.box.right / width, "y_max", G_TYPE_DOUBLE,
@@ -63,7 +63,7 @@ void attach_region(GstBuffer* buffer, Size picture, const Object& object) {
   gst_video_region_of_interest_meta_add_param(meta, detection);
   if (object.track_id) {
     gst_video_region_of_interest_meta_add_param(
-        meta, gst_structure_new(track_parameter, "id", G_TYPE_INT,
+        meta, gst_structure_new(kTrackParameter, "id", G_TYPE_INT,
                                 static_cast<int>(*object.track_id), nullptr));
   }
 }
@@ -93,7 +93,7 @@ Object read_region(RegionMeta* meta, Size picture) {
       .label = meta->roi_type ? g_quark_to_string(meta->roi_type) : "",
       .region_id = meta->id};
   int number = 0;
-  if (const auto* found = gst_video_region_of_interest_meta_get_param(meta, detection_parameter)) {
+  if (const auto* found = gst_video_region_of_interest_meta_get_param(meta, kDetectionParameter)) {
     object.box = refined(object.box, found, picture);
     double confidence = 0;
     if (gst_structure_get_double(found, "confidence", &confidence)) {
@@ -101,7 +101,7 @@ Object read_region(RegionMeta* meta, Size picture) {
     }
     if (gst_structure_get_int(found, "label_id", &number)) object.label_id = number;
   }
-  const auto* track = gst_video_region_of_interest_meta_get_param(meta, track_parameter);
+  const auto* track = gst_video_region_of_interest_meta_get_param(meta, kTrackParameter);
   if (track && gst_structure_get_int(track, "id", &number) && number > 0) object.track_id = number;
   return object;
 }
@@ -116,7 +116,7 @@ Rect whole_pixels(const Box& box) {
 
 void attach_objects(GstBuffer* buffer, Size picture, std::span<const Object> objects) {
   std::vector<Object> inside = clipped(objects, picture);
-  if constexpr (has_analytics) {
+  if constexpr (kHasAnalytics) {
     attach_analytics(buffer, inside);
   } else {
     int next_id = 0;
@@ -131,7 +131,7 @@ std::vector<Object> read_objects(GstBuffer* buffer, Size picture) {
   std::vector<Object> objects;
   for (RegionMeta* meta : region_metas(buffer)) objects.push_back(read_region(meta, picture));
   restore_regions(buffer, objects);
-  if constexpr (has_analytics) merge_analytics(buffer, objects);
+  if constexpr (kHasAnalytics) merge_analytics(buffer, objects);
   for (Object& object : objects) {
     object.label = OwnedString(g_utf8_make_valid(object.label.c_str(), -1)).get();
     if (object.confidence && !std::isfinite(*object.confidence)) object.confidence.reset();

@@ -10,20 +10,20 @@ namespace clnn::gst {
 namespace {
 
 // All light, so that one dark ink can be read on each.
-constexpr std::array<Color, 10> palette{{{46, 230, 140},
-                                         {255, 140, 200},
-                                         {255, 200, 40},
-                                         {170, 160, 255},
-                                         {255, 150, 70},
-                                         {70, 200, 255},
-                                         {190, 235, 60},
-                                         {255, 120, 120},
-                                         {90, 235, 225},
-                                         {230, 150, 255}}};
-constexpr Color ink{16, 16, 16};
+constexpr std::array<Color, 10> kPalette{{{46, 230, 140},
+                                          {255, 140, 200},
+                                          {255, 200, 40},
+                                          {170, 160, 255},
+                                          {255, 150, 70},
+                                          {70, 200, 255},
+                                          {190, 235, 60},
+                                          {255, 120, 120},
+                                          {90, 235, 225},
+                                          {230, 150, 255}}};
+constexpr Color kInk{16, 16, 16};
 
 // Captions avoid only so many others, which keeps a crowded frame cheap.
-constexpr size_t max_avoided_captions = 64;
+constexpr size_t kMaxAvoidedCaptions = 64;
 
 int round_down(int value, int step) { return value / step * step; }
 int round_up(int value, int step) { return round_down(value + step - 1, step); }
@@ -73,9 +73,9 @@ Rect place_tab(Size tab, const Rect& box, Size picture, Size grid, std::span<con
 }  // namespace
 
 Color object_color(const Object& object) {
-  if (object.track_id) return palette[*object.track_id % palette.size()];
+  if (object.track_id) return kPalette[*object.track_id % kPalette.size()];
   const guint key = object.label_id ? *object.label_id : g_str_hash(object.label.c_str());
-  return palette[key % palette.size()];
+  return kPalette[key % kPalette.size()];
 }
 
 void draw_boxes(Canvas& canvas, std::span<const Object> objects, int line_width) {
@@ -103,9 +103,9 @@ void draw_captions(Canvas& canvas, Size picture, std::span<const Object> objects
     const Size size{round_up(mask.size.width + 2 * margin, grid.width),
                     round_up(mask.size.height + margin / 2, grid.height)};
     const Rect tab = place_tab(size, on_grid(object.box, grid), picture, grid, taken);
-    if (taken.size() < max_avoided_captions) taken.push_back(tab);
+    if (taken.size() < kMaxAvoidedCaptions) taken.push_back(tab);
     canvas.fill(tab, object_color(object));
-    canvas.blend(mask, tab.x + margin, tab.y + (tab.height - mask.size.height) / 2, ink);
+    canvas.blend(mask, tab.x + margin, tab.y + (tab.height - mask.size.height) / 2, kInk);
   }
 }
 

@@ -10,7 +10,7 @@ namespace clnn::gst {
 namespace {
 
 // Track ids never repeat, so the cache must forget.
-constexpr size_t cache_limit_bytes = size_t{4} << 20;
+constexpr size_t kCacheLimitBytes = size_t{4} << 20;
 
 }  // namespace
 
@@ -36,7 +36,7 @@ TextMasks::TextMasks(int font_size_pixels, int max_width) : font_size_pixels_(fo
 
 const Mask& TextMasks::mask(const std::string& text) {
   if (const auto found = cache_.find(text); found != cache_.end()) return found->second;
-  if (cached_bytes_ > cache_limit_bytes) {
+  if (cached_bytes_ > kCacheLimitBytes) {
     cache_.clear();
     cached_bytes_ = 0;
   }

@@ -8,7 +8,7 @@ namespace {
 
 using SharedEngine = std::shared_ptr<Engine>;
 
-constexpr const char* engine_field = "engine";
+constexpr const char* kEngineField = "engine";
 
 GType shared_engine_type() {
   static const GType type = g_boxed_type_register_static(
@@ -37,15 +37,15 @@ void ask_application(GstElement* element, const char* type) {
 }  // namespace
 
 Ref<GstContext> make_engine_context(SharedEngine engine) {
-  auto context = adopt(gst_context_new(engine_context_type, TRUE));
-  gst_structure_set(gst_context_writable_structure(context.get()), engine_field,
+  auto context = adopt(gst_context_new(kEngineContextType, TRUE));
+  gst_structure_set(gst_context_writable_structure(context.get()), kEngineField,
                     shared_engine_type(), &engine, nullptr);
   return context;
 }
 
 SharedEngine engine_of(const GstContext* context) {
-  if (!context || !gst_context_has_context_type(context, engine_context_type)) return nullptr;
-  const GValue* value = gst_structure_get_value(gst_context_get_structure(context), engine_field);
+  if (!context || !gst_context_has_context_type(context, kEngineContextType)) return nullptr;
+  const GValue* value = gst_structure_get_value(gst_context_get_structure(context), kEngineField);
   if (!value || !G_VALUE_HOLDS(value, shared_engine_type())) return nullptr;
   return *static_cast<const SharedEngine*>(g_value_get_boxed(value));
 }
@@ -74,10 +74,10 @@ SharedEngine EngineSlot::find_shared(const std::string& selector) const {
   GstElement* element = owner_.element();
   for (const char* pad_name : {"sink", "src"}) {
     SharedEngine engine =
-        engine_of(peer_context(pad_of(element, pad_name).get(), engine_context_type).get());
+        engine_of(peer_context(pad_of(element, pad_name).get(), kEngineContextType).get());
     if (fits(engine, selector)) return engine;
   }
-  ask_application(element, engine_context_type);
+  ask_application(element, kEngineContextType);
   SharedEngine engine = given();
   return fits(engine, selector) ? engine : nullptr;
 }
@@ -86,7 +86,7 @@ SharedEngine EngineSlot::find_shared(const std::string& selector) const {
 VaDisplay EngineSlot::find_display(bool needed) const {
   VaDisplay upstream = VaDisplay::upstream_of(pad_of(owner_.element(), "sink").get());
   if (upstream.handle || !needed) return upstream;
-  ask_application(owner_.element(), VaDisplay::context_type);
+  ask_application(owner_.element(), VaDisplay::kContextType);
   const std::lock_guard lock(mutex_);
   return given_display_;
 }
@@ -108,7 +108,7 @@ void EngineSlot::set_context(const GstContext* context) {
 bool EngineSlot::answer(GstQuery* query) const {
   const char* type = nullptr;
   if (GST_QUERY_TYPE(query) != GST_QUERY_CONTEXT || !gst_query_parse_context_type(query, &type) ||
-      !g_str_equal(type, engine_context_type)) {
+      !g_str_equal(type, kEngineContextType)) {
     return false;
   }
   const std::lock_guard lock(mutex_);

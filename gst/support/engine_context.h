@@ -15,7 +15,7 @@ class Engine;
 
 namespace clnn::gst {
 
-constexpr const char* engine_context_type = "clnn.engine";
+constexpr const char* kEngineContextType = "clnn.engine";
 
 // Give it to gst_element_set_context(), on a pipeline or an element, to choose the engine.
 Ref<GstContext> make_engine_context(std::shared_ptr<Engine> engine);
@@ -26,7 +26,7 @@ std::shared_ptr<Engine> engine_of(const GstContext* context);
 // How one element comes by its engine and shares it. Safe to use from any thread.
 class EngineSlot {
  public:
-  static constexpr const char* selector_description =
+  static constexpr const char* kSelectorDescription =
       "auto, gpu, cpu, or an index or part of a name from `clnn devices`";
 
   explicit EngineSlot(Element& owner) : owner_(owner) {}

@@ -9,7 +9,7 @@
 namespace clnn::gst {
 
 template <typename T, typename... Others>
-constexpr bool is_one_of = (std::is_same_v<T, Others> || ...);
+constexpr bool kIsOneOf = (std::is_same_v<T, Others> || ...);
 
 // One reference to a GObject or a GstMiniObject. Make it with adopt() or share().
 template <typename T>
@@ -25,7 +25,7 @@ class Ref {
   }
   ~Ref() {
     if (!pointer_) return;
-    if constexpr (is_mini_object) {
+    if constexpr (kIsMiniObject) {
       gst_mini_object_unref(GST_MINI_OBJECT_CAST(pointer_));
     } else {
       g_object_unref(pointer_);
@@ -40,7 +40,7 @@ class Ref {
 
   static T* add_reference(T* pointer) {
     if (!pointer) return nullptr;
-    if constexpr (is_mini_object) {
+    if constexpr (kIsMiniObject) {
       gst_mini_object_ref(GST_MINI_OBJECT_CAST(pointer));
     } else {
       g_object_ref(static_cast<gpointer>(pointer));
@@ -49,8 +49,8 @@ class Ref {
   }
 
  private:
-  static constexpr bool is_mini_object = is_one_of<T, GstBuffer, GstCaps, GstContext, GstEvent,
-                                                   GstMemory, GstMessage, GstQuery, GstSample>;
+  static constexpr bool kIsMiniObject = kIsOneOf<T, GstBuffer, GstCaps, GstContext, GstEvent,
+                                                 GstMemory, GstMessage, GstQuery, GstSample>;
 
   T* pointer_ = nullptr;
 };

@@ -5,7 +5,7 @@
 namespace clnn::gst {
 
 VaDisplay VaDisplay::of(const GstContext* context) {
-  if (!context || !gst_context_has_context_type(context, context_type)) return {};
+  if (!context || !gst_context_has_context_type(context, kContextType)) return {};
   const GstStructure* fields = gst_context_get_structure(context);
   const GValue* object = gst_structure_get_value(fields, "gst-display");
   if (object && G_VALUE_HOLDS_OBJECT(object)) return of(GST_OBJECT(g_value_get_object(object)));
@@ -22,7 +22,7 @@ VaDisplay VaDisplay::of(GstObject* gst_va_display) {
 }
 
 VaDisplay VaDisplay::upstream_of(GstPad* sink) {
-  return of(peer_context(sink, context_type).get());
+  return of(peer_context(sink, kContextType).get());
 }
 
 }  // namespace clnn::gst

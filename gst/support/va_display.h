@@ -8,7 +8,7 @@ namespace clnn::gst {
 
 // The display of GStreamer's `va` elements, learnt without linking their library.
 struct VaDisplay {
-  static constexpr const char* context_type = "gst.va.display.handle";
+  static constexpr const char* kContextType = "gst.va.display.handle";
 
   // Each gives an empty display if there is none.
   static VaDisplay of(const GstContext* context);

@@ -14,8 +14,8 @@ namespace clnn::gst {
 // Every format whose samples are whole bytes or little-endian words on a regular grid.
 const std::vector<GstVideoFormat>& supported_formats();
 
-constexpr const char* va_memory_feature = "memory:VAMemory";
-constexpr const char* cuda_memory_feature = "memory:CUDAMemory";
+constexpr const char* kVaMemoryFeature = "memory:VAMemory";
+constexpr const char* kCudaMemoryFeature = "memory:CUDAMemory";
 
 // Those formats, in system memory or with a caps feature.
 Ref<GstCaps> supported_caps(const char* feature = nullptr,

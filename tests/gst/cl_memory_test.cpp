@@ -168,7 +168,7 @@ TEST_F(ClMemory, UploadUsesAndReportsTheApplicationsContext) {
                      CL_MEM_CONTEXT, sizeof(cl_context), &used, nullptr);
   EXPECT_EQ(used, own.get());
 
-  const auto query = adopt(gst_query_new_context(engine_context_type));
+  const auto query = adopt(gst_query_new_context(kEngineContextType));
   ASSERT_TRUE(gst_pad_peer_query(upload.get()->sinkpad, query.get()));
   GstContext* answer = nullptr;
   gst_query_parse_context(query.get(), &answer);

@@ -36,7 +36,8 @@ class Descriptors : public rig::Test {
 
   void start(const char* feature, const char* format = "format=NV12") {
     harness.emplace("cldetect name=d model=" + tiny_model() + " dump-input=" + folder / "");
-    harness->set_caps(fmt::format("video/x-raw({}),width=128,height=128,{}", feature, format));
+    harness->set_caps(
+        fmt::format("video/x-raw({}),width=128,height=128,framerate=25/1,{}", feature, format));
   }
 
   // The buffer holds blue_from(left).
@@ -90,7 +91,7 @@ TEST_F(Descriptors, ATiledDmaBufIsNotNegotiated) {
   const Harness detector("cldetect model=" + tiny_model());
   const auto tiled = adopt(gst_caps_from_string(
       "video/x-raw(memory:DMABuf),format=DMA_DRM,drm-format=NV12:0x0100000000000002,width=128,"
-      "height=128"));
+      "height=128,framerate=25/1"));
   EXPECT_FALSE(gst_pad_peer_query_accept_caps(detector.get()->srcpad, tiled.get()));
 }
 

@@ -22,17 +22,17 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 constexpr Size square{128, 128};
-constexpr std::array<Rgb, 4> corner_colors{
+constexpr std::array<Rgb, 4> kCornerColors{
     {{245, 10, 10}, {20, 240, 20}, {220, 220, 220}, {20, 20, 235}}};
 
 // The colours go clockwise from the top left.
 Picture quadrants(Size size) {
-  Picture picture(size, corner_colors[0]);
+  Picture picture(size, kCornerColors[0]);
   const int x = size.width / 2;
   const int y = size.height / 2;
-  picture.fill({x, 0, size.width - x, y}, corner_colors[1]);
-  picture.fill({x, y, size.width - x, size.height - y}, corner_colors[2]);
-  picture.fill({0, y, x, size.height - y}, corner_colors[3]);
+  picture.fill({x, 0, size.width - x, y}, kCornerColors[1]);
+  picture.fill({x, y, size.width - x, size.height - y}, kCornerColors[2]);
+  picture.fill({0, y, x, size.height - y}, kCornerColors[3]);
   return picture;
 }
 
@@ -42,7 +42,7 @@ std::array<int, 4> corners(const Picture& seen, int tolerance = 5) {
   std::array<int, 4> found{-1, -1, -1, -1};
   for (int corner = 0; corner < 4; ++corner) {
     for (int color = 0; color < 4; ++color) {
-      if (distance(pixels[corner], corner_colors[color]) <= tolerance) found[corner] = color;
+      if (distance(pixels[corner], kCornerColors[color]) <= tolerance) found[corner] = color;
     }
   }
   return found;
@@ -121,7 +121,7 @@ TEST_F(Detect, LetterboxesByTheDisplayedShape) {
   const std::string wide = video_caps("RGB", square, "pixel-aspect-ratio=2/1");
   start("resize=letterbox-top-left pad-value=7", wide);
   detect();
-  EXPECT_EQ(seen().at(4, 60), corner_colors[3]);
+  EXPECT_EQ(seen().at(4, 60), kCornerColors[3]);
   EXPECT_EQ(seen().at(4, 68), (Rgb{7, 7, 7}));
 }
 
@@ -184,6 +184,16 @@ TEST_F(Detect, ReadsLabelFilesAsEditorsSaveThem) {
   }
 }
 
+TEST_F(Detect, TunesIntoTheUsersCacheOnlyWhenAsked) {
+  const std::string cache = folder / "tuning.json";
+  start("tuning-cache=" + cache);
+  const size_t untuned = detect().size();
+  EXPECT_FALSE(std::filesystem::exists(cache));
+  start("tuning=tune tuning-cache=" + cache);
+  EXPECT_EQ(detect().size(), untuned);
+  EXPECT_THAT(read_text(cache), HasSubstr(Engine::open()->info().name));
+}
+
 TEST_F(Detect, SaysWhichDeviceItRunsOn) {
   Harness& harness = start();
   detect();
@@ -201,7 +211,7 @@ TEST_F(Detect, TakesThePipelinesEngineAndTellsItsNeighbours) {
   gst_element_set_context(pipeline.element("first").get(), make_engine_context(own).get());
   pipeline.play();
 
-  const auto query = adopt(gst_query_new_context(engine_context_type));
+  const auto query = adopt(gst_query_new_context(kEngineContextType));
   const auto pad = adopt(gst_element_get_static_pad(pipeline.element("second").get(), "src"));
   ASSERT_TRUE(gst_pad_query(pad.get(), query.get()));
   GstContext* context = nullptr;

@@ -77,7 +77,7 @@ class Reference : public testing::Test {
 
 TEST_F(Reference, TheMainPipelineFindsThePeopleOfPets09) {
   Pipeline pipeline(fmt::format("{} ! {} ! cloverlay ! clpublish file-path={} ! fakesink name=sink",
-                                decode("media/pets09_s2l1.mp4"), yolox(pets_settings),
+                                decode("media/pets09_s2l1.mp4"), yolox(kPetsSettings),
                                 folder / "out.jsonl"));
   pipeline.run();
   ASSERT_THAT(pipeline.messages.errors, IsEmpty());
@@ -106,7 +106,7 @@ TEST_F(Reference, NvidiasDecoderFeedsTheDetectorWithNoCopy) {
     SCOPED_TRACE(decoder + " with zero-copy=" + policy);
     Pipeline pipeline(
         fmt::format(R"(filesrc location="{}" ! {} ! {} zero-copy={} ! fakesink name=sink)",
-                    path("media/pets09_s2l1.mp4"), decoder, yolox(pets_settings), policy));
+                    path("media/pets09_s2l1.mp4"), decoder, yolox(kPetsSettings), policy));
     pipeline.run();
     EXPECT_THAT(pipeline.messages.errors, IsEmpty());
     expect_pets_reference(pipeline.frames, path("expected/yolox_nano.pets09_s2l1.json"));

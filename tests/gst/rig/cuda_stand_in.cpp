@@ -14,12 +14,12 @@
 namespace clnn::gst::test {
 namespace {
 
-constexpr int plain_allocation = 1;
-constexpr int exportable_allocation = 2;
-constexpr const char* allocation_field = "cuda-alloc-method";
+constexpr int kPlainAllocation = 1;
+constexpr int kExportableAllocation = 2;
+constexpr const char* kAllocationField = "cuda-alloc-method";
 
 struct MemoryState {
-  int allocation = plain_allocation;
+  int allocation = kPlainAllocation;
   std::vector<uint8_t> pending;
 };
 
@@ -32,9 +32,9 @@ GstFlowReturn alloc_buffer(GstBufferPool* pool, GstBuffer** buffer, GstBufferPoo
   const OwnedStructure config(gst_buffer_pool_get_config(pool));
   guint size = 0;
   gst_buffer_pool_config_get_params(config.get(), nullptr, &size, nullptr, nullptr);
-  int allocation = plain_allocation;
-  gst_structure_get_int(config.get(), allocation_field, &allocation);
-  *buffer = make_cuda_buffer(size, allocation == exportable_allocation).release();
+  int allocation = kPlainAllocation;
+  gst_structure_get_int(config.get(), kAllocationField, &allocation);
+  *buffer = make_cuda_buffer(size, allocation == kExportableAllocation).release();
   return GST_FLOW_OK;
 }
 
@@ -47,7 +47,7 @@ Ref<GstBuffer> make_cuda_buffer(size_t bytes, bool exportable) {
   if (ftruncate(descriptor, static_cast<off_t>(bytes)) != 0) g_warning("Cannot size a memory file");
   GstMemory* memory = gst_fd_allocator_alloc(allocator.get(), descriptor, bytes, {});
   gst_mini_object_set_qdata(GST_MINI_OBJECT(memory), state_quark(),
-                            new MemoryState{exportable ? exportable_allocation : plain_allocation},
+                            new MemoryState{exportable ? kExportableAllocation : kPlainAllocation},
                             [](gpointer data) { delete static_cast<MemoryState*>(data); });
   auto buffer = adopt(gst_buffer_new());
   gst_buffer_append_memory(buffer.get(), memory);
@@ -69,14 +69,14 @@ GstBufferPool* gst_cuda_buffer_pool_new(GstObject* /*context*/) {
 }
 
 void gst_buffer_pool_config_set_cuda_alloc_method(GstStructure* config, int allocation) {
-  gst_structure_set(config, allocation_field, G_TYPE_INT, allocation, nullptr);
+  gst_structure_set(config, kAllocationField, G_TYPE_INT, allocation, nullptr);
 }
 
 int gst_cuda_memory_get_alloc_method(GstMemory* memory) { return state(memory).allocation; }
 
 gboolean gst_cuda_memory_export(GstMemory* memory, int* descriptor) {
   *descriptor = gst_fd_memory_get_fd(memory);
-  return state(memory).allocation == exportable_allocation;
+  return state(memory).allocation == kExportableAllocation;
 }
 
 void gst_cuda_memory_sync(GstMemory* memory) {

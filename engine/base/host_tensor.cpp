@@ -90,6 +90,16 @@ void HostTensor::set(int64_t index, double value) {
   }
 }
 
+HostTensor HostTensor::cropped(const Shape& shape) const {
+  require(std::equal(shape.begin(), shape.end(), shape_.begin(), shape_.end(), std::less_equal()),
+          "a tensor of shape {} has no part of shape {}", to_string(shape_), to_string(shape));
+  HostTensor part(shape, numeric_);
+  int64_t next = 0;
+  for_each_offset(shape, row_major_strides(shape_), 0,
+                  [&](int64_t at) { part.copy(next++, *this, at); });
+  return part;
+}
+
 void HostTensor::pack_as(const Shape& shape, const Packing& packing,
                          std::span<std::byte> bytes) const {
   visit_type(packing.type, [&]<typename Element>(Element element) {

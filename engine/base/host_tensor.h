@@ -48,6 +48,9 @@ class HostTensor {
     }
   }
 
+  // The first `shape[axis]` entries along each axis. Throws Error if it has fewer.
+  HostTensor cropped(const Shape& shape) const;
+
   // Integers saturate at the limits of the packing's type.
   void pack(const Packing& packing, std::span<std::byte> bytes) const {
     pack_as(shape_, packing, bytes);

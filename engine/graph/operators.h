@@ -108,6 +108,16 @@ struct TopIndices {
   int64_t count = 0;
 };
 
+// Greedy suppression of overlapping boxes. Inputs: scores [B, C, N, 1] and corners [B, C, N, 4],
+// the lower two first. The output [B, C, limit, 1] holds the kept boxes' numbers, best first, then
+// -1.
+struct Suppress {
+  static constexpr std::string_view kName = "suppress";
+  int64_t limit = 0;
+  float iou_threshold = 0;
+  float score_threshold = 0;  // A box must be above it.
+};
+
 // Inputs: data, and indices of the output's shape that replace the index along the axis. Negative
 // indices count from the end, and those out of range are clamped.
 struct Gather {
@@ -181,8 +191,8 @@ namespace clnn {
 using Operator =
     std::variant<op::Input, op::Constant, op::Conv, op::Dense, op::MatMul, op::Pool, op::Resample,
                  op::Elementwise, op::Reduce, op::Softmax, op::LayerNorm, op::TopIndices,
-                 op::Gather, op::Reshape, op::Transpose, op::Slice, op::Expand, op::Concat, op::Pad,
-                 op::BestClass, op::KeepAbove, op::Custom>;
+                 op::Suppress, op::Gather, op::Reshape, op::Transpose, op::Slice, op::Expand,
+                 op::Concat, op::Pad, op::BestClass, op::KeepAbove, op::Custom>;
 
 // Conv's and Dense's inputs before the epilogue's operands.
 constexpr size_t kFirstEpilogueInput = 3;

@@ -37,6 +37,24 @@ void for_each_tap(const op::Window& window, int64_t output, Visit visit) {
   }
 }
 
+// The positions of the values, from the largest down.
+std::vector<double> best_first(const std::vector<double>& values) {
+  std::vector<size_t> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](size_t a, size_t b) { return values[a] > values[b]; });
+  return {order.begin(), order.end()};
+}
+
+bool overlaps(const float* a, const float* b, float iou_threshold) {
+  const auto area = [](const float* box) { return (box[2] - box[0]) * (box[3] - box[1]); };
+  const auto side = [&](int axis) {
+    return std::max(std::min(a[axis + 2], b[axis + 2]) - std::max(a[axis], b[axis]), 0.0F);
+  };
+  const float common = side(0) * side(1);
+  return common > iou_threshold * (area(a) + area(b) - common);
+}
+
 class Reference {
  public:
   Reference(std::span<const HostTensor* const> inputs, const TensorType& type)
@@ -177,11 +195,27 @@ class Reference {
   }
 
   void operator()(const op::TopIndices& op) {
-    map_lines(op.axis, [](std::vector<double>& x) {
-      std::vector<size_t> order(x.size());
-      std::iota(order.begin(), order.end(), 0);
-      std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return x[a] > x[b]; });
-      x.assign(order.begin(), order.end());
+    map_lines(op.axis, [](std::vector<double>& x) { x = best_first(x); });
+  }
+
+  void operator()(const op::Suppress& op) {
+    const float* corners = in(1).reals().data();
+    map_lines(2, [&](std::vector<double>& scores) {
+      const auto overlap = [&](double a, double b) {
+        return overlaps(corners + 4 * static_cast<size_t>(a), corners + 4 * static_cast<size_t>(b),
+                        op.iou_threshold);
+      };
+      std::vector<double> kept;
+      for (const double box : best_first(scores)) {
+        if (std::ssize(kept) == op.limit ||
+            !(scores[static_cast<size_t>(box)] > op.score_threshold))
+          break;
+        if (std::none_of(kept.begin(), kept.end(), std::bind_front(overlap, box)))
+          kept.push_back(box);
+      }
+      corners += 4 * scores.size();
+      kept.resize(scores.size(), -1);
+      scores = kept;
     });
   }
 

@@ -106,6 +106,12 @@ class Rules {
     return {with_extent(real(0), op.axis, op.count), Numeric::integer};
   }
 
+  TensorType operator()(const op::Suppress& op) const {
+    const Shape& scores = real(0, 4);
+    expect(scores[3] == 1 && real(1) == with_extent(scores, 3, 4) && op.limit <= scores[2]);
+    return {with_extent(scores, 2, op.limit), Numeric::integer};
+  }
+
   TensorType operator()(const op::Gather& op) const {
     const Shape& data = input(0).shape;
     const Shape& indices = input(1).shape;

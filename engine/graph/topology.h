@@ -31,6 +31,10 @@ struct Port {
   DataType type = DataType::f32;
 };
 
+// An output whose length depends on the data has room for the most that it can hold. One more
+// output, of this name, then gives the shape of the part that is in use.
+inline std::string shape_output_name(const std::string& output) { return output + ":shape"; }
+
 // A network for one sample, with static shapes. A node's inputs come before it.
 class Topology {
  public:

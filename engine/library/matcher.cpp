@@ -8,9 +8,9 @@ namespace clnn {
 
 std::span<const KernelFamily* const> kernel_families() {
   static constexpr const KernelFamily* kTable[] = {
-      &kConvMma, &kConvMmaStreaming, &kConvBlocked, &kDepthwise,   &kConvDirect, &kMatMul,
-      &kPool,    &kResample,    &kElementwise, &kGather,     &kReduce,
-      &kSoftmax, &kLayerNorm,   &kTopIndices,  &kBestClass,  &kKeepAbove,
+      &kConvMma,   &kConvMmaStreaming, &kConvBlocked, &kDepthwise, &kConvDirect, &kMatMul,
+      &kPool,      &kResample,         &kElementwise, &kGather,    &kReduce,     &kSoftmax,
+      &kLayerNorm, &kTopIndices,       &kSuppress,    &kBestClass, &kKeepAbove,
   };
   return kTable;
 }

@@ -10,18 +10,6 @@ namespace {
 
 constexpr int64_t kOldestOpset = 7;
 
-const Lowerings& lowerings() {
-  static const Lowerings all = [] {
-    Lowerings merged;
-    for (const auto part : {arithmetic_lowerings, filter_lowerings, matrix_lowerings,
-                            reduction_lowerings, sampling_lowerings, shape_lowerings}) {
-      merged.merge(part());
-    }
-    return merged;
-  }();
-  return all;
-}
-
 Shape input_shape(const OnnxPort& port, const Shape* bound) {
   Shape shape = bound != nullptr ? *bound : port.shape;
   if (!shape.empty() && shape[0] == kDynamicExtent) shape[0] = 1;
@@ -60,13 +48,30 @@ class Importer {
       const Value value = convert(find(port.name).value, numeric_of(port.type));
       topology_.add_output(port.name, value.id(), port.type);
     }
+    for (const OnnxPort& port : model_.outputs) add_shape_output(port.name);
     return std::move(topology_);
   }
 
  private:
+  void define(const std::string& name, const TypedValue& value) {
+    values_.insert_or_assign(name, value);
+    topology_.name_value(name, value.value.id());
+  }
+
   void define(const std::string& name, NodeId id, DataType type) {
-    values_.insert_or_assign(name, TypedValue{{topology_, id}, type});
-    topology_.name_value(name, id);
+    define(name, {{topology_, id}, type});
+  }
+
+  void add_shape_output(const std::string& name) {
+    const auto [value, type, length] = find(name);
+    if (!length) return;
+    std::vector<Value> extents;
+    for (const int64_t extent : value.shape()) {
+      extents.push_back(extent == length->extent
+                            ? length->used
+                            : length->used.make_filled({1}, static_cast<double>(extent)));
+    }
+    topology_.add_output(shape_output_name(name), concat(extents, 0).id(), DataType::i64);
   }
 
   TypedValue find(const std::string& name) {
@@ -103,7 +108,7 @@ class Importer {
     for (size_t number = 0; number < node.outputs.size(); ++number) {
       if (!context.wants_output(number)) continue;
       require(number < outputs.size(), "its output {} is not supported", number);
-      define(node.outputs[number], outputs[number].id(), context.output_type(outputs[number]));
+      define(node.outputs[number], context.typed_output(outputs[number]));
     }
   }
 

@@ -89,38 +89,8 @@ Outputs cast(NodeContext& node, DataType to) {
     return converted;
   }
   // Narrow integers wrap around.
-  const double range = size_of(to) == 1 ? 256 : 65536;
-  const double least = to == DataType::u8 || to == DataType::u16 ? 0 : -range / 2;
-  return floor_mod(converted - least, converted.make_scalar(range)) + least;
-}
-
-// A quantisation's scale or zero point, ready to broadcast.
-Value quantization_input(NodeContext& node, size_t number) {
-  require(!node.flag("block_size"), "blocked quantisation is not supported");
-  const Value values = convert(node.input(number), Numeric::real);
-  return along_axis(values, values.size() == 1 ? 0 : node.axis(1), node.input(0).rank());
-}
-
-Outputs quantize(NodeContext& node) {
-  constexpr int64_t kOnnxUint8 = 2;
-  const int64_t stated = node.integer("output_dtype", 0);
-  const DataType type = node.has_input(2) ? node.input_type(2)
-                                          : data_type_from_onnx(stated != 0 ? stated : kOnnxUint8);
-  require(size_of(type) <= 2 && numeric_of(type) == Numeric::integer,
-          "quantisation to {} is not supported", name_of(type));
-  node.set_output_type(type);
-  Value x =
-      compute(Opcode::round, {convert(node.input(0), Numeric::real) / quantization_input(node, 1)});
-  if (node.has_input(2)) x = x + quantization_input(node, 2);
-  const double range = size_of(type) == 1 ? 256 : 65536;
-  const double least = type == DataType::u8 || type == DataType::u16 ? 0 : -range / 2;
-  return convert(clamp(x, least, least + range - 1), Numeric::integer);
-}
-
-Outputs dequantize(NodeContext& node) {
-  Value x = convert(node.input(0), Numeric::real);
-  if (node.has_input(2)) x = x - quantization_input(node, 2);
-  return x * quantization_input(node, 1);
+  const auto [least, most] = narrow_integer_range(to);
+  return floor_mod(converted - least, converted.make_scalar(most - least + 1)) + least;
 }
 
 Outputs batch_normalization(NodeContext& node) {
@@ -159,7 +129,7 @@ Lowerings arithmetic_lowerings() {
        }},
       {"Clip", clip},
       {"Cos", direct<Opcode::cos>},
-      {"DequantizeLinear", dequantize},
+
       {"Div", direct<Opcode::div>},
       {"Dropout", dropout},
       {"Elu", [](Node& node) -> Outputs { return elu(node.input(0), node.real("alpha", 1)); }},
@@ -205,7 +175,7 @@ Lowerings arithmetic_lowerings() {
       {"Or", direct<Opcode::max>},
       {"PRelu", [](Node& node) -> Outputs { return leaky(node.input(0), node.input(1)); }},
       {"Pow", power},
-      {"QuantizeLinear", quantize},
+
       {"Reciprocal",
        [](Node& node) -> Outputs { return node.input(0).make_scalar(1) / node.input(0); }},
       {"Relu", [](Node& node) -> Outputs { return max(node.input(0), 0); }},

@@ -14,8 +14,16 @@ struct AxisChange {
   int64_t to = 1;
   double scale = 1;
 
-  bool changes() const { return from != to || scale != 1; }
+  // The part of the axis to keep, from 0 to 1, for tf_crop_and_resize.
+  double crop_start = 0;
+  double crop_end = 1;
+
+  bool changes() const { return from != to || scale != 1 || crop_start != 0 || crop_end != 1; }
 };
+
+bool crops(NodeContext& node) {
+  return node.text("coordinate_transformation_mode", "") == "tf_crop_and_resize";
+}
 
 // Before opset 11 there was one way to map coordinates, and one to round them.
 bool is_modern(NodeContext& node) { return node.opset() >= 11; }
@@ -30,6 +38,10 @@ double source_position(NodeContext& node, const AxisChange& axis, double at) {
   if (mode == "asymmetric") return at / axis.scale;
   if (mode == "pytorch_half_pixel") return axis.to > 1 ? centred : 0;
   if (mode == "align_corners") return axis.to > 1 ? at * (from - 1) / (length - 1) : 0;
+  if (mode == "tf_crop_and_resize") {
+    return std::lerp(axis.crop_start, axis.crop_end, axis.to > 1 ? at / (length - 1) : 0.5) *
+           (from - 1);
+  }
   if (mode == "tf_half_pixel_for_nn") return centred + 0.5;
   require(mode == "half_pixel_symmetric", "the coordinate mode \"{}\" is not supported", mode);
   return centred + from / 2 * (1 - static_cast<double>(axis.to) / length);
@@ -116,10 +128,31 @@ std::vector<AxisChange> axis_changes(NodeContext& node) {
     const double length = scales[i] * static_cast<double>(change.from);
     require(length >= 1 && length < 1 << 20, "the new size is out of range");
     change.scale = scales[i];
+    if (crops(node)) {
+      const HostTensor& region = node.constant(1);
+      require(region.size() == 2 * std::ssize(axes), "it needs a start and an end for each axis");
+      change.crop_start = region.at(static_cast<int64_t>(i));
+      change.crop_end = region.at(static_cast<int64_t>(i + axes.size()));
+    }
     change.to =
         sizes.empty() ? static_cast<int64_t>(static_cast<float>(length)) : std::lround(length);
   }
   return changes;
+}
+
+// Replaces what a crop took from outside the picture.
+Value extrapolate(NodeContext& node, Value x, const std::vector<AxisChange>& axes) {
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    if (!axes[axis].changes()) continue;
+    HostTensor inside({axes[axis].to});
+    for (int64_t at = 0; at < inside.size(); ++at) {
+      const double position = source_position(node, axes[axis], static_cast<double>(at));
+      inside.set(at, position >= 0 && position <= static_cast<double>(axes[axis].from - 1) ? 1 : 0);
+    }
+    const Value mask = along_axis(node.make_constant(std::move(inside)), axis, x.rank());
+    x = x * mask + (-mask + 1) * node.real("extrapolation_value", 0);
+  }
+  return x;
 }
 
 Outputs resize(NodeContext& node) {
@@ -139,7 +172,7 @@ Outputs resize(NodeContext& node) {
                   with_extent(shape, axis, axes[axis].to));
     }
   }
-  return convert(x, node.input(0).numeric());
+  return convert(crops(node) ? extrapolate(node, x, axes) : x, node.input(0).numeric());
 }
 
 // One coordinate of a sampling grid, in pixels.
@@ -151,8 +184,13 @@ Value grid_position(NodeContext& node, int64_t coordinate, int64_t extent) {
   const Value position =
       unit * ((node.flag("align_corners") ? size - 1 : size) / 2) + (size - 1) / 2;
   const std::string padding = node.text("padding_mode", "zeros");
-  require(padding != "reflection", "reflection padding is not supported");
-  return padding == "border" ? min(max(position, 0), size - 1) : position;
+  if (padding == "zeros") return position;
+  if (padding == "border" || extent == 1) return min(max(position, 0), size - 1);
+  const double margin = node.flag("align_corners") ? 0 : 0.5;
+  const double span = size - 1 + 2 * margin;
+  const Value folded = compute(
+      Opcode::fmod, {compute(Opcode::abs, {position + margin}), grid.make_scalar(2 * span)});
+  return min(max(-compute(Opcode::abs, {folded - span}) + (span - margin), 0), size - 1);
 }
 
 Outputs grid_sample(NodeContext& node) {

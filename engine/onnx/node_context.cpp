@@ -1,6 +1,27 @@
 #include "engine/onnx/node_context.h"
 
+#include <algorithm>
+
 namespace clnn {
+
+const Lowerings& lowerings() {
+  static const Lowerings all = [] {
+    Lowerings merged;
+    for (const auto part :
+         {arithmetic_lowerings, filter_lowerings, matrix_lowerings, quantized_lowerings,
+          reduction_lowerings, sampling_lowerings, shape_lowerings, suppression_lowerings}) {
+      merged.merge(part());
+    }
+    return merged;
+  }();
+  return all;
+}
+
+std::pair<double, double> narrow_integer_range(DataType type) {
+  const double count = size_of(type) == 1 ? 256 : 65536;
+  const double least = type == DataType::u8 || type == DataType::u16 ? 0 : -count / 2;
+  return {least, least + count - 1};
+}
 
 size_t normalize_axis(int64_t axis, size_t rank) {
   const auto count = static_cast<int64_t>(rank);
@@ -62,8 +83,32 @@ std::optional<double> NodeContext::scalar(const std::string& name, size_t input_
   return constant(input_number).at(0);
 }
 
+Value NodeContext::lower_as(const std::string& type, const std::vector<Value>& inputs) const {
+  NodeContext other(node_, integer("opset", opset_), topology_, {});
+  for (const Value& input : inputs) other.inputs_.emplace_back(TypedValue{input, DataType::f32});
+  return lowerings().at(type)(other).values.at(0);
+}
+
+TypedValue NodeContext::typed_output(const Value& output) const {
+  TypedValue typed{output, output_type(output), output_length_};
+  for (const auto& input : inputs_) {
+    if (!input || !input->length) continue;
+    // These would mix the unused entries into the others, and still keep the axis.
+    const bool mixes = node_.type.ends_with("Softmax") || node_.type.ends_with("Normalization") ||
+                       node_.type == "TopK";
+    require(
+        !mixes && (!typed.length || typed.length->used.id() == input->length->used.id()) &&
+            std::count(output.shape().begin(), output.shape().end(), input->length->extent) == 1,
+        "it needs the number of boxes that NonMaxSuppression kept, which is not known when the "
+        "model is "
+        "built; export the model without its post-processing");
+    typed.length = input->length;
+  }
+  return typed;
+}
+
 DataType NodeContext::output_type(const Value& output) const {
-  if (output_type_) return *output_type_;
+  if (output_type_ && numeric_of(*output_type_) == output.numeric()) return *output_type_;
   if (has_input(0) && numeric_of(input_type(0)) == output.numeric()) return input_type(0);
   return output.numeric() == Numeric::real ? DataType::f32 : DataType::i64;
 }

@@ -12,9 +12,16 @@
 
 namespace clnn {
 
+// How much is in use of the one axis that has this extent.
+struct Length {
+  Value used;
+  int64_t extent = 0;
+};
+
 struct TypedValue {
   Value value;
   DataType type;
+  std::optional<Length> length;
 };
 
 // One ONNX node, as the function that lowers it sees it. Every accessor throws Error where the
@@ -70,16 +77,23 @@ class NodeContext {
 
   // Without it, a result has input 0's type where that fits, else f32 or i64.
   void set_output_type(DataType type) { output_type_ = type; }
-  DataType output_type(const Value& output) const;
+  void set_output_length(Length length) { output_length_ = length; }
+  // A length that depends on the data passes from the inputs to the output.
+  TypedValue typed_output(const Value& output) const;
+
+  // What another operator gives for these inputs, with this node's attributes.
+  Value lower_as(const std::string& type, const std::vector<Value>& inputs) const;
 
  private:
   const TypedValue& typed_input(size_t number) const;
+  DataType output_type(const Value& output) const;
 
   const OnnxNode& node_;
   int64_t opset_;
   Topology& topology_;
   std::vector<std::optional<TypedValue>> inputs_;
   std::optional<DataType> output_type_;
+  std::optional<Length> output_length_;
 };
 
 // A negative axis counts from the end.
@@ -97,9 +111,16 @@ using Lowerings = std::map<std::string, Outputs (*)(NodeContext&)>;
 Lowerings arithmetic_lowerings();
 Lowerings filter_lowerings();
 Lowerings matrix_lowerings();
+Lowerings quantized_lowerings();
 Lowerings reduction_lowerings();
 Lowerings sampling_lowerings();
 Lowerings shape_lowerings();
+Lowerings suppression_lowerings();
+// All of the above.
+const Lowerings& lowerings();
+
+// The least and the greatest value of an integer type of 8 or 16 bits.
+std::pair<double, double> narrow_integer_range(DataType type);
 
 // A one-dimensional `values`, shaped to broadcast along one axis of a tensor of `rank`.
 Value along_axis(Value values, size_t axis, size_t rank);

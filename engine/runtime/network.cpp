@@ -159,7 +159,14 @@ HostTensor Network::read_output(std::string_view name) {
   require(last_samples_ > 0, "the network has not run yet");
   last_done_.wait();
   const std::lock_guard lock(shared_->mutex);
-  return read_samples(*shared_->queue, *shared_->replay, port, last_samples_);
+  const auto read = [&](const ProgramPort& each) {
+    return read_samples(*shared_->queue, *shared_->replay, each, last_samples_);
+  };
+  for (const ProgramPort& shape : program_->outputs()) {
+    if (last_samples_ == 1 && shape.name == shape_output_name(port.name))
+      return read(port).cropped(read(shape).integers());
+  }
+  return read(port);
 }
 
 }  // namespace clnn

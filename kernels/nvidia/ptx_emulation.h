@@ -3,12 +3,18 @@
 // too early.
 
 #define PTX_EMULATED
+#define UNROLL _Pragma("unroll 1")  // PoCL takes minutes over dozens of unrolled barriers.
 
 #define WARP_STATE local uint exchange[6 * GROUP_SIZE]
 #define SHARED_POINTER local char*
 #define shared_pointer(array) ((local char*)(array))
 
-static float2 unpack_halves(uint pair) { return vload_half2(0, (const half*)&pair); }
+static float from_half(uint bits) {
+  const float size = (bits & 0x7c00) == 0x7c00 ? NAN : as_float((bits & 0x7fff) << 13) * 0x1p112f;
+  return bits & 0x8000 ? -size : size;
+}
+
+static float2 unpack_halves(uint pair) { return (float2)(from_half(pair), from_half(pair >> 16)); }
 
 static uint pack_halves(float2 values) {
   uint pair;

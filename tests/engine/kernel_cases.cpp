@@ -161,6 +161,14 @@ void top_indices(GraphMaker& graph) {
       add_node(op::TopIndices{1, 40}, {expand(graph.input({2, 1}), {2, 300})}));  // All ties.
 }
 
+void suppress(GraphMaker& graph) {
+  for (const auto [boxes, limit] : {std::array{2, 2}, {40, 40}, {300, 9}}) {
+    const Value corners = expand(graph.input({2, 1, boxes, 4}), {2, 3, boxes, 4});
+    graph.output(
+        add_node(op::Suppress{limit, 0.1F, -0.5F}, {graph.input({2, 3, boxes, 1}), corners}));
+  }
+}
+
 void score_filter(GraphMaker& graph) {
   for (const auto [rows, classes] : {std::array{2, 2}, {128, 80}, {300, 7}}) {
     const Value threshold = graph.input({1});
@@ -194,6 +202,7 @@ const std::map<std::string, void (*)(GraphMaker&)> kCases{
     {"reductions", reductions},
     {"top_indices", top_indices},
     {"normalizations", normalizations},
+    {"suppress", suppress},
     {"score_filter", score_filter},
 };
 

@@ -12,10 +12,15 @@ executable('dump_kernels', 'dump_kernels.cpp',
 )
 
 engine_test = executable('engine_test',
+  'detector_test.cpp',
   'kernel_test.cpp',
+  'model_file_test.cpp',
+  'network_test.cpp',
   'node_test.cpp',
+  'passes_test.cpp',
   'random_graph_test.cpp',
   'source_test.cpp',
+  'tuner_test.cpp',
   dependencies: kernel_cases_dep,
   override_options: 'optimization=0',
 )

@@ -9,6 +9,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/onnx/node_context.h"
 #include "tests/engine/kernel_cases.h"
 
 namespace clnn::test {
@@ -28,6 +29,21 @@ TEST(PortableKernels, AreValidGlslEs) {
     std::fputs(text.c_str(), validator);
     EXPECT_EQ(pclose(validator), 0) << name;
   }
+}
+
+std::string operator_table() {
+  std::string table = "| Kind | Operators |\n|---|---|\n";
+  for (const auto& [kind, lowerings] :
+       {std::pair("Arithmetic", arithmetic_lowerings), std::pair("Windows", filter_lowerings),
+        std::pair("Matrices", matrix_lowerings), std::pair("Reductions", reduction_lowerings),
+        std::pair("Sampling", sampling_lowerings), std::pair("Shapes", shape_lowerings),
+        std::pair("Suppression", suppression_lowerings),
+        std::pair("Quantised", quantized_lowerings)}) {
+    std::string names;
+    for (const auto& entry : lowerings()) names += (names.empty() ? "" : ", ") + entry.first;
+    table += fmt::format("| {} | {} |\n", kind, names);
+  }
+  return table;
 }
 
 class SourceTree : public testing::Test {
@@ -65,6 +81,13 @@ TEST_F(SourceTree, EachFolderIncludesOnlyThoseBelowIt) {
       }
     }
   }
+}
+
+TEST_F(SourceTree, TheDocsListTheOperatorsOfTheCode) {
+  const std::string table = operator_table();
+  EXPECT_NE(read_file(root_ / "docs/operators.md").find("\n\n" + table + "\n"), std::string::npos)
+      << "docs/operators.md must hold this table:\n"
+      << table;
 }
 
 }  // namespace

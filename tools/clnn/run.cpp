@@ -58,6 +58,8 @@ void run(const Options& options) {
   std::filesystem::create_directories(options.output_dir);
   Json outputs = Json::array();
   for (const ProgramPort& port : network.program().outputs()) {
+    // The model's own outputs come first. Several samples need the shapes that follow them.
+    if (batch == 1 && outputs.size() == model.outputs.size()) break;
     const HostTensor tensor = network.read_output(port.name);
     const std::filesystem::path file = options.output_dir / fmt::format("{}.npy", outputs.size());
     write_npy(file, tensor, port.type);

@@ -144,6 +144,26 @@ Dispatch dispatch_top_indices(const Problem& problem, const Parameters& /*parame
                     default_group_size(problem.device));
 }
 
+std::string_view reject_suppress(const Problem& problem) {
+  return std::get<op::Suppress>(problem.step.op).limit > kMaxTopCount
+             ? "keeps 4096 boxes of a class at most"
+             : "";
+}
+
+Dispatch dispatch_suppress(const Problem& problem, const Parameters& /*parameters*/) {
+  const Step& step = problem.step;
+  const auto& suppress = std::get<op::Suppress>(step.op);
+  KernelBuilder kernel(problem.device, "portable/suppress.cl", 1);
+  kernel.integer("limit", suppress.limit);
+  kernel.real("iou_threshold", suppress.iou_threshold);
+  kernel.real("score_threshold", suppress.score_threshold);
+  kernel.integer("corner_stride", step.inputs[1].strides[3]);
+  kernel.shared_array("int", "kept", round_up(suppress.limit, 512));
+  return over_lines(kernel,
+                    {{"src", step.inputs[0]}, {"boxes", step.inputs[1]}, {"dst", step.output}}, 2,
+                    default_group_size(problem.device));
+}
+
 Dispatch dispatch_best_class(const Problem& problem, const Parameters& parameters) {
   const Step& step = problem.step;
   KernelBuilder kernel(problem.device, "portable/best_class.cl", 1);
@@ -186,6 +206,10 @@ const KernelFamily kTopIndices{.name = "top_indices",
                                .implements = is<op::TopIndices>,
                                .rejection = reject_top_indices,
                                .dispatch = dispatch_top_indices};
+const KernelFamily kSuppress{.name = "suppress",
+                             .implements = is<op::Suppress>,
+                             .rejection = reject_suppress,
+                             .dispatch = dispatch_suppress};
 const KernelFamily kKeepAbove{
     .name = "keep_above", .implements = is<op::KeepAbove>, .dispatch = dispatch_keep_above};
 

@@ -1,0 +1,125 @@
+// A lost fusion or an extra copy must fail like a wrong number.
+
+#include <gmock/gmock.h>
+
+#include "engine/graph/reference.h"
+#include "engine/library/describe.h"
+#include "engine/onnx/import.h"
+#include "engine/passes/passes.h"
+#include "engine/runtime/program.h"
+#include "engine/runtime/step_runner.h"
+#include "engine/tasks/detection_model.h"
+#include "tests/engine/graph_maker.h"
+#include "tests/engine/tiers.h"
+#include "tests/support/shared_data.h"
+
+namespace clnn::test {
+namespace {
+
+using testing::ElementsAre;
+
+class Passes : public testing::Test, public GraphMaker {
+ protected:
+  // Also checks that the rewrites keep the result.
+  std::vector<std::string> launches(Tier tier = Tier::cpu) {
+    const std::vector<HostTensor> inputs = random_inputs();
+    const auto expected = evaluate(topology, inputs);
+    const auto actual = evaluate(fuse(pair_stem_pixels(cancel_slices(simplify(topology)))), inputs);
+    for (size_t i = 0; i < expected.size(); ++i) EXPECT_LE(relative_error(actual[i], expected[i]), 1e-5);
+
+    std::vector<std::string> names;
+    for (const Step& step : plan_steps(topology, facts_of(tier), {.reorder_inputs = true}).steps) {
+      names.push_back(describe(step));
+    }
+    return names;
+  }
+};
+
+TEST_F(Passes, PaddingBatchNormActivationAndResidualJoinTheConvolution) {
+  const Value x = input({1, 8, 5, 5});
+  const Value sum = conv(pad(x, {0, 0, 1, 1}, {0, 0, 1, 1}), 8, {3}, {3});
+  output(silu(sum * weights({8, 1, 1}) + weights({8, 1, 1})) + x);
+  EXPECT_THAT(launches(), ElementsAre("conv 3x3 8>8 silu+add"));
+}
+
+TEST_F(Passes, AValueWithAnotherReaderIsNotFusedAway) {
+  const Value sum = conv(input({1, 8, 4, 4}), 8);
+  output(sigmoid(sum));
+  output(sum);
+  EXPECT_THAT(launches(), ElementsAre("conv 1x1 8>8", "sigmoid"));
+}
+
+TEST_F(Passes, SplitAndConcatNeedNoKernel) {
+  const Value both = conv(input({1, 8, 4, 4}), 16);
+  const Value second = slice(both, 1, 8, 8);
+  output(conv(concat({slice(both, 1, 0, 8), second, conv(second, 8)}, 1), 4));
+  EXPECT_THAT(launches(Tier::tensor_cores), ElementsAre("conv 1x1 8>16", "conv 1x1 8>8", "conv 1x1 24>4"));
+}
+
+TEST_F(Passes, AValueInTwoConcatsIsCopiedOnce) {
+  const Value x = conv(input({1, 8, 4, 4}), 8);
+  output(conv(concat({x, x}, 1), 8));
+  EXPECT_THAT(launches(), ElementsAre("conv 1x1 8>8", "copy", "conv 1x1 16>8"));
+}
+
+TEST_F(Passes, TheFocusStemBecomesOneConvolution) {
+  const Value x = input({1, 3, 8, 12});
+  const auto quarter = [&](int64_t y, int64_t across) { return slice(slice(x, 2, y, 4, 2), 3, across, 6, 2); };
+  output(square_conv(concat({quarter(0, 0), quarter(1, 0), quarter(0, 1), quarter(1, 1)}, 1), 8, 3));
+  EXPECT_THAT(launches(), ElementsAre("conv 6x6/2 3>8"));
+  EXPECT_THAT(launches(Tier::tensor_cores), ElementsAre("conv 6x3/2 8>8"));
+}
+
+TEST_F(Passes, APoolingPyramidIsAChainOfSmallWindows) {
+  const Value x = input({1, 8, 9, 9});
+  for (const int64_t size : {5, 9, 13}) output(add_node(op::Pool{op::Pool::Kind::max, same(size), same(size)}, {x}));
+  EXPECT_THAT(launches(), testing::IsSupersetOf(std::vector<std::string>(3, "pool 5x5 8>8")));
+}
+
+TEST_F(Passes, AWrittenOutLayerNormIsRecognised) {
+  const auto mean = [](Value each) { return add_node(op::Reduce{op::Reduce::Kind::mean, 1}, {each}); };
+  const Value x = input({3, 16});
+  const Value deviation = x - mean(x);
+  output(deviation / sqrt(mean(deviation * deviation) + 1e-5) * weights({16}) + weights({16}));
+  EXPECT_THAT(launches(), ElementsAre("layer_norm"));
+}
+
+TEST_F(Passes, StatisticsStayInFp32UnderFp16) {
+  const Value x = dense(input({3, 16}), 16);
+  output(dense(x / sqrt(add_node(op::Reduce{op::Reduce::Kind::sum, 1}, {x * x})), 16));
+  const std::vector<Step> steps = plan_steps(topology, facts_of(Tier::tensor_cores), {.reorder_inputs = true}).steps;
+  std::vector<DataType> types;
+  for (const Step& step : steps) types.push_back(step.output.type);
+  EXPECT_THAT(types, ElementsAre(DataType::f16, DataType::f32, DataType::f32, DataType::f16, DataType::f32));
+}
+
+TEST_F(Passes, AChainNeedsMemoryForTwoValuesAndNoBufferPassesTheLimit) {
+  Value x = input({1, 8, 16, 16});
+  for (int layer = 0; layer < 10; ++layer) x = conv(x, 8);
+  output(x);
+  const Layout layout = plan_steps(topology, facts_of(Tier::cpu), {.reorder_inputs = true});
+  constexpr size_t kValue = 4 * 8 * 16 * 16 * sizeof(float);
+  constexpr size_t kOne = kValue + kOverreadBytes;
+  EXPECT_THAT(plan_memory(layout, 4, 1 << 20).buffer_bytes, testing::UnorderedElementsAre(kOne, kOne, kOne + kValue));
+  EXPECT_THAT(plan_memory(layout, 4, kOne).buffer_bytes, ElementsAre(kOne, kOne, kOne, kOne));
+  EXPECT_THROW(plan_memory(layout, 4, kValue / 2), std::runtime_error);
+}
+
+TEST(YoloxNano, IsOneLaunchForEachLayerAndNoCopy) {
+  SHARED_FILE_OR_SKIP(path, "models/yolox_nano.onnx");
+  const Topology topology = prepare_detection_model(read_onnx_model(path)).topology;
+  for (const Tier tier : {Tier::cpu, Tier::tensor_cores}) {
+    const DeviceInfo device = facts_of(tier);
+    const Layout layout = plan_steps(topology, device, {.reorder_inputs = true});
+    EXPECT_LE(layout.steps.size(), 113 + 3 + 2 + 2);  // Convolutions, pools, resizes and the filter.
+    for (const Step& step : layout.steps) {
+      EXPECT_NE(describe(step), "copy");
+      EXPECT_NE(match({step, device})[0].family, &kConvDirect) << step.name;
+    }
+    const std::vector<size_t> buffers = plan_memory(layout, 1, 1 << 30).buffer_bytes;
+    EXPECT_LE(*std::max_element(buffers.begin(), buffers.end()), 4 << 20);
+  }
+}
+
+}  // namespace
+}  // namespace clnn::test

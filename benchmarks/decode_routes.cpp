@@ -14,7 +14,8 @@
 namespace clnn::gst {
 namespace {
 
-constexpr const char* usage = "Usage: decode_routes MODEL H264_VIDEO [STREAMS=1] [DECODER=nvh264dec]";
+constexpr const char* usage =
+    "Usage: decode_routes MODEL H264_VIDEO [STREAMS=1] [DECODER=nvh264dec]";
 
 struct Setup {
   std::string model;
@@ -54,8 +55,9 @@ void run_until(GstElement* pipeline, GstState state, GstMessageType end) {
 
 OwnedStructure statistics(GstElement* pipeline, int stream) {
   GstStructure* stats = nullptr;
-  g_object_get(adopt(gst_bin_get_by_name(GST_BIN(pipeline), fmt::format("d{}", stream).c_str())).get(),
-               "stats", &stats, nullptr);
+  g_object_get(
+      adopt(gst_bin_get_by_name(GST_BIN(pipeline), fmt::format("d{}", stream).c_str())).get(),
+      "stats", &stats, nullptr);
   return OwnedStructure(stats);
 }
 

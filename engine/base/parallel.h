@@ -17,7 +17,8 @@ void for_each_in_parallel(size_t count, size_t threads, Work work) {
     for (size_t i = next++; i < count; i = next++) work(i);
   };
   std::vector<std::future<void>> helpers;
-  for (size_t i = 1; i < std::min(threads, count); ++i) helpers.push_back(std::async(std::launch::async, take_turns));
+  for (size_t i = 1; i < std::min(threads, count); ++i)
+    helpers.push_back(std::async(std::launch::async, take_turns));
   take_turns();
   for (auto& helper : helpers) helper.get();
 }

@@ -35,27 +35,31 @@ std::string problem_key(const Problem& problem) {
   const TensorView& input = problem.step.inputs[0];
   const TensorView& output = problem.step.output;
   return fmt::format("{}: {} {} to {} {}, batch {}", describe(problem.step), name_of(input.type),
-                     to_string(input.shape), name_of(output.type), to_string(output.shape), problem.batch);
+                     to_string(input.shape), name_of(output.type), to_string(output.shape),
+                     problem.batch);
 }
 
 TuningCache::TuningCache(fs::path file)
     : file_(file.empty() ? cache_directory() / "tuning.json" : std::move(file)),
       entries_(read_entries(file_).value_or(Entries{})) {}
 
-std::optional<size_t> TuningCache::find(const Problem& problem, const std::vector<Choice>& choices) const {
+std::optional<size_t> TuningCache::find(const Problem& problem,
+                                        const std::vector<Choice>& choices) const {
   const auto device = entries_.find(problem.device.name);
   if (device == entries_.end()) return {};
   const auto entry = device->second.find(problem_key(problem));
   for (size_t i = 0; entry != device->second.end() && i < choices.size(); ++i) {
-    if (choices[i].family->name == entry->second.kernel && choices[i].parameters == entry->second.parameters) return i;
+    if (choices[i].family->name == entry->second.kernel &&
+        choices[i].parameters == entry->second.parameters)
+      return i;
   }
   return {};
 }
 
 void TuningCache::insert(const Problem& problem, const Choice& choice, double microseconds) {
   for (Entries* entries : {&entries_, &added_}) {
-    (*entries)[problem.device.name][problem_key(problem)] = {std::string(choice.family->name), choice.parameters,
-                                                             std::round(microseconds * 10) / 10};
+    (*entries)[problem.device.name][problem_key(problem)] = {
+        std::string(choice.family->name), choice.parameters, std::round(microseconds * 10) / 10};
   }
 }
 

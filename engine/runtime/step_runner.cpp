@@ -27,7 +27,10 @@ HostTensor random_values(const TensorView& view, std::minstd_rand& random) {
 }  // namespace
 
 StepRunner::StepRunner(Engine& engine, const Problem& problem, int distinct_samples, unsigned seed)
-    : engine_(engine), problem_(problem), samples_(distinct_samples), queue_(engine.device().make_queue(true)) {
+    : engine_(engine),
+      problem_(problem),
+      samples_(distinct_samples),
+      queue_(engine.device().make_queue(true)) {
   const auto block_of = [&](const TensorView& view) -> Block& {
     Block& block = blocks_[view.storage];
     block.sample_bytes = view.sample_stride * size_of(view.type);
@@ -45,8 +48,10 @@ StepRunner::StepRunner(Engine& engine, const Problem& problem, int distinct_samp
     block.memory = engine.device().allocate(problem.batch * block.sample_bytes + 2 * kGuardBytes);
     queue_->write(*block.memory, 0, block.host);
     for (int sample = samples_; sample < problem.batch; ++sample) {
-      queue_->write(*block.memory, kGuardBytes + sample * block.sample_bytes,
-                    std::span(block.host).subspan(kGuardBytes + sample % samples_ * block.sample_bytes, block.sample_bytes));
+      queue_->write(
+          *block.memory, kGuardBytes + sample * block.sample_bytes,
+          std::span(block.host)
+              .subspan(kGuardBytes + sample % samples_ * block.sample_bytes, block.sample_bytes));
     }
   }
   queue_->finish();
@@ -56,13 +61,16 @@ std::vector<HostTensor> StepRunner::inputs(int sample) const {
   std::vector<HostTensor> all;
   for (const TensorView& view : problem_.step.inputs) {
     all.push_back(view.constant ? *view.constant
-                                : HostTensor::unpack(view.shape, in_block(view, sample), blocks_.at(view.storage).host));
+                                : HostTensor::unpack(view.shape, in_block(view, sample),
+                                                     blocks_.at(view.storage).host));
   }
   return all;
 }
 
 void StepRunner::load(const Dispatch& dispatch) {
-  kernel_ = engine_.compile_context().build(to_opencl(dispatch.source), kOpenClOptions)->make_kernel(kEntryPoint);
+  kernel_ = engine_.compile_context()
+                .build(to_opencl(dispatch.source), kOpenClOptions)
+                ->make_kernel(kEntryPoint);
   grid_ = dispatch.grid;
   constants_.clear();
   size_t next = 1;
@@ -77,7 +85,8 @@ void StepRunner::load(const Dispatch& dispatch) {
       kernel_->set_argument(next++, 0);
     } else {
       const auto* real = std::get_if<float>(&argument);
-      kernel_->set_argument(next++, real != nullptr ? KernelArgument(*real) : std::get<int32_t>(argument));
+      kernel_->set_argument(next++,
+                            real != nullptr ? KernelArgument(*real) : std::get<int32_t>(argument));
     }
   }
 }
@@ -96,12 +105,14 @@ StepRunner::Outcome StepRunner::run() {
   Outcome outcome;
   const size_t element = size_of(view.type);
   const auto inner = std::find(view.strides.begin(), view.strides.end(), 1) - view.strides.begin();
-  const Shape allowed = view.spare > 0 ? with_extent(view.shape, inner, view.shape[inner] + view.spare) : view.shape;
+  const Shape allowed =
+      view.spare > 0 ? with_extent(view.shape, inner, view.shape[inner] + view.spare) : view.shape;
   for (int sample = 0; sample < samples_; ++sample) {
     const Packing packing = in_block(view, sample);
     outcome.outputs.push_back(HostTensor::unpack(view.shape, packing, bytes));
-    for_each_offset(allowed, packing.strides, packing.offset,
-                    [&](int64_t at) { std::copy_n(&block.host[at * element], element, &bytes[at * element]); });
+    for_each_offset(allowed, packing.strides, packing.offset, [&](int64_t at) {
+      std::copy_n(&block.host[at * element], element, &bytes[at * element]);
+    });
   }
   outcome.wrote_outside = bytes != block.host;
   return outcome;
@@ -109,7 +120,8 @@ StepRunner::Outcome StepRunner::run() {
 
 double StepRunner::time_microseconds(int runs) {
   kernel_->set_argument(0, problem_.batch);
-  for (int run = 0; run < runs; ++run) queue_->launch(*kernel_, grid_(problem_.batch), problem_.step.name);
+  for (int run = 0; run < runs; ++run)
+    queue_->launch(*kernel_, grid_(problem_.batch), problem_.step.name);
   const Event done = queue_->submit();
   done.wait();
   double least = std::numeric_limits<double>::infinity();

@@ -7,7 +7,8 @@ KERNEL {
   WARP_STATE;
   const int lane_id = get_local_id(0) % 32;
   const int rows = samples * dst_rows;
-  const int first_row = (over_channel_tiles(GROUP_ID) * (GROUP_SIZE / 32) + LOCAL_ID / 32) * WARP_ROWS;
+  const int first_row =
+      (over_channel_tiles(GROUP_ID) * (GROUP_SIZE / 32) + LOCAL_ID / 32) * WARP_ROWS;
   const int channel_tile = modulo_channel_tiles(GROUP_ID);
 
   int corners[WARP_ROWS / 8];
@@ -32,7 +33,8 @@ KERNEL {
       UNROLL for (int i = 0; i < WARP_ROWS / 8; ++i) {
         inputs[s][i] = 0;
         if (chunk_bytes(chunk, masks[i]) != 0) {
-          inputs[s][i] = *(global const uint4*)(src_data + (src_offset + corners[i] + chunk_offset(chunk)));
+          inputs[s][i] =
+              *(global const uint4*)(src_data + (src_offset + corners[i] + chunk_offset(chunk)));
         }
       }
     }
@@ -52,5 +54,6 @@ KERNEL {
     weights += STEPS_AT_ONCE * 4 * TILE_CHANNELS;
   }
 
-  FINISH_WARP_TILE(sums, WARP_ROWS / 16, TILE_CHANNELS / 8, first_row, channel_tile * TILE_CHANNELS);
+  FINISH_WARP_TILE(sums, WARP_ROWS / 16, TILE_CHANNELS / 8, first_row,
+                   channel_tile * TILE_CHANNELS);
 }

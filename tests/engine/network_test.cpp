@@ -18,7 +18,8 @@ using testing::ThrowsMessage;
 // Doubles two numbers. Like many exports, it has a batch of 1 built into a Reshape.
 std::shared_ptr<const Program> doubling(int batch = 1) {
   OnnxBuilder model;
-  const std::string flat = model.node("Reshape", {model.input("x", {1, 2, 1}), model.integers({1, 2})});
+  const std::string flat =
+      model.node("Reshape", {model.input("x", {1, 2, 1}), model.integers({1, 2})});
   model.output(model.node("Add", {flat, flat}));
   return Program::build(default_engine(), import_onnx(model.model()), {.batch = batch});
 }
@@ -95,9 +96,12 @@ TEST(Network, SeveralShareOneProgram) {
 
 TEST(Network, NamesWhatIsWrongWithAnInput) {
   Network network(doubling());
-  EXPECT_THAT([&] { network.execute(); }, ThrowsMessage<Error>(HasSubstr("\"x\" has not been set")));
-  EXPECT_THAT([&] { network.set_input("y", pairs({1, 2})); }, ThrowsMessage<Error>(HasSubstr("\"x\"")));
-  EXPECT_THAT([&] { network.set_input("x", pairs({1, 2, 3, 4})); }, ThrowsMessage<Error>(HasSubstr("takes 1x2x1")));
+  EXPECT_THAT([&] { network.execute(); },
+              ThrowsMessage<Error>(HasSubstr("\"x\" has not been set")));
+  EXPECT_THAT([&] { network.set_input("y", pairs({1, 2})); },
+              ThrowsMessage<Error>(HasSubstr("\"x\"")));
+  EXPECT_THAT([&] { network.set_input("x", pairs({1, 2, 3, 4})); },
+              ThrowsMessage<Error>(HasSubstr("takes 1x2x1")));
 }
 
 }  // namespace

@@ -25,7 +25,8 @@ class Passes : public testing::Test, public GraphMaker {
     const std::vector<HostTensor> inputs = random_inputs();
     const auto expected = evaluate(topology, inputs);
     const auto actual = evaluate(fuse(pair_stem_pixels(cancel_slices(simplify(topology)))), inputs);
-    for (size_t i = 0; i < expected.size(); ++i) EXPECT_LE(relative_error(actual[i], expected[i]), 1e-5);
+    for (size_t i = 0; i < expected.size(); ++i)
+      EXPECT_LE(relative_error(actual[i], expected[i]), 1e-5);
 
     std::vector<std::string> names;
     for (const Step& step : plan_steps(topology, facts_of(tier), {.reorder_inputs = true}).steps) {
@@ -53,7 +54,8 @@ TEST_F(Passes, SplitAndConcatNeedNoKernel) {
   const Value both = conv(input({1, 8, 4, 4}), 16);
   const Value second = slice(both, 1, 8, 8);
   output(conv(concat({slice(both, 1, 0, 8), second, conv(second, 8)}, 1), 4));
-  EXPECT_THAT(launches(Tier::tensor_cores), ElementsAre("conv 1x1 8>16", "conv 1x1 8>8", "conv 1x1 24>4"));
+  EXPECT_THAT(launches(Tier::tensor_cores),
+              ElementsAre("conv 1x1 8>16", "conv 1x1 8>8", "conv 1x1 24>4"));
 }
 
 TEST_F(Passes, AValueInTwoConcatsIsCopiedOnce) {
@@ -64,20 +66,26 @@ TEST_F(Passes, AValueInTwoConcatsIsCopiedOnce) {
 
 TEST_F(Passes, TheFocusStemBecomesOneConvolution) {
   const Value x = input({1, 3, 8, 12});
-  const auto quarter = [&](int64_t y, int64_t across) { return slice(slice(x, 2, y, 4, 2), 3, across, 6, 2); };
-  output(square_conv(concat({quarter(0, 0), quarter(1, 0), quarter(0, 1), quarter(1, 1)}, 1), 8, 3));
+  const auto quarter = [&](int64_t y, int64_t across) {
+    return slice(slice(x, 2, y, 4, 2), 3, across, 6, 2);
+  };
+  output(
+      square_conv(concat({quarter(0, 0), quarter(1, 0), quarter(0, 1), quarter(1, 1)}, 1), 8, 3));
   EXPECT_THAT(launches(), ElementsAre("conv 6x6/2 3>8"));
   EXPECT_THAT(launches(Tier::tensor_cores), ElementsAre("conv 6x3/2 8>8"));
 }
 
 TEST_F(Passes, APoolingPyramidIsAChainOfSmallWindows) {
   const Value x = input({1, 8, 9, 9});
-  for (const int64_t size : {5, 9, 13}) output(add_node(op::Pool{op::Pool::Kind::max, same(size), same(size)}, {x}));
+  for (const int64_t size : {5, 9, 13})
+    output(add_node(op::Pool{op::Pool::Kind::max, same(size), same(size)}, {x}));
   EXPECT_THAT(launches(), testing::IsSupersetOf(std::vector<std::string>(3, "pool 5x5 8>8")));
 }
 
 TEST_F(Passes, AWrittenOutLayerNormIsRecognised) {
-  const auto mean = [](Value each) { return add_node(op::Reduce{op::Reduce::Kind::mean, 1}, {each}); };
+  const auto mean = [](Value each) {
+    return add_node(op::Reduce{op::Reduce::Kind::mean, 1}, {each});
+  };
   const Value x = input({3, 16});
   const Value deviation = x - mean(x);
   output(deviation / sqrt(mean(deviation * deviation) + 1e-5) * weights({16}) + weights({16}));
@@ -87,10 +95,12 @@ TEST_F(Passes, AWrittenOutLayerNormIsRecognised) {
 TEST_F(Passes, StatisticsStayInFp32UnderFp16) {
   const Value x = dense(input({3, 16}), 16);
   output(dense(x / sqrt(add_node(op::Reduce{op::Reduce::Kind::sum, 1}, {x * x})), 16));
-  const std::vector<Step> steps = plan_steps(topology, facts_of(Tier::tensor_cores), {.reorder_inputs = true}).steps;
+  const std::vector<Step> steps =
+      plan_steps(topology, facts_of(Tier::tensor_cores), {.reorder_inputs = true}).steps;
   std::vector<DataType> types;
   for (const Step& step : steps) types.push_back(step.output.type);
-  EXPECT_THAT(types, ElementsAre(DataType::f16, DataType::f32, DataType::f32, DataType::f16, DataType::f32));
+  EXPECT_THAT(types, ElementsAre(DataType::f16, DataType::f32, DataType::f32, DataType::f16,
+                                 DataType::f32));
 }
 
 TEST_F(Passes, AChainNeedsMemoryForTwoValuesAndNoBufferPassesTheLimit) {
@@ -100,7 +110,8 @@ TEST_F(Passes, AChainNeedsMemoryForTwoValuesAndNoBufferPassesTheLimit) {
   const Layout layout = plan_steps(topology, facts_of(Tier::cpu), {.reorder_inputs = true});
   constexpr size_t kValue = 4 * 8 * 16 * 16 * sizeof(float);
   constexpr size_t kOne = kValue + kOverreadBytes;
-  EXPECT_THAT(plan_memory(layout, 4, 1 << 20).buffer_bytes, testing::UnorderedElementsAre(kOne, kOne, kOne + kValue));
+  EXPECT_THAT(plan_memory(layout, 4, 1 << 20).buffer_bytes,
+              testing::UnorderedElementsAre(kOne, kOne, kOne + kValue));
   EXPECT_THAT(plan_memory(layout, 4, kOne).buffer_bytes, ElementsAre(kOne, kOne, kOne, kOne));
   EXPECT_THROW(plan_memory(layout, 4, kValue / 2), std::runtime_error);
 }
@@ -111,7 +122,8 @@ TEST(YoloxNano, IsOneLaunchForEachLayerAndNoCopy) {
   for (const Tier tier : {Tier::cpu, Tier::tensor_cores}) {
     const DeviceInfo device = facts_of(tier);
     const Layout layout = plan_steps(topology, device, {.reorder_inputs = true});
-    EXPECT_LE(layout.steps.size(), 113 + 3 + 2 + 2);  // Convolutions, pools, resizes and the filter.
+    EXPECT_LE(layout.steps.size(),
+              113 + 3 + 2 + 2);  // Convolutions, pools, resizes and the filter.
     for (const Step& step : layout.steps) {
       EXPECT_NE(describe(step), "copy");
       EXPECT_NE(match({step, device})[0].family, &kConvDirect) << step.name;

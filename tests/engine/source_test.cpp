@@ -34,13 +34,13 @@ TEST(PortableKernels, AreValidGlslEs) {
 std::string operator_table() {
   std::string table = "| Kind | Operators |\n|---|---|\n";
   for (const auto& [kind, lowerings] :
-       {std::pair("Arithmetic", arithmetic_lowerings), std::pair("Windows", filter_lowerings),
-        std::pair("Matrices", matrix_lowerings), std::pair("Reductions", reduction_lowerings),
-        std::pair("Sampling", sampling_lowerings), std::pair("Shapes", shape_lowerings),
-        std::pair("Suppression", suppression_lowerings),
-        std::pair("Quantised", quantized_lowerings)}) {
+       {std::pair("Arithmetic", arithmetic_lowerings()), std::pair("Windows", filter_lowerings()),
+        std::pair("Matrices", matrix_lowerings()), std::pair("Reductions", reduction_lowerings()),
+        std::pair("Sampling", sampling_lowerings()), std::pair("Shapes", shape_lowerings()),
+        std::pair("Suppression", suppression_lowerings()),
+        std::pair("Quantised", quantized_lowerings())}) {
     std::string names;
-    for (const auto& entry : lowerings()) names += (names.empty() ? "" : ", ") + entry.first;
+    for (const auto& entry : lowerings) names += (names.empty() ? "" : ", ") + entry.first;
     table += fmt::format("| {} | {} |\n", kind, names);
   }
   return table;

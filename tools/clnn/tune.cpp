@@ -1,12 +1,12 @@
 #include <algorithm>
 
+#include "engine/base/error.h"
 #include "engine/runtime/program.h"
+#include "engine/tasks/detection_model.h"
+#include "engine/tasks/detector.h"
 #include "tools/clnn/commands.h"
 #include "tools/clnn/model_inputs.h"
 #include "tools/clnn/report.h"
-#include "engine/tasks/detection_model.h"
-#include "engine/tasks/detector.h"
-#include "engine/base/error.h"
 
 namespace clnn::tool {
 namespace {
@@ -15,7 +15,9 @@ Json report_layer(const Problem& problem, const std::vector<Trial>& trials, size
   Json list = Json::array();
   const Trial* best = nullptr;
   for (const Trial& trial : trials) {
-    list.push_back({{"kernel", trial.choice->family->name}, {"parameters", trial.choice->parameters}, {"estimate", trial.choice->cost}});
+    list.push_back({{"kernel", trial.choice->family->name},
+                    {"parameters", trial.choice->parameters},
+                    {"estimate", trial.choice->cost}});
     if (!trial.failure.empty()) {
       list.back()["failure"] = trial.failure;
       fmt::print(stderr, "     {} is left out: {}\n", to_string(*trial.choice), trial.failure);
@@ -25,8 +27,8 @@ Json report_layer(const Problem& problem, const std::vector<Trial>& trials, size
     if (best == nullptr || trial.microseconds < best->microseconds) best = &trial;
   }
   if (best != nullptr) {
-    fmt::print(stderr, "{:3}  {}: {:.1f} us, from {:.1f}, with {}\n", number, problem_key(problem), best->microseconds,
-               trials[0].microseconds, to_string(*best->choice));
+    fmt::print(stderr, "{:3}  {}: {:.1f} us, from {:.1f}, with {}\n", number, problem_key(problem),
+               best->microseconds, trials[0].microseconds, to_string(*best->choice));
   }
   return {{"problem", problem_key(problem)}, {"trials", list}};
 }
@@ -52,12 +54,15 @@ void tune(const Options& options) {
     if (!options.preset.empty()) throw;
   }
   if (detector) {
-    if (options.batch == 0) build.batch = default_batch(engine->info(), detector->description.recipe.input);
+    if (options.batch == 0)
+      build.batch = default_batch(engine->info(), detector->description.recipe.input);
     Program::build(engine, std::move(detector->topology), build);
   }
   const std::string file = TuningCache(options.tuning_cache).file().string();
-  if (options.json) return print_json({{"device", engine->info().name}, {"cache", file}, {"layers", layers}});
-  fmt::print("{} new layers measured on {}; the choices are in {}\n", layers.size(), engine->info().name, file);
+  if (options.json)
+    return print_json({{"device", engine->info().name}, {"cache", file}, {"layers", layers}});
+  fmt::print("{} new layers measured on {}; the choices are in {}\n", layers.size(),
+             engine->info().name, file);
 }
 
 }  // namespace clnn::tool

@@ -132,6 +132,24 @@ Outputs group_normalization(NodeContext& node, int64_t groups) {
   return reshape(normal, x.shape()) * per_channel(node.input(1)) + per_channel(node.input(2));
 }
 
+// Each round adds the sums that lie twice as far back as in the round before.
+Outputs cumulative_sum(NodeContext& node) {
+  Value x = node.input(0);
+  const Shape axes = node.integers("", 1).value_or(Shape{});
+  require(axes.size() == 1, "the axis must be one integer");
+  const size_t axis = normalize_axis(axes[0], x.rank());
+  const int64_t length = x.extent(axis);
+  const bool reverse = node.flag("reverse");
+  const auto shifted = [&](Value sums, int64_t distance) {
+    const Shape none(x.rank(), 0);
+    const Shape zeros = with_extent(none, axis, distance);
+    return slice(pad(sums, reverse ? none : zeros, reverse ? zeros : none), axis,
+                 reverse ? distance : 0, length);
+  };
+  for (int64_t distance = 1; distance < length; distance *= 2) x = x + shifted(x, distance);
+  return node.flag("exclusive") ? shifted(x, 1) : x;
+}
+
 Outputs top_k(NodeContext& node) {
   const Value x = node.input(0);
   const size_t axis = node.axis(-1);
@@ -151,6 +169,7 @@ Lowerings reduction_lowerings() {
   return {
       {"ArgMax", arg_reduction<Kind::arg_max>},
       {"ArgMin", arg_reduction<Kind::arg_min>},
+      {"CumSum", cumulative_sum},
       {"GlobalAveragePool", global_pool<Kind::mean>},
       {"GlobalMaxPool", global_pool<Kind::max>},
       {"GroupNormalization",

@@ -88,7 +88,7 @@ std::optional<Fit> fit_yolov5(const Evidence& evidence) {
   const auto rows = rows_with_objectness(evidence);
   if (!rows) return {};
   const int64_t count = rows->extent(0);
-  if (count % kAnchors == 0 && is_cell_count(count / kAnchors, evidence.input)) {
+  if (count % kAnchors == 0 && is_cell_count(count / kAnchors, evidence.input, 4, 16)) {
     return Fit{Strength::telling_shape, "it has three rows for each grid cell"};
   }
   if (!evidence.names.empty() && rows->extent(1) == 5 + std::ssize(evidence.names)) {

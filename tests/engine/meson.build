@@ -34,3 +34,5 @@ foreach name, filter : {
 }
   test(name, engine_test, args: '--gtest_filter=' + filter, protocol: 'gtest', timeout: 900)
 endforeach
+test('engine_on_device', engine_test, args: '--gtest_filter=*.Slow*', suite: 'slow',
+  protocol: 'gtest', timeout: 1200)

@@ -99,8 +99,8 @@ TEST_F(Passes, StatisticsStayInFp32UnderFp16) {
       plan_steps(topology, facts_of(Tier::tensor_cores), {.reorder_inputs = true}).steps;
   std::vector<DataType> types;
   for (const Step& step : steps) types.push_back(step.output.type);
-  EXPECT_THAT(types, ElementsAre(DataType::f16, DataType::f32, DataType::f32, DataType::f16,
-                                 DataType::f32));
+  EXPECT_THAT(types, ElementsAre(DataType::f16, DataType::f32, DataType::f32, DataType::f32,
+                                 DataType::f16, DataType::f32));
 }
 
 TEST_F(Passes, AChainNeedsMemoryForTwoValuesAndNoBufferPassesTheLimit) {

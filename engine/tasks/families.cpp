@@ -18,7 +18,7 @@ int64_t cells(Size input, int stride) {
 bool is_cell_count(int64_t count, Size input, int finest = 4, int coarsest = 64) {
   for (int first = finest; first <= coarsest; first *= 2) {
     int64_t total = 0;
-    for (int stride = first; stride <= 128; stride *= 2) {
+    for (int stride = first; stride <= 64; stride *= 2) {
       total += cells(input, stride);
       if (total == count) return true;
     }

@@ -1,7 +1,6 @@
 #include "gst/memory/cl_storage.h"
 
 #include <array>
-#include <future>
 #include <map>
 
 #include "engine/base/error.h"
@@ -48,29 +47,7 @@ SharedQueue mapping_queue(cl_context context) {
   return queue;
 }
 
-// NVIDIA's own waits keep a core busy, and its clFinish has been seen never to return.
-void wait_for(cl_event event) {
-  cl_command_queue queue = nullptr;
-  check("clGetEventInfo",
-        clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue), &queue, nullptr));
-  if (queue) check("clFlush", clFlush(queue));
-
-  auto ended = std::make_unique<std::promise<void>>();
-  const std::future<void> end = ended->get_future();
-  const auto notify = [](cl_event, cl_int, void* data) {
-    std::unique_ptr<std::promise<void>>(static_cast<std::promise<void>*>(data))->set_value();
-  };
-  check("clSetEventCallback", clSetEventCallback(event, CL_COMPLETE, notify, ended.get()));
-  static_cast<void>(ended.release());  // The callback owns it.
-  // A driver may call nothing for an event that fails.
-  cl_int status = CL_QUEUED;
-  for (bool called = false; !called && status > CL_COMPLETE;) {
-    called = end.wait_for(std::chrono::milliseconds(200)) == std::future_status::ready;
-    check("clGetEventInfo", clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status,
-                                           &status, nullptr));
-  }
-  require(status >= CL_COMPLETE, "the memory's event failed with {}", opencl::status_name(status));
-}
+void wait_for(cl_event event) { check("clWaitForEvents", clWaitForEvents(1, &event)); }
 
 OwnedClEvent retained(cl_event event) {
   if (event) clRetainEvent(event);

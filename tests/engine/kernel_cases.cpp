@@ -179,14 +179,6 @@ void score_filter(GraphMaker& graph) {
   }
 }
 
-// The mma instructions in a tensor-core kernel's main loop.
-int unrolled_products(const Parameters& of) {
-  if (of.contains("warp_rows"))
-    return of.at("warp_rows") * of.at("tile_channels") * of.at("steps_at_once") / 64;
-  if (!of.contains("warps")) return 0;
-  return of.at("tile_rows") * of.at("tile_channels") * of.at("tile_depth") / of.at("warps") / 2048;
-}
-
 const std::map<std::string, void (*)(GraphMaker&)> kCases{
     {"pointwise", pointwise},
     {"windows", windows},
@@ -225,13 +217,9 @@ std::vector<Step> kernel_case_steps(const std::string& name, const DeviceInfo& d
   return steps;
 }
 
-std::vector<Choice> choices_to_test(const Problem& problem, size_t limit, size_t turn,
-                                    bool emulated) {
+std::vector<Choice> choices_to_test(const Problem& problem, size_t limit, size_t turn) {
   std::map<std::string_view, std::vector<Choice>> by_family;
-  for (const Choice& choice : match(problem)) {
-    if (!emulated || unrolled_products(choice.parameters) <= 8)
-      by_family[choice.family->name].push_back(choice);
-  }
+  for (const Choice& choice : match(problem)) by_family[choice.family->name].push_back(choice);
   // The portable tier tests this one.
   if (by_family.size() > 1 && (problem.device.is_cpu() || problem.device.has_tensor_cores())) {
     by_family.erase(kConvDirect.name);

@@ -14,10 +14,7 @@ std::vector<std::string> kernel_case_names();
 std::vector<Step> kernel_case_steps(const std::string& name, const DeviceInfo& device, bool half);
 
 // Up to `limit` choices of each family that belongs to the tier, starting at the `turn`th.
-// Emulated tensor cores get small tiles only: each instruction is two barriers, PoCL takes minutes
-// over dozens of them, and version 3.1 miscompiles them in nested loops that stay rolled.
-std::vector<Choice> choices_to_test(const Problem& problem, size_t limit, size_t turn,
-                                    bool emulated = false);
+std::vector<Choice> choices_to_test(const Problem& problem, size_t limit, size_t turn);
 
 // Of all cases and of pre-processing, with a few configurations of each family.
 std::vector<KernelSource> case_sources(Tier tier, bool half);

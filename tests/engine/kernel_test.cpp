@@ -33,8 +33,7 @@ void check_step(Engine& engine, const Step& step, size_t turn) {
   // A CPU takes a second over each new kernel; the steps take turns through the configurations.
   const DeviceInfo& real = default_engine()->info();
   const Problem problem{step, engine.info(), kSamples};
-  const std::vector<Choice> choices =
-      choices_to_test(problem, real.is_cpu() ? 1 : 8, turn, !real.has_tensor_cores());
+  const std::vector<Choice> choices = choices_to_test(problem, real.is_cpu() ? 1 : 8, turn);
   std::vector<Dispatch> dispatches(choices.size());
   for_each_in_parallel(choices.size(), compile_threads(real), [&](size_t i) {
     dispatches[i] = choices[i].family->dispatch(problem, choices[i].parameters);

@@ -36,9 +36,11 @@ class PosingDevice : public Device {
     return real().load(serialized, options);
   }
   std::shared_ptr<Binary> compile(const std::string& source, const std::string& options) override {
-    const bool emulated = info_.has_tensor_cores() && !real().info().has_tensor_cores();
-    return real().compile(
-        std::string(emulated ? kernel_file("nvidia/ptx_emulation.h") : "") + source, options);
+    if (!info_.has_tensor_cores() || real().info().has_tensor_cores())
+      return real().compile(source, options);
+    // PoCL's optimiser, before version 7, miscompiles barriers in nested loops.
+    return real().compile(std::string(kernel_file("nvidia/ptx_emulation.h")) + source,
+                          options + " -cl-opt-disable");
   }
 
  private:

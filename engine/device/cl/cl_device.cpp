@@ -9,10 +9,14 @@
 namespace clnn::opencl {
 namespace {
 
-// NVIDIA's callbacks can be 20 ms late, which is many batches. A CPU device calls back at once,
-// and needs its cores for kernels.
-constexpr std::chrono::microseconds kGpuCallbackPatience{500};
-constexpr std::chrono::microseconds kCpuCallbackPatience{100'000};
+std::shared_ptr<Completions> completions_for(const DeviceInfo& device) {
+  using std::chrono::microseconds;
+  // NVIDIA's driver (580) can deadlock when a callback is due while another thread enqueues a
+  // transfer of ordinary host memory. Its callbacks are also up to 20 ms late, so it gets none.
+  if (device.ptx_architecture > 0) return std::make_shared<Completions>(microseconds(50), false);
+  // A CPU device calls back at once, and needs its cores for kernels.
+  return std::make_shared<Completions>(microseconds(device.is_cpu() ? 100'000 : 500), true);
+}
 
 class ClPinnedMemory final : public PinnedMemory {
  public:
@@ -25,7 +29,7 @@ class ClPinnedMemory final : public PinnedMemory {
 
   ~ClPinnedMemory() override {
     clEnqueueUnmapMemObject(queue_(), buffer_(), bytes_.data(), 0, nullptr, nullptr);
-    finish_queue(queue_());
+    clFinish(queue_());
   }
 
   std::span<std::byte> bytes() override { return bytes_; }
@@ -101,8 +105,7 @@ ClDevice::ClDevice(Context context, DeviceInfo info)
     : context_(std::move(context)),
       info_(std::move(info)),
       mapping_queue_(context_.context, context_.tile_device),
-      completions_(std::make_shared<Completions>(info_.is_cpu() ? kCpuCallbackPatience
-                                                                : kGpuCallbackPatience)),
+      completions_(completions_for(info_)),
       sharing_(context_, info_, *completions_) {}
 
 cl::Buffer ClDevice::make_buffer(cl_mem_flags flags, size_t bytes, const std::byte* host) const {

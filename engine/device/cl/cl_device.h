@@ -49,9 +49,6 @@ class ClDevice final : public Device {
   ClSharing sharing_;
 };
 
-// As clFinish, but safe on every driver.
-cl_int finish_queue(cl_command_queue queue);
-
 std::unique_ptr<Queue> make_cl_queue(cl::CommandQueue queue, bool profiling,
                                      std::shared_ptr<Completions> completions);
 

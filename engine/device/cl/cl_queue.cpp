@@ -2,7 +2,6 @@
 #include <array>
 #include <chrono>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "engine/base/error.h"
@@ -91,7 +90,7 @@ class ClQueue final : public Queue {
   ClQueue(cl::CommandQueue queue, bool profiling, std::shared_ptr<Completions> completions)
       : queue_(std::move(queue)), profiling_(profiling), completions_(std::move(completions)) {}
 
-  ~ClQueue() override { finish_queue(queue_()); }
+  ~ClQueue() override { clFinish(queue_()); }
 
   void write(const Memory& to, size_t offset_bytes, std::span<const std::byte> from) override {
     if (!from.empty()) ClMemory::of(to).write(queue_(), offset_bytes, from);
@@ -149,7 +148,7 @@ class ClQueue final : public Queue {
 
   void finish() override {
     launches_.clear();
-    check("clFinish", finish_queue(queue_()));
+    check("clFinish", clFinish(queue_()));
   }
 
  private:
@@ -160,28 +159,6 @@ class ClQueue final : public Queue {
 };
 
 }  // namespace
-
-cl_int finish_queue(cl_command_queue queue) {
-  cl_device_id device = nullptr;
-  cl_uint vendor = 0;
-  clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, nullptr);
-  clGetDeviceInfo(device, CL_DEVICE_VENDOR_ID, sizeof vendor, &vendor, nullptr);
-  constexpr cl_uint kNvidia = 0x10de;
-  if (vendor != kNvidia) return clFinish(queue);
-
-  // NVIDIA's clFinish (driver 580) spins while it holds a lock. If the driver's own thread wants
-  // that lock before it has ended a transfer, neither ever goes on. Asking spins no more.
-  cl::Event marker;
-  cl_int error = clEnqueueMarkerWithWaitList(queue, 0, nullptr, &marker());
-  if (error == CL_SUCCESS) error = clFlush(queue);
-  cl_int status = CL_QUEUED;
-  while (error == CL_SUCCESS && status > CL_COMPLETE) {
-    std::this_thread::yield();
-    error = clGetEventInfo(marker(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status,
-                           nullptr);
-  }
-  return error != CL_SUCCESS ? error : status;
-}
 
 std::unique_ptr<Queue> make_cl_queue(cl::CommandQueue queue, bool profiling,
                                      std::shared_ptr<Completions> completions) {

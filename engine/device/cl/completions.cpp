@@ -105,8 +105,9 @@ struct Completions::Watchlist {
   bool closed = false;
 };
 
-Completions::Completions(std::chrono::microseconds patience)
-    : watchlist_(std::make_shared<Watchlist>()),
+Completions::Completions(std::chrono::microseconds patience, bool use_callbacks)
+    : use_callbacks_(use_callbacks),
+      watchlist_(std::make_shared<Watchlist>()),
       thread_([watchlist = watchlist_, patience] { watchlist->run(patience); }) {}
 
 Completions::~Completions() {
@@ -126,6 +127,7 @@ Completions::~Completions() {
 void Completions::watch(cl_event event, const void* sequence, Handler handler) {
   // The handler may destroy this object as soon as it is listed.
   const std::shared_ptr<Watchlist> watchlist = watchlist_;
+  const bool use_callbacks = use_callbacks_;
   check("clRetainEvent", clRetainEvent(event));
   {
     const std::lock_guard lock(watchlist->mutex);
@@ -133,7 +135,8 @@ void Completions::watch(cl_event event, const void* sequence, Handler handler) {
   }
   watchlist->changed.notify_one();
   // No lock is held, as PoCL may call back from inside the registration.
-  if (clSetEventCallback(event, CL_COMPLETE, on_event_end, nullptr) != CL_SUCCESS) {
+  if (use_callbacks &&
+      clSetEventCallback(event, CL_COMPLETE, on_event_end, nullptr) != CL_SUCCESS) {
     doorbell().ring();
   }
 }

@@ -18,7 +18,7 @@ class Completions {
 
   // While events are pending the thread also looks at them once in each `patience`, because
   // drivers call back late, or not at all after a failure. It sleeps when there are none.
-  explicit Completions(std::chrono::microseconds patience);
+  Completions(std::chrono::microseconds patience, bool use_callbacks);
   // Runs the handlers of ended events and drops the others. Waits for that, unless it is called
   // from a handler.
   ~Completions();
@@ -28,6 +28,7 @@ class Completions {
 
  private:
   struct Watchlist;
+  bool use_callbacks_;
   std::shared_ptr<Watchlist> watchlist_;
   std::thread thread_;
 };

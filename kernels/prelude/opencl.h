@@ -6,8 +6,14 @@
 #define PASTE_TOKENS(a, b) a##b
 #define PASTE(a, b) PASTE_TOKENS(a, b)
 
+// With a required size, old PoCL takes the code that it makes for a binary for that of a running
+// launch, and aborts. It specialises each launch for its size in any case.
+#if ON_CPU
+#define KERNEL kernel void run(int samples PARAMETERS)
+#else
 #define KERNEL \
   kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void run(int samples PARAMETERS)
+#endif
 #define FUNCTION static inline __attribute__((always_inline))
 #define GROUP_ID ((int)get_group_id(0))
 #define LOCAL_ID ((int)get_local_id(0))

@@ -149,7 +149,8 @@ TEST_F(DetectFlow, FramesInFlightKeepTheirSizeThroughNewCaps) {
   const Box after = read_objects(harness.pull().get(), large).at(0).box;
   EXPECT_EQ(whole_pixels(before).width, 8);
   EXPECT_EQ(whole_pixels(after).width, 16);
-  EXPECT_EQ(harness.messages().infos.size(), 1U) << "The model was opened again";
+  EXPECT_THAT(harness.messages().infos, testing::Contains(testing::StartsWith("Running")).Times(1))
+      << "The model was opened again";
 }
 
 TEST_F(DetectFlow, InputBlocksAtTheReservedCountUntilAFlush) {

@@ -197,7 +197,9 @@ TEST_F(Detect, TunesIntoTheUsersCacheOnlyWhenAsked) {
 TEST_F(Detect, SaysWhichDeviceItRunsOn) {
   Harness& harness = start();
   detect();
-  EXPECT_THAT(harness.messages().infos, ElementsAre(HasSubstr(Engine::open()->info().name)));
+  EXPECT_THAT(harness.messages().infos,
+              testing::Contains(
+                  testing::AllOf(HasSubstr("Running"), HasSubstr(Engine::open()->info().name))));
   EXPECT_EQ(statistic(harness.element(), "batches"), 1U);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 
 #include "engine/base/error.h"
 #include "engine/device/cl/cl_memory.h"
@@ -106,7 +107,14 @@ ClDevice::ClDevice(Context context, DeviceInfo info)
       info_(std::move(info)),
       mapping_queue_(context_.context, context_.tile_device),
       completions_(completions_for(info_)),
-      sharing_(context_, info_, *completions_) {}
+      sharing_(context_, info_, *completions_) {
+  // Old PoCL miscounts a kernel's users, and aborts, if two queues run it at once on grids of
+  // different sizes. One kernel keeps all its cores busy anyway.
+  if (info_.platform == "Portable Computing Language" &&
+      std::atoi(info_.driver_version.c_str()) < 7) {
+    only_queue_ = cl::CommandQueue(context_.context, context_.tile_device);
+  }
+}
 
 cl::Buffer ClDevice::make_buffer(cl_mem_flags flags, size_t bytes, const std::byte* host) const {
   require(bytes <= info_.max_allocation_bytes,
@@ -163,7 +171,8 @@ std::shared_ptr<Binary> ClDevice::load(const std::string& serialized, const std:
 std::unique_ptr<Queue> ClDevice::make_queue(bool profiling) {
   const cl_command_queue_properties properties = profiling ? CL_QUEUE_PROFILING_ENABLE : 0;
   return checked([&] {
-    const cl::CommandQueue& given = context_.application_queue;
+    const bool shares = context_.application_queue() == nullptr && !profiling;
+    const cl::CommandQueue& given = shares ? only_queue_ : context_.application_queue;
     const cl::CommandQueue queue =
         given() != nullptr ? given
                            : cl::CommandQueue(context_.context, context_.tile_device, properties);

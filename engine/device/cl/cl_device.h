@@ -44,6 +44,7 @@ class ClDevice final : public Device {
 
   Context context_;
   DeviceInfo info_;
+  cl::CommandQueue only_queue_;     // Null unless all work must go through one.
   cl::CommandQueue mapping_queue_;  // Apart, so that a mapping never waits behind a network.
   std::shared_ptr<Completions> completions_;
   ClSharing sharing_;

@@ -31,6 +31,13 @@ void ClMemory::read(cl_command_queue queue, const Rows& rows, std::byte* to) con
   }
   require(rows.stride_bytes > rows.bytes, "rows of {} bytes cannot lie {} bytes apart", rows.bytes,
           rows.stride_bytes);
+  // NVIDIA's driver wants even the last row's whole stride to lie inside the buffer.
+  if (rows.offset_bytes + rows.count * rows.stride_bytes > size_bytes()) {
+    const size_t last = rows.count - 1;
+    read(queue, {rows.offset_bytes, rows.bytes, last, rows.stride_bytes}, to);
+    return read(queue, {rows.offset_bytes + last * rows.stride_bytes, rows.bytes},
+                to + last * rows.bytes);
+  }
   const std::array<size_t, 3> origin{rows.offset_bytes % rows.stride_bytes,
                                      rows.offset_bytes / rows.stride_bytes, 0};
   const std::array<size_t, 3> host_origin{0, 0, 0};

@@ -5,6 +5,7 @@ Usage: networks.py FOLDER
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -28,9 +29,9 @@ class Builder:
     def noise(self, shape: tuple[int, ...], deviation: float) -> str:
         return self.constant(self.random.normal(0, deviation, shape).astype(np.float32))
 
-    def node(self, kind: str, inputs: list[str], channels: int = 0, **attributes: object) -> str:
+    def node(self, kind: str, inputs: list[str], channels: int = 0, **attributes: Any) -> str:
         name = f"{kind}{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, inputs, [name], name, **attributes))  # type: ignore[arg-type]
+        self.nodes.append(helper.make_node(kind, inputs, [name], name, **attributes))
         self.channels[name] = channels or self.channels[inputs[0]]
         return name
 

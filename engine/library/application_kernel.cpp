@@ -130,7 +130,7 @@ Dispatch dispatch_application(const ApplicationKernel& kernel, const Problem& pr
   builder.output(kernel.output.name, step.output);
   describe_tensor(builder, kernel.output.name, step.output);
   if (const Expression* expression = expression_of(step.op))
-    builder.generate(expression_function(*expression, operands));
+    add_expression(builder, *expression, operands);
   if (is<op::Conv, op::Pool>(step.op)) add_windows(builder, geometry_of(step));
 
   const std::map<std::string, double> given = attributes_of(step.op);

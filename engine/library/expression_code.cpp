@@ -1,8 +1,5 @@
 #include "engine/library/expression_code.h"
 
-#include <algorithm>
-#include <bit>
-
 #include "engine/base/error.h"
 #include "engine/base/shape.h"
 
@@ -41,11 +38,6 @@ std::string_view pattern(Opcode opcode, Numeric numeric) {
 std::string value_of(const Instruction& instruction) {
   const auto& [opcode, numeric, arguments, constant] = instruction;
   if (opcode == Opcode::operand) return fmt::format("x{}", arguments[0]);
-  if (opcode == Opcode::constant && numeric == Numeric::integer) {
-    return std::to_string(static_cast<int32_t>(constant));
-  }
-  if (opcode == Opcode::constant)
-    return fmt::format("splat({:.8e}f)", static_cast<float>(constant));
   std::array<std::string, 3> names;
   for (size_t i = 0; i < names.size(); ++i) names[i] = fmt::format("t{}", arguments[i]);
   const std::string_view known = pattern(opcode, numeric);
@@ -56,19 +48,35 @@ std::string value_of(const Instruction& instruction) {
 
 }  // namespace
 
-std::string expression_function(const Expression& expression,
-                                const std::vector<Numeric>& operands) {
-  std::string code = fmt::format("FUNCTION {} compute(", type_name(expression.numeric()));
+void add_expression(KernelBuilder& kernel, const Expression& expression,
+                    const std::vector<Numeric>& operands) {
+  std::string declared;
+  std::string passed;
   for (size_t i = 0; i < operands.size(); ++i) {
-    code += fmt::format("{}{} x{}", i > 0 ? ", " : "", type_name(operands[i]), i);
+    declared += fmt::format("{}{} x{}", i > 0 ? ", " : "", type_name(operands[i]), i);
+    passed += fmt::format("{}x{}", i > 0 ? ", " : "", i);
   }
-  code += ") {\n";
+  std::string constants;
+  std::string body;
   const std::vector<Instruction>& instructions = expression.instructions();
   for (size_t i = 0; i < instructions.size(); ++i) {
-    code += fmt::format("  {} t{} = {};\n", type_name(instructions[i].numeric), i,
-                        value_of(instructions[i]));
+    const Instruction& instruction = instructions[i];
+    const std::string variable = fmt::format("{} t{}", type_name(instruction.numeric), i);
+    if (instruction.opcode != Opcode::constant) {
+      body += fmt::format("  {} = {};\n", variable, value_of(instruction));
+      continue;
+    }
+    const std::string name = fmt::format("number{}", i);
+    const bool real = instruction.numeric == Numeric::real;
+    real ? kernel.real(name, static_cast<float>(instruction.constant))
+         : kernel.integer(name, static_cast<int64_t>(instruction.constant));
+    declared += ", " + variable;
+    constants += real ? ", splat(" + name + ")" : ", " + name;
   }
-  return code + fmt::format("  return t{};\n}}\n", instructions.size() - 1);
+  kernel.generate(fmt::format(
+      "FUNCTION {0} compute_with({1}) {{\n{2}  return t{3};\n}}\n#define compute({4}) "
+      "compute_with({4}{5})\n",
+      type_name(expression.numeric()), declared, body, instructions.size() - 1, passed, constants));
 }
 
 }  // namespace clnn

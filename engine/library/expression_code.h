@@ -1,14 +1,16 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "engine/graph/expression.h"
+#include "engine/library/kernel_builder.h"
 
 namespace clnn {
 
-// The expression as a dialect function `compute`, with one parameter for each of `operands`. Reals
-// are VALUEs; an expression with integers needs a WIDTH of 1.
-std::string expression_function(const Expression& expression, const std::vector<Numeric>& operands);
+// Gives the kernel compute(), with one parameter for each of `operands`. Reals are VALUEs; an
+// expression with integers needs a WIDTH of 1. Constants are arguments of the kernel, or each layer
+// of a quantised model would need a binary of its own.
+void add_expression(KernelBuilder& kernel, const Expression& expression,
+                    const std::vector<Numeric>& operands);
 
 }  // namespace clnn

@@ -30,7 +30,7 @@ void add_epilogue(KernelBuilder& kernel, const Step& step, size_t axis) {
     call += fmt::format(", load_vector_{0}({0}_row(row) + (channel))", name);
     operands.push_back(Numeric::real);
   }
-  kernel.generate(expression_function(*epilogue, operands));
+  add_expression(kernel, *epilogue, operands);
   kernel.generate(fmt::format("#define EPILOGUE(sum, row, channel) compute({})\n", call));
 }
 

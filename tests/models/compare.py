@@ -1,7 +1,7 @@
 """Compares `clnn run` with ONNX Runtime on real pictures.
 
-In FP32 each output's relative error, |ours - reference| / |reference| in the Euclidean norm, must be
-under 1e-4 (1e-2 for an FP16 file). Single elements are no measure: on those ONNX Runtime differs
+In FP32 each output's relative error, |ours - reference| / |reference| in the Euclidean norm, must
+be under 1e-4 (1e-2 for an FP16 file). Single elements are no measure: on those ONNX Runtime differs
 from itself by up to 6e-4 when it rewrites the graph. In FP16 the final results must be the same. A
 quantised model must reach the reference's COCO mAP within 0.02.
 """

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "engine/library/families/implicit_gemm.h"
 
@@ -48,34 +47,29 @@ std::vector<Parameters> configurations(const Problem& problem) {
   return all;
 }
 
+GemmTiling tiling_of(const Parameters& parameters) {
+  return {parameters.at("tile_rows"), parameters.at("tile_channels"), parameters.at("tile_depth"),
+          parameters.at("warps")};
+}
+
 double cost(const Problem& problem, const Parameters& parameters) {
-  const Geometry geometry = geometry_of(problem.step);
-  const double rows = parameters.at("tile_rows");
-  const double channels = parameters.at("tile_channels");
-  const double depth = parameters.at("tile_depth");
-  const double steps = std::ceil(static_cast<double>(gemm_depth(geometry)) / depth);
-  const double groups = std::ceil(static_cast<double>(problem.batch * geometry.rows()) / rows) *
-                        std::ceil(static_cast<double>(geometry.channels) / channels);
-  const double step_cycles =
-      std::max(rows * channels * depth / 1200, (rows + channels) * depth / 16) + 20;
-  return (std::ceil(groups / problem.device.compute_units) *
-              (steps * step_cycles + rows * channels / 8 + 100) +
-          steps * 60) /
-         1700;
+  constexpr GemmCosts kCosts{4.2e-7, 1.9e-5, 5.3e-3, 8.7e-5, 0.11, 1.2e-6, 7e-5, 4.2};
+  const GemmTiling tiling = tiling_of(parameters);
+  const int bytes = shared_bytes({tiling.tile_rows, tiling.tile_channels}, tiling.step_depth,
+                                 parameters.at("stages"));
+  return estimate_microseconds(problem, tiling, bytes, kCosts);
 }
 
 Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
-  const int tile_rows = parameters.at("tile_rows");
-  const int tile_channels = parameters.at("tile_channels");
-  KernelBuilder kernel(problem.device, "nvidia/conv_mma.cl",
-                       warp_vector_width(problem, tile_channels / parameters.at("warps_across")));
-  kernel.define("TILE_ROWS", tile_rows);
+  const GemmTiling tiling = tiling_of(parameters);
+  KernelBuilder kernel(
+      problem.device, "nvidia/conv_mma.cl",
+      warp_vector_width(problem, tiling.tile_channels / parameters.at("warps_across")));
+  kernel.define("TILE_ROWS", tiling.tile_rows);
   kernel.define("TILE_DEPTH", parameters.at("tile_depth"));
   kernel.define("WARPS_ACROSS", parameters.at("warps_across"));
   kernel.define("STAGES", parameters.at("stages"));
-  return finish_implicit_gemm(
-      kernel, problem.step,
-      {tile_rows, tile_channels, parameters.at("tile_depth"), parameters.at("warps")});
+  return finish_implicit_gemm(kernel, problem.step, tiling);
 }
 
 }  // namespace

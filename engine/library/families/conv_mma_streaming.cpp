@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "engine/library/families/implicit_gemm.h"
 
@@ -35,7 +34,12 @@ std::vector<Parameters> configurations(const Problem& problem) {
   return all;
 }
 
-double cost(const Problem& /*problem*/, const Parameters& /*parameters*/) { return 1e6; }
+double cost(const Problem& problem, const Parameters& parameters) {
+  constexpr GemmCosts kCosts{1.9e-7, 1.75e-5, 0, 3.5e-5, 0.15, 8.2e-6, 1.3e-3, 4.1};
+  const GemmTiling tiling{kWarps * parameters.at("warp_rows"), parameters.at("tile_channels"),
+                          kStepDepth * parameters.at("steps_at_once"), kWarps};
+  return estimate_microseconds(problem, tiling, 0, kCosts);
+}
 
 Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
   const int group_rows = kWarps * parameters.at("warp_rows");

@@ -97,7 +97,7 @@ Dispatch dispatch_elementwise(const Problem& problem, const Parameters& /*parame
     }
     call += (i > 0 ? ", " : "") + fmt::format(fmt::runtime(load), name);
   }
-  kernel.generate(expression_function(expression, operands));
+  add_expression(kernel, expression, operands);
   kernel.generate(fmt::format("#define COMPUTE(i) compute({})\n", call));
   return over_elements(kernel, traversal);
 }

@@ -70,6 +70,29 @@ int warp_vector_width(const Problem& problem, int warp_channels) {
   return warp_channels % 32 == 0 ? 8 : 4;
 }
 
+double estimate_microseconds(const Problem& problem, const GemmTiling& tiling, int shared_bytes,
+                             const GemmCosts& costs) {
+  const Geometry geometry = geometry_of(problem.step);
+  const int64_t groups = ceil_div(problem.batch * geometry.rows(), tiling.tile_rows) *
+                         ceil_div(geometry.channels, tiling.tile_channels);
+  const int64_t unit_groups = ceil_div(groups, problem.device.compute_units);
+  const int outputs = tiling.tile_rows * tiling.tile_channels;
+  const int warp_outputs = outputs / tiling.warps;
+  const int registers = warp_outputs / 32 + 64;
+  const int resident =
+      std::max(std::min((227 << 10) / (shared_bytes + 1024), 2048 / (tiling.warps * registers)), 1);
+
+  const auto steps = static_cast<double>(ceil_div(gemm_depth(geometry), tiling.step_depth));
+  const double depth = steps * tiling.step_depth;
+  const double work = depth * (outputs * costs.multiply_add +
+                               (tiling.tile_rows + tiling.tile_channels) * costs.loaded_element) +
+                      steps * tiling.warps * costs.warp_step + outputs * costs.output_element;
+  const double latency = steps * costs.step + warp_outputs * (depth * costs.warp_multiply_add +
+                                                              costs.warp_output_element);
+  return costs.launch + static_cast<double>(unit_groups) * work +
+         static_cast<double>(ceil_div(unit_groups, resident)) * latency;
+}
+
 Dispatch finish_implicit_gemm(KernelBuilder& kernel, const Step& step, const GemmTiling& tiling) {
   const Geometry geometry = geometry_of(step);
   const int64_t steps = ceil_div(gemm_depth(geometry), tiling.step_depth);

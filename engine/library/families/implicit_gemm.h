@@ -27,6 +27,25 @@ struct GemmTiling {
   bool chunk_per_lane = false;
 };
 
+// What a kernel's time is made of, in microseconds. The values are fitted to the tuner's
+// measurements of some 150 layers on an H200.
+struct GemmCosts {
+  // Throughput, for each group that a multiprocessor runs.
+  double multiply_add;
+  double loaded_element;
+  double warp_step;
+  double output_element;
+  // Latency, for each wave of groups that run together.
+  double step;
+  double warp_multiply_add;
+  double warp_output_element;
+  double launch;
+};
+
+// `tiling.step_depth` is the depth between two waits for memory.
+double estimate_microseconds(const Problem& problem, const GemmTiling& tiling, int shared_bytes,
+                             const GemmCosts& costs);
+
 // Adds the tensors, the windows, `steps`, the chunk table and the weights as fragments.
 Dispatch finish_implicit_gemm(KernelBuilder& kernel, const Step& step, const GemmTiling& tiling);
 

@@ -1,4 +1,4 @@
-"""Times the engine beside its peers on one machine, after checking that they agree.
+"""Times the engine beside its peers on one machine, after checking both against ONNX Runtime in FP32.
 
 Each figure is the median wall time of one batch, from the first enqueue until the device has
 finished, with the inputs already on the device.
@@ -66,17 +66,24 @@ def our_outputs(options: argparse.Namespace, path: Path, pictures: np.ndarray) -
         return [np.load(output["file"]) for output in report["outputs"]]
 
 
+def relative_error(outputs: list[np.ndarray], exact: list[np.ndarray]) -> float:
+    pairs = zip(outputs, exact, strict=True)
+    return float(np.max([np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in pairs]))
+
+
 def compare(options: argparse.Namespace, path: Path, batch: int) -> None:
     extents = onnx.load(path).graph.input[0].type.tensor_type.shape.dim
     shape = [batch] + [extent.dim_value for extent in extents[1:]]
     pictures = np.random.default_rng(1).random(shape, np.float32)
-    ours = our_outputs(options, path, pictures)
+    _, exact = prepare_onnxruntime(path, pictures)
+    our_error = relative_error(our_outputs(options, path, pictures), exact)
     for peer in options.peers:
         run, theirs = prepare_peer(peer, path, pictures)
-        pairs = zip(ours, theirs, strict=True)
-        error = max(np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in pairs)
-        if not error < (1e-4 if peer == "onnxruntime" else 2e-2):
-            raise SystemExit(f"{path.name}: our outputs differ from {peer}'s by {error:.1e}")
+        peer_error = relative_error(theirs, exact)
+        if not our_error < max(1e-4, 2 * peer_error) < 0.2:
+            raise SystemExit(
+                f"{path.name}: our error is {our_error:.1e}, {peer}'s {peer_error:.1e}"
+            )
         our_times, peer_times = [], []
         for _ in range(ROUNDS):
             report = run_clnn(
@@ -87,7 +94,7 @@ def compare(options: argparse.Namespace, path: Path, batch: int) -> None:
         our_ms, peer_ms = statistics.median(our_times), statistics.median(peer_times)
         print(
             f"| {path.stem} | {batch} | {report['device']}, {report['precision']} | {our_ms:.3f} "
-            f"| {peer} | {peer_ms:.3f} | {peer_ms / our_ms:.2f} | {error:.0e} |",
+            f"| {peer} | {peer_ms:.3f} | {peer_ms / our_ms:.2f} | {our_error:.0e}, {peer_error:.0e} |",
             flush=True,
         )
 
@@ -106,7 +113,7 @@ def main() -> None:
     parser.add_argument("--tuning", choices=["off", "cache", "tune"], default="off")
     parser.add_argument("--clnn", default="clnn", help="the tool's path")
     options = parser.parse_args()
-    print("| Model | Batch | Device | Ours, ms | Peer | Peer, ms | Rate ratio | Difference |")
+    print("| Model | Batch | Device | Ours, ms | Peer | Peer, ms | Rate ratio | Errors |")
     print("|---|--:|---|--:|---|--:|--:|--:|")
     for path in options.models:
         for batch in options.batches:

@@ -6,7 +6,7 @@
 namespace clnn {
 namespace {
 
-constexpr double kNearlyAsCheap = 1.05;
+constexpr double kNearlyAsCheap = 1.15;
 
 // Steps with the same key mostly have the same source.
 std::string binary_key(const Step& step, const Choice& choice) {

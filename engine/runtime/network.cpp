@@ -5,18 +5,35 @@
 #include <utility>
 
 #include "engine/base/error.h"
+#include "engine/device/cl/image_copy.h"
 #include "engine/runtime/port_transfer.h"
 
 namespace clnn {
 
 // What a run needs when its dependencies complete, on whichever thread that happens.
 struct Network::Shared {
+  static bool is_image(const std::shared_ptr<Memory>& memory) { return memory && memory->image(); }
+
+  // A network's kernels address buffers, so an image passes through its port's own.
+  void enqueue(const Bindings& bindings, int samples) {
+    const Program& program = replay->program();
+    for (size_t i = 0; i < bindings.inputs.size(); ++i) {
+      if (is_image(bindings.inputs[i]))
+        opencl::copy_image(*queue, *bindings.inputs[i], *replay->memory(program.inputs()[i]));
+    }
+    replay->enqueue(*queue, samples);
+    for (size_t i = 0; i < bindings.outputs.size(); ++i) {
+      if (is_image(bindings.outputs[i]))
+        opencl::copy_image(*queue, *replay->memory(program.outputs()[i]), *bindings.outputs[i]);
+    }
+  }
+
   // Returns the memory that was given.
   std::vector<const Memory*> bind(const Bindings& bindings) {
     std::vector<const Memory*> given;
     const auto bind_all = [&](const auto& ports, const auto& memories) {
       for (size_t i = 0; i < ports.size(); ++i) {
-        replay->bind(ports[i], memories[i]);
+        replay->bind(ports[i], is_image(memories[i]) ? nullptr : memories[i]);
         if (memories[i]) given.push_back(memories[i].get());
       }
     };
@@ -33,7 +50,7 @@ struct Network::Shared {
       for (const Upload& upload : uploads) {
         queue->write(*replay->memory(replay->program().inputs()[upload.input]), 0, upload.bytes);
       }
-      if (samples > 0) queue->with_access(given, [&] { replay->enqueue(*queue, samples); });
+      if (samples > 0) queue->with_access(given, [&] { enqueue(bindings, samples); });
       return queue->submit();
     } catch (const Error&) {
       queue->finish();  // The writes still point into `uploads`.

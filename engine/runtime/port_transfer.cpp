@@ -24,8 +24,13 @@ size_t shared_bytes(const ProgramPort& port, int samples) {
 }
 
 void check_shared(const ProgramPort& port, const Memory& memory, int samples) {
-  require(!memory.image(), "\"{}\" is a tensor and cannot be an image. Images enter as frames",
-          port.name);
+  if (const auto image = memory.image()) {
+    const size_t bytes = static_cast<size_t>(image->width) * image->height * image->texel_bytes();
+    const size_t needed = shared_bytes(port, samples) - kOverreadBytes;
+    require(bytes == needed, "the image for \"{}\" has {} bytes of texels, and the tensor {}",
+            port.name, bytes, needed);
+    return;
+  }
   require(
       memory.size_bytes() >= shared_bytes(port, samples),
       "the memory for \"{}\" has {} bytes and needs {}, as kernels read up to {} past the values",

@@ -91,6 +91,23 @@ TEST_F(SharedTensors, BuffersAndDescriptorsServeInAnyMix) {
   }
 }
 
+TEST_F(SharedTensors, ImagesServeAsTheirTexelsBytes) {
+  const auto image = [&](const Values& values) {
+    const auto made =
+        make_image(sharing.parameters().context, {CL_RGBA, CL_UNORM_INT8}, 3, 2, values.data());
+    return share(ClImage{made.get()});
+  };
+  const auto between = image({});
+  network.set_input("x", image(kInput), 2);
+  network.set_output(output, between);
+  network.execute().wait();
+  network.set_input("x", between, 2);
+  network.set_output(output, nullptr);
+  network.execute();
+  EXPECT_EQ(network.read_output(output).to_bytes(DataType::f32),
+            bytes_of({1, 16, 81, 256, 625, 1296}));
+}
+
 TEST_F(SharedTensors, UsmServesIfItIsAligned) {
   if (!engine->info().offers(Route::usm))
     GTEST_SKIP() << "the OpenCL driver has no unified shared memory";
@@ -150,7 +167,7 @@ TEST_F(SharedTensors, UnfitMemoryIsRefusedByName) {
               ThrowsMessage<Error>(HasSubstr("1 to 2 samples")));
   const auto image = make_image(sharing.parameters().context, {CL_RGBA, CL_UNORM_INT8}, 16, 16);
   EXPECT_THAT([&] { network.set_input("x", share(ClImage{image.get()}), 1); },
-              ThrowsMessage<Error>(HasSubstr("cannot be an image")));
+              ThrowsMessage<Error>(HasSubstr("1024 bytes of texels")));
 
   const auto in = buffer(needed);
   network.set_input("x", in, 2);

@@ -7,6 +7,7 @@
 #include "engine/base/error.h"
 #include "engine/device/cl/cl_device.h"
 #include "engine/device/cl/cl_memory.h"
+#include "engine/device/cl/image_copy.h"
 
 namespace clnn::opencl {
 namespace {
@@ -92,6 +93,8 @@ class ClQueue final : public Queue {
 
   ~ClQueue() override { clFinish(queue_()); }
 
+  cl_command_queue handle() const { return queue_(); }
+
   void write(const Memory& to, size_t offset_bytes, std::span<const std::byte> from) override {
     if (!from.empty()) ClMemory::of(to).write(queue_(), offset_bytes, from);
   }
@@ -159,6 +162,23 @@ class ClQueue final : public Queue {
 };
 
 }  // namespace
+
+void copy_image(Queue& queue, const Memory& from, const Memory& to) {
+  const auto* cl_queue = dynamic_cast<const ClQueue*>(&queue);
+  require(cl_queue != nullptr, "images need an OpenCL device");
+  const ImageLayout image = (from.image() ? from : to).image().value();
+  const std::array<size_t, 3> origin{};
+  const std::array<size_t, 3> region{static_cast<size_t>(image.width),
+                                     static_cast<size_t>(image.height), 1};
+  cl_mem source = ClMemory::of(from).handle();
+  cl_mem target = ClMemory::of(to).handle();
+  check("copying an image",
+        from.image()
+            ? clEnqueueCopyImageToBuffer(cl_queue->handle(), source, target, origin.data(),
+                                         region.data(), 0, 0, nullptr, nullptr)
+            : clEnqueueCopyBufferToImage(cl_queue->handle(), source, target, 0, origin.data(),
+                                         region.data(), 0, nullptr, nullptr));
+}
 
 std::unique_ptr<Queue> make_cl_queue(cl::CommandQueue queue, bool profiling,
                                      std::shared_ptr<Completions> completions) {

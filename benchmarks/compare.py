@@ -1,4 +1,4 @@
-"""Times the engine beside its peers on one machine, after checking both against ONNX Runtime in FP32.
+"""Times the engine beside its peers on one machine, after checking against ONNX Runtime in FP32.
 
 Each figure is the median wall time of one batch, from the first enqueue until the device has
 finished, with the inputs already on the device.
@@ -29,8 +29,12 @@ def prepare_onnxruntime(path: Path, pictures: np.ndarray) -> Prepared:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = len(os.sched_getaffinity(0))
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    feeds = {session.get_inputs()[0].name: pictures}
-    return lambda: session.run(None, feeds), session.run(None, feeds)
+    name = session.get_inputs()[0].name
+
+    def run() -> list[list[np.ndarray]]:  # A stock export takes one picture at a time.
+        return [session.run(None, {name: picture[None]}) for picture in pictures]
+
+    return run, [np.concatenate(samples) for samples in zip(*run(), strict=True)]
 
 
 def prepare_peer(peer: str, path: Path, pictures: np.ndarray) -> Prepared:
@@ -94,7 +98,8 @@ def compare(options: argparse.Namespace, path: Path, batch: int) -> None:
         our_ms, peer_ms = statistics.median(our_times), statistics.median(peer_times)
         print(
             f"| {path.stem} | {batch} | {report['device']}, {report['precision']} | {our_ms:.3f} "
-            f"| {peer} | {peer_ms:.3f} | {peer_ms / our_ms:.2f} | {our_error:.0e}, {peer_error:.0e} |",
+            f"| {peer} | {peer_ms:.3f} | {peer_ms / our_ms:.2f} "
+            f"| {our_error:.0e}, {peer_error:.0e} |",
             flush=True,
         )
 

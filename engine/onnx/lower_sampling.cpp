@@ -69,6 +69,7 @@ std::array<Value, 2> resample_taps(NodeContext& node, const AxisChange& axis) {
   const double narrowing = node.flag("antialias") ? std::min(axis.scale, 1.0) : 1;
   const auto reach = static_cast<int64_t>(std::ceil((cubic ? 2 : 1) / narrowing));
   const int64_t taps = mode == "nearest" ? 1 : 2 * reach;
+  const int64_t taps_before = (taps - 1) / 2;
   HostTensor sources({axis.to, taps}, Numeric::integer);
   HostTensor weights({axis.to, taps});
   const auto last = static_cast<double>(axis.from - 1);
@@ -78,7 +79,7 @@ std::array<Value, 2> resample_taps(NodeContext& node, const AxisChange& axis) {
     if (taps == 1) position = nearest(node, position);
     double total = 0;
     for (int64_t tap = 0; tap < taps; ++tap) {
-      const double source = std::floor(position) + static_cast<double>(tap - (taps - 1) / 2);
+      const double source = std::floor(position) + static_cast<double>(tap - taps_before);
       const double distance = std::abs(source - position) * narrowing;
       double weight = cubic ? cubic_weight(distance, node.real("cubic_coeff_a", -0.75F))
                             : std::max(1 - distance, 0.0);

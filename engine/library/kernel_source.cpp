@@ -50,7 +50,8 @@ std::string to_opencl(const KernelSource& source) {
   }
   text += "\n#define SHARED_ARRAYS";
   for (const auto& [type, name, size] : source.shared_arrays) {
-    text += fmt::format(" local {} {}[{}];", type, name, size);
+    // Without volatile, PoCL 7 gives wrong results where a kernel reuses an array after a barrier.
+    text += fmt::format(" volatile local {} {}[{}];", type, name, size);
   }
   return assemble(source, "prelude/opencl.h", text + "\n");
 }

@@ -57,6 +57,7 @@ engine_sources = files(
   'library/selector.cpp',
   'library/tuning_cache.cpp',
   'onnx/import.cpp',
+  'onnx/import_for_values.cpp',
   'onnx/lower_arithmetic.cpp',
   'onnx/lower_filter.cpp',
   'onnx/lower_matrix.cpp',

@@ -36,3 +36,14 @@ foreach name, filter : {
 endforeach
 test('engine_on_device', engine_test, args: '--gtest_filter=*.Slow*', suite: 'slow',
   protocol: 'gtest', timeout: 1200)
+
+test('tool',
+  executable('tool_test', 'tool_test.cpp', model_inputs_source, npy_source,
+    dependencies: [test_support_dep, gtest_dep, json_dep],
+    override_options: 'optimization=0',
+  ),
+  env: {'CLNN_TOOL': clnn_tool.full_path()},
+  depends: clnn_tool,
+  protocol: 'gtest',
+  timeout: 300,
+)

@@ -10,7 +10,7 @@
 
 #include "engine/base/error.h"
 #include "engine/graph/reference.h"
-#include "engine/onnx/import.h"
+#include "engine/onnx/import_for_values.h"
 #include "engine/runtime/network.h"
 #include "tests/engine/tiers.h"
 
@@ -35,35 +35,18 @@ struct Case {
   std::vector<HostTensor> outputs;
 };
 
-// Inputs that must be known when a network is built, such as weights and shapes, become constants.
 Case load_case(const fs::path& folder, const OnnxModel& model) {
   const auto tensor = [&](const std::string& kind, size_t number) {
     return *read_onnx_tensor(folder / "test_data_set_0" / fmt::format("{}_{}.pb", kind, number))
                 .values;
   };
-  for (size_t live = model.inputs.size();; --live) {
-    Case loaded;
-    InputBindings bindings;
-    for (size_t i = 0; i < model.inputs.size(); ++i) {
-      const HostTensor value = tensor("input", i);
-      if (i < live && value.size() > 0) {
-        bindings.emplace(model.inputs[i].name, value.shape());
-        loaded.inputs.push_back(value);
-      } else {
-        bindings.emplace(model.inputs[i].name, value);
-      }
-    }
-    try {
-      loaded.topology = import_onnx(model, bindings);
-    } catch (const Error& error) {
-      if (live > 0 &&
-          std::string_view(error.what()).find("must be a constant") != std::string_view::npos)
-        continue;
-      throw;
-    }
-    for (size_t i = 0; i < model.outputs.size(); ++i) loaded.outputs.push_back(tensor("output", i));
-    return loaded;
-  }
+  std::map<std::string, HostTensor> values;
+  for (const OnnxPort& port : model.inputs)
+    values.emplace(port.name, tensor("input", values.size()));
+  Case loaded{import_for_values(model, values)};
+  for (const Port& port : loaded.topology.inputs()) loaded.inputs.push_back(values.at(port.name));
+  for (size_t i = 0; i < model.outputs.size(); ++i) loaded.outputs.push_back(tensor("output", i));
+  return loaded;
 }
 
 // ONNX's own tolerance.

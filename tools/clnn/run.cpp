@@ -2,6 +2,7 @@
 #include <map>
 
 #include "engine/base/error.h"
+#include "engine/onnx/import_for_values.h"
 #include "engine/runtime/network.h"
 #include "tools/clnn/commands.h"
 #include "tools/clnn/model_inputs.h"
@@ -47,11 +48,13 @@ void run(const Options& options) {
   }
 
   const auto engine = Engine::open(options.device);
-  Network network(Program::build(engine, import_onnx(model, shapes),
+  Network network(Program::build(engine, import_for_values(model, inputs, shapes),
                                  {.batch = static_cast<int>(batch),
                                   .precision = options.precision,
                                   .tuning = {options.tuning, options.tuning_cache}}));
-  for (const auto& [name, tensor] : inputs) network.set_input(name, tensor);
+  for (const ProgramPort& port : network.program().inputs()) {
+    network.set_input(port.name, inputs.at(port.name));
+  }
   network.execute().wait();
   engine->compile_context().save();
 

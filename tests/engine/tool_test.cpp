@@ -1,0 +1,71 @@
+// The clnn tool, as a user runs it.
+
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "tests/support/scratch_folder.h"
+#include "tests/support/tiny_detectors.h"
+#include "tools/clnn/npy.h"
+
+namespace clnn::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Tool : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (std::getenv("CLNN_TOOL") == nullptr) GTEST_SKIP() << "needs the tool's path in CLNN_TOOL";
+    tiny_detector(DetectorLayout::yolov8).save(folder_ / "tiny.onnx");
+  }
+
+  // The exit status.
+  int clnn(const std::string& arguments) {
+    const int status = std::system(
+        fmt::format("cd '{}' && \"$CLNN_TOOL\" {} >out 2>err", folder_.path().string(), arguments)
+            .c_str());
+    return WEXITSTATUS(status);
+  }
+  nlohmann::json report() { return nlohmann::json::parse(read_file(folder_ / "out")); }
+
+  ScratchFolder folder_;
+};
+
+TEST_F(Tool, RunsABatchAndTakesAShapeAsAnInput) {
+  OnnxBuilder model;
+  const std::string x = model.input("x", {1, 2, 1});
+  const std::string flat = model.node("Reshape", {x, model.input("shape", {2}, DataType::i64)});
+  model.output(model.node("Add", {flat, flat}));
+  model.save(folder_ / "twice.onnx");
+  tool::write_npy(folder_ / "x.npy", HostTensor::of_reals({2, 2, 1}, {1, 2, 3, 4}), DataType::f64);
+  tool::write_npy(folder_ / "shape.npy", HostTensor::of_integers({2}, {1, 2}), DataType::i64);
+  ASSERT_EQ(clnn("run twice.onnx --input x=x.npy --input shape=shape.npy --output-dir made"), 0);
+  const HostTensor output = tool::read_npy(folder_ / "made/0.npy");
+  EXPECT_EQ(output.shape(), (Shape{2, 2}));
+  EXPECT_THAT(output.reals(), ElementsAre(2, 4, 6, 8));
+}
+
+TEST_F(Tool, ReportsDevicesFamiliesAndTimes) {
+  ASSERT_EQ(clnn("devices --json"), 0);
+  EXPECT_FALSE(report().at("devices").empty());
+  ASSERT_EQ(clnn("inspect tiny.onnx --json"), 0);
+  EXPECT_EQ(report().at("family").at("preset"), "yolov8");
+  EXPECT_EQ(report().at("kernels").back().at("kernel"), "keep_above");
+  ASSERT_EQ(clnn("bench tiny.onnx --batch 2 --seconds 0 --layers --json"), 0);
+  EXPECT_GT(report().at("median_ms"), 0);
+  EXPECT_EQ(report().at("launches"), report().at("layers").size());
+}
+
+TEST_F(Tool, TellsFailureFromWrongUsage) {
+  EXPECT_EQ(clnn("bench"), 2);
+  EXPECT_EQ(clnn("bench tiny.onnx --precision fp8"), 2);
+  EXPECT_EQ(clnn("run tiny.onnx --input images=tiny.onnx --output-dir made"), 1);
+  EXPECT_THAT(read_file(folder_ / "err"), HasSubstr("not a .npy file"));
+}
+
+}  // namespace
+}  // namespace clnn::test

@@ -157,6 +157,7 @@ install_headers(
   'tasks/detector.h',
   'tasks/model_description.h',
   'vision/color.h',
+  'vision/detection.h',
   'vision/geometry.h',
   'vision/placement.h',
   'vision/recipe.h',

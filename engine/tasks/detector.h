@@ -12,6 +12,7 @@
 #include "engine/runtime/engine.h"
 #include "engine/runtime/job.h"
 #include "engine/tasks/model_description.h"
+#include "engine/vision/detection.h"
 
 namespace clnn {
 

@@ -8,6 +8,7 @@
 
 #include "engine/graph/value.h"
 #include "engine/onnx/model.h"
+#include "engine/vision/detection.h"
 #include "engine/vision/recipe.h"
 
 namespace clnn {

@@ -38,12 +38,6 @@ inline float intersection_over_union(const Box& a, const Box& b) {
   return common > 0 ? common / (a.area() + b.area() - common) : 0;
 }
 
-struct Detection {
-  Box box;
-  float score = 0;
-  int class_index = 0;
-};
-
 // What must be done to the stored picture to show it upright: an optional left-right mirror, then
 // clockwise quarter turns.
 struct Orientation {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "engine/vision/geometry.h"
+#include "engine/vision/detection.h"
 
 namespace clnn {
 

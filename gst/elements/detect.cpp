@@ -86,11 +86,12 @@ class Detect : public InferenceElement {
     const auto y = static_cast<float>(picture.y);
     std::vector<Object> objects;
     objects.reserve(detections.size());
-    for (const auto& [box, score, class_index] : detections) {
+    for (const Detection& found : detections) {
+      const Box& box = found.box;
       objects.push_back({.box = {box.left - x, box.top - y, box.right - x, box.bottom - y},
-                         .label = label(class_index),
-                         .label_id = class_index,
-                         .confidence = score});
+                         .label = label(found.class_index),
+                         .label_id = found.class_index,
+                         .confidence = found.score});
     }
     attach_objects(buffer, {picture.width, picture.height}, objects);
   }

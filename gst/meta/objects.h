@@ -8,20 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "engine/vision/geometry.h"
+#include "gst/meta/results.h"
 
 // The objects found in a frame, as buffer metadata. No other module knows the metadata's forms.
 
 namespace clnn::gst {
-
-struct Object {
-  Box box;            // In the pixels of the picture that the caps describe.
-  std::string label;  // UTF-8.
-  std::optional<int> label_id;
-  std::optional<float> confidence;
-  std::optional<uint64_t> track_id;
-  int region_id = 0;  // Tells the objects of one frame apart. attach_objects() chooses it.
-};
 
 // The box with each edge on the nearest pixel boundary.
 Rect whole_pixels(const Box& box);

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/host_tensor.h"
+#include "engine/vision/detection.h"
+
+// The results that ride on a buffer. Coordinates are pixels of the picture that the caps describe,
+// and text is UTF-8.
+
+namespace clnn::gst {
+
+// What a second model says about an object or a frame: a class, a text or an embedding.
+struct Attribute {
+  std::string name;   // Its key in the JSON. One object has each name once.
+  std::string model;  // The model's file name, without the extension.
+  std::string label;  // The class or the text; empty for an embedding.
+  std::optional<int> label_id;
+  std::optional<float> confidence;
+  std::vector<float> embedding;  // Of length 1, if there is one.
+};
+
+// A class for each pixel of a frame or a region.
+struct Segmentation {
+  std::string model;
+  Mask classes;
+  std::shared_ptr<const std::vector<std::string>> labels;  // One for each class.
+};
+
+// One output of a model, as the model gave it.
+struct RawTensor {
+  std::string model;
+  std::string name;
+  std::string id;  // Upstream's tensor id, such as yolo-v8-out; else the name.
+  std::shared_ptr<const HostTensor> value;
+};
+
+// What models say about a frame as a whole, or about one object.
+struct Findings {
+  std::vector<Attribute> attributes;
+  std::vector<Segmentation> segmentations;
+  std::vector<RawTensor> tensors;
+};
+
+struct Dwell {
+  double seconds = 0;
+  double first_seen_seconds = 0;
+};
+
+struct ZoneVisit {
+  std::string zone;
+  std::optional<Dwell> dwell;
+};
+
+struct Crossing {
+  std::string tripwire;
+  int direction = 1;  // 1 or -1.
+};
+
+struct Object {
+  Box box;
+  std::string label;
+  std::optional<int> label_id;
+  std::optional<float> confidence;
+  std::optional<uint64_t> track_id;
+  int region_id = 0;  // Tells the objects of one frame apart. attach_objects() chooses it.
+  std::optional<int> parent_id;  // The region_id of the object in which it was found.
+  bool predicted = false;        // By a tracker, on a frame that the detector skipped.
+  std::optional<TurnedBox> turned;
+  std::vector<Keypoint> keypoints;
+  std::shared_ptr<const Skeleton> skeleton;
+  std::optional<Mask> mask;
+  Findings findings;
+  std::vector<ZoneVisit> zones;
+  std::vector<Crossing> crossings;  // On this frame.
+};
+
+struct Color {
+  uint8_t red = 0;
+  uint8_t green = 0;
+  uint8_t blue = 0;
+};
+
+// A zone or a tripwire, and its counts up to this frame.
+struct ZoneState {
+  enum class Kind { zone, tripwire };
+  Kind kind = Kind::zone;
+  std::string id;
+  std::vector<Point> points;  // A polygon, or the two ends. A circle comes as a polygon.
+  std::optional<Color> color;
+  std::optional<int> thickness;
+  bool drawn = true;
+  uint64_t inside = 0;    // Of a zone: the objects in it now,
+  uint64_t entered = 0;   // and the tracks that have come in.
+  uint64_t forward = 0;   // Of a tripwire: the crossings in direction 1,
+  uint64_t backward = 0;  // and in direction -1.
+};
+
+// All that is known about a frame but its objects.
+struct FrameResults {
+  // The detector did not look at this frame, which is not the same as finding nothing in it.
+  bool skipped = false;
+  Findings findings;
+  std::vector<ZoneState> zones;
+};
+
+}  // namespace clnn::gst

@@ -54,7 +54,7 @@ FrameJson::FrameJson(const std::string& source, const std::string& tags) {
   append(stream_fields_, R"(,"tags":{})", one_line(parsed));
 }
 
-std::string FrameJson::format(const FrameResults& frame) const {
+std::string FrameJson::format(const PublishedFrame& frame) const {
   std::string text = fmt::format(R"({{"frame":{})", frame.number);
   if (frame.timestamp_ns) append(text, R"(,"timestamp":{})", *frame.timestamp_ns);
   append(text, R"({},"resolution":{{"width":{},"height":{}}},"objects":[)", stream_fields_,

@@ -9,7 +9,7 @@
 
 namespace clnn::gst {
 
-struct FrameResults {
+struct PublishedFrame {
   uint64_t number = 0;
   std::optional<uint64_t> timestamp_ns;
   Size resolution;
@@ -24,7 +24,7 @@ class FrameJson {
   FrameJson(const std::string& source, const std::string& tags);
 
   // One JSON object, with no line break in it.
-  std::string format(const FrameResults& frame) const;
+  std::string format(const PublishedFrame& frame) const;
 
  private:
   std::string stream_fields_;  // The same in every frame.

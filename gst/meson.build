@@ -34,8 +34,12 @@ gst_sources = files(
   'memory/packed_view.cpp',
   'memory/pinned_allocator.cpp',
   'memory/rung.cpp',
+  'meta/frame_results.cpp',
+  'meta/gather.cpp',
   'meta/objects.cpp',
-  'meta/region_backup.cpp',
+  'meta/record.cpp',
+  'meta/regions.cpp',
+  'meta/remap.cpp',
   'overlay/canvas.cpp',
   'overlay/object_drawing.cpp',
   'overlay/text_masks.cpp',
@@ -50,7 +54,7 @@ gst_sources = files(
 )
 
 gst_optional_parts = {
-  'ANALYTICS': [gst_analytics_dep.found(), 'meta/analytics.cpp'],
+  'ANALYTICS': [gst_analytics_dep.found(), ['meta/analytics_read.cpp', 'meta/analytics_write.cpp']],
   'CUDA': [get_option('cuda'), 'memory/cuda_rung.cpp'],
   'VA': [va_interop_dep.found(), 'memory/va_rung.cpp'],
 }
@@ -59,6 +63,9 @@ foreach name, part : gst_optional_parts
   gst_features += '-DCLNN_HAS_@0@=@1@'.format(name, part[0].to_int())
   gst_sources += part[0] ? files(part[1]) : []
 endforeach
+if not gst_analytics_dep.found()
+  gst_sources += files('meta/analytics_absent.cpp')
+endif
 
 # The elements are a library of their own, so that applications can link what they share with them.
 gst_library = library('clnn-gst', gst_sources,
@@ -82,12 +89,15 @@ clnn_gst_dep = declare_dependency(
   compile_args: gst_features,
   dependencies: [engine_dep, gst_dep, opencl_dep],
 )
-install_headers('memory/cl_memory.h', subdir: 'clnn/gst/memory')
+install_headers('memory/cl_memory.h', 'meta/frame_results.h', 'meta/objects.h', 'meta/results.h',
+  subdir: 'clnn/gst',
+  preserve_path: true,
+)
 import('pkgconfig').generate(
   name: 'clnn-gst',
   description: 'OpenCL memory and contexts for the clnn GStreamer elements',
   libraries: ['-L${libdir}', '-lclnn-gst'],
-  requires: ['gstreamer-video-1.0', 'OpenCL'],
+  requires: ['clnn', 'gstreamer-video-1.0', 'OpenCL'],
   subdirs: 'clnn',
 )
 

@@ -19,7 +19,7 @@ LumaWeights luma_weights(ColorModel model) {
   return {0.299, 0.114};
 }
 
-int mean_coverage(const Mask& mask, const Rect& block) {
+int mean_coverage(const Stencil& mask, const Rect& block) {
   const int right = std::min(block.x + block.width, mask.size.width);
   const int bottom = std::min(block.y + block.height, mask.size.height);
   int sum = 0;
@@ -106,7 +106,7 @@ void Canvas::fill(const Rect& rect, Color color) {
   paint_samples(rect, color, [](int /*old*/, int value, const Rect& /*block*/) { return value; });
 }
 
-void Canvas::blend(const Mask& mask, int x, int y, Color color) {
+void Canvas::blend(const Stencil& mask, int x, int y, Color color) {
   paint_samples({x, y, mask.size.width, mask.size.height}, color,
                 [&](int old, int value, const Rect& block) {
                   const int coverage =

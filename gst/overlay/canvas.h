@@ -5,18 +5,13 @@
 #include <vector>
 
 #include "engine/runtime/frame.h"
+#include "gst/meta/results.h"
 #include "gst/video/mapped_frame.h"
 
 namespace clnn::gst {
 
-struct Color {
-  uint8_t red = 0;
-  uint8_t green = 0;
-  uint8_t blue = 0;
-};
-
 // How much of each pixel a shape covers, from 0 to 255, row by row.
-struct Mask {
+struct Stencil {
   Size size;
   std::vector<uint8_t> coverage;
 };
@@ -31,7 +26,7 @@ class Canvas {
   Size grid() const;
 
   void fill(const Rect& rect, Color color);
-  void blend(const Mask& mask, int x, int y, Color color);
+  void blend(const Stencil& mask, int x, int y, Color color);
 
  private:
   // The stored value of each component, alpha last.

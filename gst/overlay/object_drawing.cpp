@@ -99,7 +99,7 @@ void draw_captions(Canvas& canvas, Size picture, std::span<const Object> objects
   for (const Object& object : objects) {
     const std::string words = caption(object);
     if (words.empty()) continue;
-    const Mask& mask = text.mask(words);
+    const Stencil& mask = text.mask(words);
     const Size size{round_up(mask.size.width + 2 * margin, grid.width),
                     round_up(mask.size.height + margin / 2, grid.height)};
     const Rect tab = place_tab(size, on_grid(object.box, grid), picture, grid, taken);

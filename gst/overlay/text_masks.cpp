@@ -34,18 +34,18 @@ TextMasks::TextMasks(int font_size_pixels, int max_width) : font_size_pixels_(fo
   pango_layout_set_ellipsize(layout_.get(), PANGO_ELLIPSIZE_END);
 }
 
-const Mask& TextMasks::mask(const std::string& text) {
+const Stencil& TextMasks::mask(const std::string& text) {
   if (const auto found = cache_.find(text); found != cache_.end()) return found->second;
   if (cached_bytes_ > kCacheLimitBytes) {
     cache_.clear();
     cached_bytes_ = 0;
   }
-  const Mask& rendered = cache_[text] = render(text);
+  const Stencil& rendered = cache_[text] = render(text);
   cached_bytes_ += text.size() + rendered.coverage.size();
   return rendered;
 }
 
-Mask TextMasks::render(const std::string& text) const {
+Stencil TextMasks::render(const std::string& text) const {
   pango_layout_set_text(layout_.get(), text.c_str(), -1);
   PangoRectangle line;
   pango_layout_get_pixel_extents(layout_.get(), nullptr, &line);
@@ -60,7 +60,7 @@ Mask TextMasks::render(const std::string& text) const {
   require(status == CAIRO_STATUS_SUCCESS, "The label \"{}\" cannot be drawn: {}", text,
           cairo_status_to_string(status));
 
-  Mask mask{{line.width, line.height}};
+  Stencil mask{{line.width, line.height}};
   const unsigned char* row = cairo_image_surface_get_data(surface.get());
   for (int y = 0; y < line.height; ++y, row += cairo_image_surface_get_stride(surface.get())) {
     mask.coverage.insert(mask.coverage.end(), row, row + line.width);

@@ -18,14 +18,14 @@ class TextMasks {
 
   int font_size_pixels() const { return font_size_pixels_; }
   // Valid until the next call.
-  const Mask& mask(const std::string& text);
+  const Stencil& mask(const std::string& text);
 
  private:
-  Mask render(const std::string& text) const;
+  Stencil render(const std::string& text) const;
 
   int font_size_pixels_;
   Ref<PangoLayout> layout_;
-  std::unordered_map<std::string, Mask> cache_;
+  std::unordered_map<std::string, Stencil> cache_;
   size_t cached_bytes_ = 0;
 };
 

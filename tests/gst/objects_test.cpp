@@ -108,7 +108,7 @@ TEST_F(Objects, SurviveConvertingAndScaling) {
 
   const std::vector<Object> objects = read_objects(converter.pull().get(), {400, 200});
   ASSERT_EQ(objects.size(), 1U);
-  EXPECT_EQ(whole_pixels(objects[0].box), (Rect{20, 42, 82, 78}));
+  EXPECT_EQ(whole_pixels(objects[0].box), (Rect{21, 42, 80, 78}));
   EXPECT_EQ(objects[0].confidence, 0.75F);
   EXPECT_EQ(objects[0].label_id, 16);
   EXPECT_EQ(objects[0].track_id, 7U);

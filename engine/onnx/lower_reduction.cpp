@@ -1,6 +1,7 @@
 // Operators whose results depend on whole axes.
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <set>
 
@@ -26,8 +27,24 @@ Axes axes_from(size_t first, size_t rank) {
   return axes;
 }
 
+// The result for no elements.
+double identity(Kind kind) {
+  switch (kind) {
+    case Kind::sum: return 0;
+    case Kind::product: return 1;
+    case Kind::max: return -INFINITY;
+    case Kind::min: return INFINITY;
+    default: return NAN;
+  }
+}
+
 // Neighbouring axes are reduced together. The axes stay, with an extent of 1.
 Value reduce(Value x, Kind kind, Axes axes) {
+  if (x.size() == 0) {
+    Shape shape = x.shape();
+    for (const size_t axis : axes) shape[axis] = 1;
+    return x.make_filled(shape, identity(kind));
+  }
   while (!axes.empty()) {
     const size_t first = *axes.begin();
     Shape shape = x.shape();

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <map>
@@ -61,6 +62,14 @@ void expect_close(const HostTensor& actual, const HostTensor& expected) {
   }
 }
 
+// ONNX 1.17 expects signed products to wrap (-236 becomes 20), against the operator's "y =
+// saturate(...)". Later releases expect -128 there, and their cases run.
+bool expects_wrapping(const fs::path& folder, const Case& loaded) {
+  return std::regex_match(folder.filename().string(),
+                          std::regex("test_qlinearmatmul_.D_int8_.*")) &&
+         std::ranges::count(loaded.outputs[0].integers(), -128) == 0;
+}
+
 using Run = std::vector<HostTensor> (*)(const Case&);
 
 void check_all_cases(Run run) {
@@ -76,6 +85,10 @@ void check_all_cases(Run run) {
         continue;
       }
       const Case loaded = load_case(folder, model);
+      if (expects_wrapping(folder, loaded)) {
+        ++counts["with wrong data"];
+        continue;
+      }
       const std::vector<HostTensor> outputs = run(loaded);
       for (size_t i = 0; i < loaded.outputs.size(); ++i)
         expect_close(outputs[i], loaded.outputs[i]);

@@ -35,6 +35,18 @@ int cpu_reads_of(Pipeline& pipeline) {
   return rig::va_counts().cpu_reads - before;
 }
 
+// From GStreamer 1.24 vapostproc gives no dma-bufs to a sink that does not.
+void allow_strides(const Pipeline& pipeline) {
+  const auto answer = [](GstPad*, GstPadProbeInfo* probe, gpointer) {
+    GstQuery* query = GST_PAD_PROBE_INFO_QUERY(probe);
+    if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return GST_PAD_PROBE_OK;
+    gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+    return GST_PAD_PROBE_HANDLED;
+  };
+  gst_pad_add_probe(adopt(gst_element_get_static_pad(pipeline.element("sink").get(), "sink")).get(),
+                    GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, answer, nullptr, nullptr);
+}
+
 struct Driver {
   const char* route;
   rig::Offer offer;
@@ -49,6 +61,9 @@ class Va : public rig::Test {
     for (const char* name : {"vapostproc", "x264enc"}) {
       if (!adopt(gst_element_factory_find(name))) GTEST_SKIP() << "There is no " << name;
     }
+    // From GStreamer 1.24 the first vapostproc fixes the layouts of dma-bufs that all will offer,
+    // so it must not be made in a test with tiled surfaces.
+    adopt(GST_ELEMENT(gst_object_ref_sink(gst_element_factory_make("vapostproc", nullptr))));
   }
 
   RouteCheck check;
@@ -63,8 +78,10 @@ class VaRoute : public Va, public testing::WithParamInterface<Driver> {
     check.set_reference(source);
     // Putting the pictures on the surfaces maps them; the detector must add nothing to that.
     Pipeline alone(source + surfaces + "identity" + to_sink);
+    allow_strides(alone);
     Pipeline pipeline(source + surfaces + check.detector("d", no_copy) + to_sink);
     EXPECT_EQ(cpu_reads_of(pipeline), cpu_reads_of(alone));
+    EXPECT_THAT(alone.messages.errors, testing::IsEmpty());
     check.expect_reference(pipeline, "d");
     expect_route(pipeline, "d", GetParam().route);
   }

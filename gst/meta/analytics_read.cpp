@@ -52,11 +52,7 @@ Entry read_detection(Item& detection) {
   gst_analytics_od_mtd_get_oriented_location(&detection, &rect.x, &rect.y, &rect.width,
                                              &rect.height, &angle, &confidence);
   if (angle != 0 && std::isfinite(angle)) {
-    const Box box = box_of(rect);
-    object.turned = {{(box.left + box.right) / 2, (box.top + box.bottom) / 2},
-                     box.right - box.left,
-                     box.bottom - box.top,
-                     angle};
+    object.turned = turn(box_of(rect), angle);
     object.box = box_around(object.turned->corners());
   }
 #endif

@@ -53,9 +53,7 @@ unsigned add_detection(Relations* meta, const Object& object) {
   Item item;
 #if GST_CHECK_VERSION(1, 26, 0)
   if (const auto& turned = object.turned) {
-    const Point centre = turned->centre;
-    const Rect rect = whole_pixels({centre.x - turned->width / 2, centre.y - turned->height / 2,
-                                    centre.x + turned->width / 2, centre.y + turned->height / 2});
+    const Rect rect = whole_pixels(unturned(*turned));
     check_added(gst_analytics_relation_meta_add_oriented_od_mtd(
         meta, label, rect.x, rect.y, rect.width, rect.height, turned->angle, confidence, &item));
     return item.id;

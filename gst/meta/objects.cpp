@@ -12,10 +12,10 @@ namespace clnn::gst {
 namespace {
 
 // False if not a whole pixel is left.
-bool clip(Object& object, Size picture) {
-  object.box = intersection(object.box, box_of(picture));
-  if (!(object.box.area() > 0)) return false;
-  const Rect rect = whole_pixels(object.box);
+bool clip(Box& box, Size picture) {
+  box = intersection(box, box_of(picture));
+  if (!(box.area() > 0)) return false;
+  const Rect rect = whole_pixels(box);
   return rect.width > 0 && rect.height > 0;
 }
 
@@ -23,6 +23,19 @@ std::unordered_map<int, size_t> index_by_id(const std::vector<Entry>& entries) {
   std::unordered_map<int, size_t> indices(entries.size());
   for (size_t i = 0; i < entries.size(); ++i) indices.emplace(entries[i].object.region_id, i);
   return indices;
+}
+
+// A detection cannot be moved, and so keeps the detector's box.
+void change_box(Entry& entry, Region* region, Box box, Size picture) {
+  const auto edges = [&](const Box& each) {
+    const Box seen = intersection(each, box_of(picture));
+    return std::array{seen.left, seen.top, seen.right, seen.bottom};
+  };
+  if (edges(box) == edges(entry.object.box) || entry.object.turned || !clip(box, picture)) return;
+  entry.object.box = box;
+  if (!region) return;
+  move_region(*region, picture, box);
+  entry.anchor = box_of(*region);
 }
 
 }  // namespace
@@ -43,7 +56,7 @@ void attach_objects(GstBuffer* buffer, Size picture, std::span<const Object> obj
   const size_t first = entries.size();
   entries.reserve(first + objects.size());
   for (Object object : objects) {
-    if (!clip(object, picture)) continue;
+    if (!clip(object.box, picture)) continue;
     object.label = valid_text(object.label.c_str());
     if (object.confidence && !std::isfinite(*object.confidence)) object.confidence.reset();
     const Box anchor = box_of(whole_pixels(object.box));
@@ -72,7 +85,7 @@ std::vector<Object> read_objects(GstBuffer* buffer, Size picture) {
   std::vector<Object> objects;
   objects.reserve(gathered.record.entries.size());
   for (Entry& entry : gathered.record.entries) {
-    if (clip(entry.object, picture)) objects.push_back(std::move(entry.object));
+    if (clip(entry.object.box, picture)) objects.push_back(std::move(entry.object));
   }
   return objects;
 }
@@ -89,7 +102,9 @@ void update_objects(GstBuffer* buffer, Size picture, std::span<const Object> obj
     const size_t index = indices.at(object.region_id);
     Entry& entry = gathered.record.entries[index];
     Object& stored = entry.object;
-    if (entry.has_region) update_region(*gathered.regions[index], stored, object);
+    Region* region = entry.has_region ? gathered.regions[index] : nullptr;
+    change_box(entry, region, object.box, picture);
+    if (region) update_region(*region, stored, object);
     if (entry.detection) update_detection(buffer, picture, *entry.detection, stored, object);
     stored.track_id = object.track_id;
     stored.findings = object.findings;

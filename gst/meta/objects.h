@@ -24,8 +24,9 @@ void attach_objects(GstBuffer* buffer, Size picture, std::span<const Object> obj
 // Their region_ids differ, and are the same in every call.
 std::vector<Object> read_objects(GstBuffer* buffer, Size picture);
 
-// Takes some or all of what read_objects() gave, and stores their track_id, findings, keypoints,
-// skeleton, zones and crossings. Throws Error for a region_id that the frame does not have.
+// Takes some or all of what read_objects() gave, and stores their box (unless it is turned),
+// track_id, findings, keypoints, skeleton, first mask, zones and crossings. Throws Error for a
+// region_id that the frame does not have.
 void update_objects(GstBuffer* buffer, Size picture, std::span<const Object> objects);
 
 }  // namespace clnn::gst

@@ -52,22 +52,22 @@ void set_class(GstStructure* parameter, std::optional<int> id, std::optional<flo
   }
 }
 
-// A turned box is stored as it lies before it is turned.
-GstStructure* detection_parameter(const Object& object, Size picture) {
-  Box box = object.box;
-  if (const auto& turned = object.turned) {
-    box = {turned->centre.x - turned->width / 2, turned->centre.y - turned->height / 2,
-           turned->centre.x + turned->width / 2, turned->centre.y + turned->height / 2};
-  }
+void set_edges(GstStructure* detection, const Box& box, Size picture) {
   const double width = picture.width;
   const double height = picture.height;
-  GstStructure* parameter = gst_structure_new(
-      kDetectionParameter,                          //
-      "x_min", G_TYPE_DOUBLE, box.left / width,     //
-      "y_min", G_TYPE_DOUBLE, box.top / height,     //
-      "x_max", G_TYPE_DOUBLE, box.right / width,    //
-      "y_max", G_TYPE_DOUBLE, box.bottom / height,  //
-      "rotation", G_TYPE_DOUBLE, object.turned ? double{object.turned->angle} : 0.0, nullptr);
+  gst_structure_set(detection,                                  //
+                    "x_min", G_TYPE_DOUBLE, box.left / width,   //
+                    "y_min", G_TYPE_DOUBLE, box.top / height,   //
+                    "x_max", G_TYPE_DOUBLE, box.right / width,  //
+                    "y_max", G_TYPE_DOUBLE, box.bottom / height, nullptr);
+}
+
+// A turned box is stored as it lies before it is turned.
+GstStructure* detection_parameter(const Object& object, Size picture) {
+  const double angle = object.turned ? object.turned->angle : 0;
+  GstStructure* parameter =
+      gst_structure_new(kDetectionParameter, "rotation", G_TYPE_DOUBLE, angle, nullptr);
+  set_edges(parameter, object.turned ? unturned(*object.turned) : object.box, picture);
   set_class(parameter, object.label_id, object.confidence);
   return parameter;
 }
@@ -148,11 +148,7 @@ Object read_region(Region& region, Size picture) {
   const Box exact{edge("x_min", picture.width), edge("y_min", picture.height),
                   edge("x_max", picture.width), edge("y_max", picture.height)};
   if (const float angle = real_in(detection, "rotation").value_or(0); angle != 0) {
-    const Box& box = exact.area() > 0 ? exact : object.box;
-    object.turned = {{(box.left + box.right) / 2, (box.top + box.bottom) / 2},
-                     box.right - box.left,
-                     box.bottom - box.top,
-                     angle};
+    object.turned = turn(exact.area() > 0 ? exact : object.box, angle);
     object.box = box_around(object.turned->corners());
     return object;
   }
@@ -190,6 +186,17 @@ void attach_region(GstBuffer* buffer, Size picture, const Object& object) {
   region->parent_id = object.parent_id.value_or(-1);
   gst_video_region_of_interest_meta_add_param(region, detection_parameter(object, picture));
   update_region(*region, {}, object);
+}
+
+void move_region(Region& region, Size picture, const Box& box) {
+  const Rect rect = whole_pixels(box);
+  region.x = rect.x;
+  region.y = rect.y;
+  region.w = rect.width;
+  region.h = rect.height;
+  if (auto* detection = gst_video_region_of_interest_meta_get_param(&region, kDetectionParameter)) {
+    set_edges(detection, box, picture);
+  }
 }
 
 void update_region(Region& region, const Object& old, const Object& object) {

@@ -23,6 +23,7 @@ Object read_region(Region& region, Size picture);
 void read_parameters(const Region& region, Object& object);
 
 void attach_region(GstBuffer* buffer, Size picture, const Object& object);
+void move_region(Region& region, Size picture, const Box& box);
 // Writes the track and the attributes in which `object` differs from `old`.
 void update_region(Region& region, const Object& old, const Object& object);
 

@@ -88,6 +88,18 @@ Box box_around(std::span<const Point> points) {
   return box;
 }
 
+TurnedBox turn(const Box& box, float angle) {
+  return {{(box.left + box.right) / 2, (box.top + box.bottom) / 2},
+          box.right - box.left,
+          box.bottom - box.top,
+          angle};
+}
+
+Box unturned(const TurnedBox& box) {
+  return {box.centre.x - box.width / 2, box.centre.y - box.height / 2, box.centre.x + box.width / 2,
+          box.centre.y + box.height / 2};
+}
+
 void remap(Object& object, const Affine& map) {
   remap(object.box, map);
   if (object.turned) remap(*object.turned, map);

@@ -26,6 +26,9 @@ Box box_of(Size picture);
 Box box_of(const Rect& rect);
 // The upright box around some points, of which there is at least one.
 Box box_around(std::span<const Point> points);
+// The box, turned about its centre; and the way back.
+TurnedBox turn(const Box& box, float angle = 0);
+Box unturned(const TurnedBox& box);
 
 void remap(Object& object, const Affine& map);
 // `picture` is the new size.

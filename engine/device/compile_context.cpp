@@ -144,9 +144,7 @@ void CompileContext::save() {
     unsaved.swap(state_->unsaved);
   }
   // PoCL 6 aborts the process while it makes the binary of some kernels. It has its own cache.
-  const DeviceInfo& info = device_.info();
-  if (info.platform == "Portable Computing Language" && info.driver_version.starts_with("6."))
-    return;
+  if (device_.info().pocl_version == 6) return;
   // Serialising can cost as much as compiling, so do not do it in vain.
   if (unsaved.empty() || !state_->disk.prepare()) return;
   for (const auto& [key, binary] : unsaved) {

@@ -39,7 +39,9 @@ struct DeviceInfo {
   bool half_arithmetic = false;
   // 10 x major + minor of the PTX target, or 0 where kernels cannot hold inline PTX.
   int ptx_architecture = 0;
-  std::vector<Route> routes;  // Best first.
+  bool warpgroup_products = false;  // Hopper's wgmma.
+  int pocl_version = 0;             // The major version, for workarounds; 0 for other drivers.
+  std::vector<Route> routes;        // Best first.
 
   bool offers(Route route) const {
     return std::find(routes.begin(), routes.end(), route) != routes.end();
@@ -77,7 +79,8 @@ class PinnedMemory {
   virtual std::span<std::byte> bytes() = 0;
 };
 
-using KernelArgument = std::variant<std::shared_ptr<Memory>, int32_t, float>;
+// A vector is a structure of 32-bit members, passed by value.
+using KernelArgument = std::variant<std::shared_ptr<Memory>, int32_t, float, std::vector<int32_t>>;
 
 struct Grid {
   std::array<size_t, 3> groups{1, 1, 1};

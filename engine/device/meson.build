@@ -11,6 +11,7 @@ device_sources = files(
   'compile_context.cpp',
   'disk_cache.cpp',
   'event.cpp',
+  'hidden_ptx.cpp',
 )
 
 device_deps = [fmt_dep, opencl_dep, threads_dep, dependency('libxxhash', include_type: 'system')]

@@ -49,6 +49,15 @@ struct Conv {
   Expression epilogue = Expression::identity();
 };
 
+// A depthwise convolution with an activation, then a pointwise one, whose inputs these are.
+struct SeparableConv {
+  static constexpr std::string_view kName = "separable_conv";
+  Conv depthwise;  // Its epilogue has no further operands.
+  std::shared_ptr<const HostTensor> filter;
+  std::shared_ptr<const HostTensor> filter_bias;
+  Expression epilogue = Expression::identity();
+};
+
 // x [..., K] times constant weights [M, K]. The other inputs are as for Conv.
 struct Dense {
   static constexpr std::string_view kName = "dense";
@@ -58,6 +67,14 @@ struct Dense {
 // a [..., M, K] times b [..., K, N], with equal leading extents.
 struct MatMul {
   static constexpr std::string_view kName = "matmul";
+};
+
+// softmax(scale x queries x keys' + bias) x values, for each of H heads. Inputs: queries
+// [..., M, H, D], keys [..., N, H, D], values [..., N, H, E], and perhaps a bias [..., M, H, N].
+struct Attention {
+  static constexpr std::string_view kName = "attention";
+  static constexpr size_t kBiasInput = 3;
+  float scale = 1;
 };
 
 struct Pool {
@@ -188,11 +205,11 @@ struct Custom {
 
 namespace clnn {
 
-using Operator =
-    std::variant<op::Input, op::Constant, op::Conv, op::Dense, op::MatMul, op::Pool, op::Resample,
-                 op::Elementwise, op::Reduce, op::Softmax, op::LayerNorm, op::TopIndices,
-                 op::Suppress, op::Gather, op::Reshape, op::Transpose, op::Slice, op::Expand,
-                 op::Concat, op::Pad, op::BestClass, op::KeepAbove, op::Custom>;
+using Operator = std::variant<op::Input, op::Constant, op::Conv, op::SeparableConv, op::Dense,
+                              op::MatMul, op::Attention, op::Pool, op::Resample, op::Elementwise,
+                              op::Reduce, op::Softmax, op::LayerNorm, op::TopIndices, op::Suppress,
+                              op::Gather, op::Reshape, op::Transpose, op::Slice, op::Expand,
+                              op::Concat, op::Pad, op::BestClass, op::KeepAbove, op::Custom>;
 
 // Conv's and Dense's inputs before the epilogue's operands.
 constexpr size_t kFirstEpilogueInput = 3;
@@ -215,20 +232,20 @@ inline std::string_view operation_name(const Operator& op) {
 // Null for operators that have none.
 inline const Expression* epilogue_of(const Operator& op) {
   if (const auto* conv = std::get_if<op::Conv>(&op)) return &conv->epilogue;
+  if (const auto* separable = std::get_if<op::SeparableConv>(&op)) return &separable->epilogue;
   if (const auto* dense = std::get_if<op::Dense>(&op)) return &dense->epilogue;
   return nullptr;
 }
 
 inline Operator with_epilogue(Operator op, Expression epilogue) {
-  auto* conv = std::get_if<op::Conv>(&op);
-  (conv != nullptr ? conv->epilogue : std::get<op::Dense>(op).epilogue) = std::move(epilogue);
+  *const_cast<Expression*>(epilogue_of(op)) = std::move(epilogue);
   return op;
 }
 
 // The axis of the channels, in the first input and the output, for the operators whose kernels
 // treat a tensor as rows of channels.
 inline size_t channel_axis(const Operator& op, size_t rank) {
-  return is<op::Dense, op::MatMul>(op) ? rank - 1 : 1;
+  return is<op::Dense, op::MatMul, op::Attention>(op) ? rank - 1 : 1;
 }
 
 }  // namespace clnn

@@ -85,6 +85,15 @@ class Reference {
     finish(op.epilogue);
   }
 
+  void operator()(const op::SeparableConv& op) {
+    const std::array first{&in(0), op.filter.get(), op.filter_bias.get()};
+    const HostTensor filtered =
+        evaluate(op.depthwise, first, {with_extent(type_.shape, 1, op.depthwise.groups)});
+    std::vector second(inputs_.begin(), inputs_.end());
+    second[0] = &filtered;
+    out_ = evaluate(op::Conv{.epilogue = op.epilogue}, second, type_);
+  }
+
   void operator()(const op::Dense& op) {
     const int64_t columns = in(1).shape()[0];
     const int64_t depth = in(1).shape()[1];
@@ -110,6 +119,36 @@ class Reference {
             in(0).at(row * depth + k) * in(1).at((row / rows * depth + k) * columns + i % columns);
       }
       out_.set(i, sum);
+    }
+  }
+
+  void operator()(const op::Attention& op) {
+    const size_t last = type_.shape.size() - 1;
+    const int64_t queries = type_.shape[last - 2];
+    const int64_t heads = type_.shape[last - 1];
+    const int64_t columns = type_.shape[last];
+    const int64_t depth = in(0).shape()[last];
+    const int64_t keys = in(1).shape()[last - 2];
+    std::vector<double> scores(keys);
+    for (int64_t line = 0; line * columns < out_.size(); ++line) {
+      const auto key_line = [&](int64_t key) {
+        return (line / heads / queries * keys + key) * heads + line % heads;
+      };
+      for (int64_t key = 0; key < keys; ++key) {
+        double sum = 0;
+        for (int64_t k = 0; k < depth; ++k)
+          sum += in(0).at(line * depth + k) * in(1).at(key_line(key) * depth + k);
+        scores[key] = op.scale * sum;
+        if (inputs_.size() > op::Attention::kBiasInput)
+          scores[key] += in(op::Attention::kBiasInput).at(line * keys + key);
+      }
+      softmax(scores);
+      for (int64_t column = 0; column < columns; ++column) {
+        double sum = 0;
+        for (int64_t key = 0; key < keys; ++key)
+          sum += scores[key] * in(2).at(key_line(key) * columns + column);
+        out_.set(line * columns + column, sum);
+      }
     }
   }
 
@@ -173,14 +212,7 @@ class Reference {
     });
   }
 
-  void operator()(const op::Softmax& op) {
-    map_lines(op.axis, [](std::vector<double>& x) {
-      const double largest = *std::max_element(x.begin(), x.end());
-      for (double& each : x) each = std::exp(each - largest);
-      const double sum = sum_of(x);
-      for (double& each : x) each /= sum;
-    });
-  }
+  void operator()(const op::Softmax& op) { map_lines(op.axis, softmax); }
 
   void operator()(const op::LayerNorm& op) {
     map_lines(op.axis, [&](std::vector<double>& x) {
@@ -296,6 +328,13 @@ class Reference {
  private:
   static double sum_of(const std::vector<double>& x) {
     return std::accumulate(x.begin(), x.end(), 0.0);
+  }
+
+  static void softmax(std::vector<double>& x) {
+    const double largest = *std::max_element(x.begin(), x.end());
+    for (double& each : x) each = std::exp(each - largest);
+    const double sum = sum_of(x);
+    for (double& each : x) each /= sum;
   }
 
   const HostTensor& in(size_t number) const { return *inputs_[number]; }

@@ -42,6 +42,17 @@ class Rules {
                     {x[0], weights[0], window_count(op.y, x[2]), window_count(op.x, x[3])});
   }
 
+  TensorType operator()(const op::SeparableConv& op) const {
+    const Shape& x = real(0, 4);
+    const Shape& weights = constant(1, 4);
+    const op::Conv& first = op.depthwise;
+    expect(op.filter && op.filter_bias && first.groups == x[1] && x[1] > 0 &&
+           op.filter->shape() == Shape{x[1], 1, first.y.size, first.x.size} &&
+           op.filter_bias->shape() == Shape{x[1]} && weights == Shape{weights[0], x[1], 1, 1});
+    return finished(op.epilogue,
+                    {x[0], weights[0], window_count(first.y, x[2]), window_count(first.x, x[3])});
+  }
+
   TensorType operator()(const op::Dense& op) const {
     const Shape& x = real(0);
     const Shape& weights = constant(1, 2);
@@ -55,6 +66,19 @@ class Rules {
     expect(a.size() >= 2 && a.back() == b[b.size() - 2] &&
            std::equal(a.begin(), a.end() - 2, b.begin()));
     return {with_extent(a, a.size() - 1, b.back())};
+  }
+
+  TensorType operator()(const op::Attention& /*op*/) const {
+    const Shape& queries = real(0);
+    expect(queries.size() >= 3);
+    const size_t last = queries.size() - 1;
+    const Shape& keys = real(1, queries.size());
+    const Shape& values = real(2, queries.size());
+    expect(with_extent(queries, last - 2, keys[last - 2]) == keys &&
+           with_extent(values, last, keys[last]) == keys && element_count(keys) > 0);
+    expect(inputs_.size() <= op::Attention::kBiasInput ||
+           real(op::Attention::kBiasInput) == with_extent(queries, last, keys[last - 2]));
+    return {with_extent(queries, last, values[last])};
   }
 
   TensorType operator()(const op::Pool& op) const {

@@ -40,8 +40,4 @@ struct KernelFamily {
 // The one table that the matcher, the tests and the benchmarks read.
 std::span<const KernelFamily* const> kernel_families();
 
-extern const KernelFamily kBestClass, kConvBlocked, kConvDirect, kConvMma, kConvMmaStreaming,
-    kDepthwise, kElementwise, kGather, kKeepAbove, kLayerNorm, kMatMul, kPool, kReduce, kResample,
-    kSoftmax, kSuppress, kTopIndices;
-
 }  // namespace clnn

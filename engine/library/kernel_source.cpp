@@ -38,22 +38,33 @@ std::string_view kernel_file(std::string_view name) {
 
 std::string to_opencl(const KernelSource& source) {
   std::string text = "#define PARAMETERS";
+  std::string members;
+  std::string unpacked;
   for (const auto& [kind, name, type] : source.parameters) {
-    if (kind == Kind::integer || kind == Kind::real) {
-      text += fmt::format(", {} {}", kind == Kind::real ? "float" : "int", name);
-    } else if (kind == Kind::image) {
-      text += fmt::format(", read_only image2d_t {0}_data, int {0}_offset", name);
-    } else {
-      text += fmt::format(", global {0}{1}* restrict {2}_data, int {2}_offset",
-                          kind == Kind::input ? "const " : "", opencl_element(type), name);
+    if (kind == Kind::image) {
+      text += fmt::format(", read_only image2d_t {}_data", name);
+    } else if (kind == Kind::input || kind == Kind::output) {
+      text += fmt::format(", global {}{}* restrict {}_data", kind == Kind::input ? "const " : "",
+                          opencl_element(type), name);
     }
+    const std::string number =
+        kind == Kind::integer || kind == Kind::real ? name : name + "_offset";
+    const std::string declared = (kind == Kind::real ? "float " : "int ") + number;
+    if (!source.packs_numbers) text += ", " + declared;
+    members += fmt::format(" {};", declared);
+    unpacked += fmt::format(" const {} = numbers.{};", declared, number);
   }
+  if (source.packs_numbers)
+    text += fmt::format(", Numbers numbers\ntypedef struct {{{} }} Numbers;", members);
   text += "\n#define SHARED_ARRAYS";
   for (const auto& [type, name, size] : source.shared_arrays) {
     // Without volatile, PoCL 7 gives wrong results where a kernel reuses an array after a barrier.
     text += fmt::format(" volatile local {} {}[{}];", type, name, size);
   }
-  return assemble(source, "prelude/opencl.h", text + "\n");
+  text = assemble(source, "prelude/opencl.h", text + "\n");
+  constexpr std::string_view kOpening = "\nKERNEL {";
+  if (source.packs_numbers) text.insert(text.rfind(kOpening) + kOpening.size(), unpacked);
+  return text;
 }
 
 std::string to_glsl(const KernelSource& source) {

@@ -27,6 +27,8 @@ struct SharedArray {
 struct KernelSource {
   std::string constants;  // Definitions that the prelude needs.
   bool inline_ptx = false;
+  // Whether the parameters' numbers, offsets too, are one structure after the buffers.
+  bool packs_numbers = false;
   std::vector<KernelParameter> parameters;
   std::vector<SharedArray> shared_arrays;
   std::string generated;           // Accessors and epilogues, in the dialect.

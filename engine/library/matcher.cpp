@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/error.h"
+#include "engine/library/families/all.h"
 
 namespace clnn {
 
@@ -13,6 +14,13 @@ std::span<const KernelFamily* const> kernel_families() {
       &kLayerNorm, &kTopIndices,       &kSuppress,    &kBestClass, &kKeepAbove,
   };
   return kTable;
+}
+
+Dispatch Choice::dispatch(const Problem& problem) const {
+  Dispatch result = family->dispatch(problem, parameters);
+  // NVIDIA's driver spends time on every argument at every launch.
+  result.source.packs_numbers = result.source.inline_ptx;
+  return result;
 }
 
 std::vector<Choice> match(const Problem& problem) {

@@ -11,6 +11,8 @@ struct Choice {
   const KernelFamily* family = nullptr;
   Parameters parameters;
   double cost = 0;
+
+  Dispatch dispatch(const Problem& problem) const;
 };
 
 // Every legal choice, cheapest first. Throws Error, with each family's reason, if there is none.

@@ -38,28 +38,6 @@ size_t moved_bytes(const Step& step) {
   return bytes;
 }
 
-std::vector<Launch::Argument> bind(const Dispatch& dispatch, const MemoryPlan& plan,
-                                   Device& device) {
-  std::vector<Launch::Argument> bound;
-  for (size_t i = 0; i < dispatch.arguments.size(); ++i) {
-    const Argument& argument = dispatch.arguments[i];
-    if (const auto* storage = std::get_if<StorageArgument>(&argument)) {
-      const StorageAddress& address = plan.storages[storage->storage];
-      const size_t start = address.offset_bytes / size_of(dispatch.source.parameters[i].type);
-      bound.emplace_back(Launch::Slot{address.buffer});
-      bound.emplace_back(static_cast<int32_t>(start + storage->offset));
-    } else if (const auto* bytes = std::get_if<ConstantArgument>(&argument)) {
-      bound.emplace_back(device.upload(*bytes));
-      bound.emplace_back(int32_t{0});
-    } else if (const auto* real = std::get_if<float>(&argument)) {
-      bound.emplace_back(*real);
-    } else {
-      bound.emplace_back(std::get<int32_t>(argument));
-    }
-  }
-  return bound;
-}
-
 // By source, the launches that use it.
 using Sources = std::unordered_map<std::string, std::vector<Launch*>>;
 
@@ -170,6 +148,7 @@ std::shared_ptr<const Program> Program::build(std::shared_ptr<Engine> engine, To
 void Program::add_launches(Layout layout, const BuildOptions& options) {
   Sources sources;
   Tuner tuner(*engine_, options.tuning);
+  const auto address_of = [&](int storage) { return memory_plan_.storages[storage]; };
   launches_.reserve(layout.steps.size());
   for (Step& step : layout.steps) {
     with_context(fmt::format("node \"{}\" ({})", step.name, describe(step)), [&] {
@@ -182,10 +161,10 @@ void Program::add_launches(Layout layout, const BuildOptions& options) {
       }
       const Dispatch dispatch = contest.winner != nullptr
                                     ? dispatch_application(*contest.winner, problem)
-                                    : choice.family->dispatch(problem, choice.parameters);
+                                    : choice.dispatch(problem);
       launches_.push_back({step.name, describe(step), step.output.shape, choice,
                            multiply_adds(step), moved_bytes(step), nullptr,
-                           bind(dispatch, memory_plan_, engine_->device()), dispatch.grid});
+                           bind_arguments(dispatch, address_of, engine_->device()), dispatch.grid});
       const std::string source = to_opencl(dispatch.source);
       // So that an error in the application's source is told with its kernel's name.
       if (contest.winner != nullptr) {

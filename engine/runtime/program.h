@@ -11,6 +11,7 @@
 #include "engine/library/contest.h"
 #include "engine/library/matcher.h"
 #include "engine/passes/memory_plan.h"
+#include "engine/runtime/binding.h"
 #include "engine/runtime/engine.h"
 #include "engine/runtime/tuner.h"
 
@@ -49,12 +50,6 @@ struct ProgramPort {
 };
 
 struct Launch {
-  // A place in one of the buffers that each network has for itself.
-  struct Slot {
-    int buffer = 0;
-  };
-  using Argument = std::variant<KernelArgument, Slot>;
-
   std::string name;       // Of the model's node.
   std::string operation;  // With what was fused into it, as "conv 3x3 32>64 silu".
   Shape shape;            // Of the output.
@@ -63,7 +58,7 @@ struct Launch {
   size_t moved_bytes = 0;    // activations that it must read and write.
 
   std::shared_ptr<Binary> binary;
-  std::vector<Argument> arguments;  // After the first, which is the number of samples.
+  std::vector<BoundArgument> arguments;
   std::function<Grid(int samples)> grid;
 };
 

@@ -16,12 +16,8 @@ Replay::Replay(std::shared_ptr<const Program> program, Queue& queue)
     queue.finish();
   }
   for (const Launch& launch : program_->launches()) {
-    Kernel& kernel = *kernels_.emplace_back(launch.binary->make_kernel(kEntryPoint));
-    for (size_t i = 0; i < launch.arguments.size(); ++i) {
-      const auto* slot = std::get_if<Launch::Slot>(&launch.arguments[i]);
-      kernel.set_argument(1 + i, slot != nullptr ? buffers_[slot->buffer]
-                                                 : std::get<KernelArgument>(launch.arguments[i]));
-    }
+    set_arguments(*kernels_.emplace_back(launch.binary->make_kernel(kEntryPoint)), launch.arguments,
+                  [&](int buffer) { return buffers_[buffer]; });
   }
 }
 
@@ -39,9 +35,9 @@ void Replay::bind(const ProgramPort& port, const std::shared_ptr<Memory>& memory
   if (buffers_[buffer] == wanted) return;
   buffers_[buffer] = wanted;
   for (size_t launch = 0; launch < kernels_.size(); ++launch) {
-    const std::vector<Launch::Argument>& arguments = program_->launches()[launch].arguments;
+    const std::vector<BoundArgument>& arguments = program_->launches()[launch].arguments;
     for (size_t i = 0; i < arguments.size(); ++i) {
-      const auto* slot = std::get_if<Launch::Slot>(&arguments[i]);
+      const auto* slot = std::get_if<BufferSlot>(&arguments[i]);
       if (slot != nullptr && slot->buffer == buffer) kernels_[launch]->set_argument(1 + i, wanted);
     }
   }

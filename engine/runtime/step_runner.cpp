@@ -72,23 +72,9 @@ void StepRunner::load(const Dispatch& dispatch) {
                 .build(to_opencl(dispatch.source), kOpenClOptions)
                 ->make_kernel(kEntryPoint);
   grid_ = dispatch.grid;
-  constants_.clear();
-  size_t next = 1;
-  for (size_t i = 0; i < dispatch.arguments.size(); ++i) {
-    const Argument& argument = dispatch.arguments[i];
-    if (const auto* storage = std::get_if<StorageArgument>(&argument)) {
-      const size_t guard = kGuardBytes / size_of(dispatch.source.parameters[i].type);
-      kernel_->set_argument(next++, blocks_.at(storage->storage).memory);
-      kernel_->set_argument(next++, static_cast<int32_t>(guard + storage->offset));
-    } else if (const auto* bytes = std::get_if<ConstantArgument>(&argument)) {
-      kernel_->set_argument(next++, constants_.emplace_back(engine_.device().upload(*bytes)));
-      kernel_->set_argument(next++, 0);
-    } else {
-      const auto* real = std::get_if<float>(&argument);
-      kernel_->set_argument(next++,
-                            real != nullptr ? KernelArgument(*real) : std::get<int32_t>(argument));
-    }
-  }
+  const auto behind_guard = [](int storage) { return StorageAddress{storage, kGuardBytes}; };
+  arguments_ = bind_arguments(dispatch, behind_guard, engine_.device());
+  set_arguments(*kernel_, arguments_, [&](int storage) { return blocks_.at(storage).memory; });
 }
 
 StepRunner::Outcome StepRunner::run() {
@@ -129,6 +115,11 @@ double StepRunner::time_microseconds(int runs) {
     least = std::min(least, std::chrono::duration<double, std::micro>(interval.duration).count());
   }
   return least;
+}
+
+double tolerance_of(const Step& step) {
+  const bool half = step.inputs[0].type == DataType::f16 || step.output.type == DataType::f16;
+  return half ? 2e-3 : 1e-5;
 }
 
 double relative_error(const HostTensor& actual, const HostTensor& expected) {

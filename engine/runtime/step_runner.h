@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/library/matcher.h"
+#include "engine/runtime/binding.h"
 #include "engine/runtime/engine.h"
 
 namespace clnn {
@@ -41,12 +42,15 @@ class StepRunner {
   Engine& engine_;
   const Problem& problem_;
   int samples_;
-  std::map<int, Block> blocks_;  // By storage.
-  std::vector<std::shared_ptr<Memory>> constants_;
+  std::map<int, Block> blocks_;           // By storage.
+  std::vector<BoundArgument> arguments_;  // They hold the constants.
   std::unique_ptr<Kernel> kernel_;
   std::function<Grid(int)> grid_;
   std::unique_ptr<Queue> queue_;
 };
+
+// The relative_error that rounding explains, between a kernel and the exact result of a small step.
+double tolerance_of(const Step& step);
 
 // The largest difference, over the largest magnitude in `expected`; infinite where one is NaN.
 double relative_error(const HostTensor& actual, const HostTensor& expected);

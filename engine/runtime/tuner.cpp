@@ -13,13 +13,13 @@ namespace {
 constexpr int kQuickRuns = 2;
 constexpr int kFullRuns = 10;
 constexpr double kHopeless = 1.5;  // Times the best so far, after the quick runs.
+constexpr double kSlack = 4;       // Both kernels round, and real layers have longer sums.
 
 void check_output(StepRunner& runner, const HostTensor& expected, const Step& step) {
-  const bool half = step.inputs[0].type == DataType::f16 || step.output.type == DataType::f16;
   const StepRunner::Outcome outcome = runner.run();
   const double error = relative_error(outcome.outputs[0], expected);
   require(!outcome.wrote_outside, "it wrote outside its output");
-  require(error <= (half ? 5e-3 : 1e-4), "its output is off by {:.1e}", error);
+  require(error <= kSlack * tolerance_of(step), "its output is off by {:.1e}", error);
 }
 
 }  // namespace
@@ -33,7 +33,7 @@ std::vector<Trial> Tuner::measure(const Problem& problem, const std::vector<Choi
   for_each_in_parallel(trials.size(), compile_threads(problem.device), [&](size_t i) {
     trials[i].choice = &choices[i];
     try {
-      dispatches[i] = choices[i].family->dispatch(problem, choices[i].parameters);
+      dispatches[i] = choices[i].dispatch(problem);
       engine_.compile_context().build(to_opencl(dispatches[i].source), kOpenClOptions);
     } catch (const Error& error) {
       trials[i].failure = error.what();
@@ -42,7 +42,7 @@ std::vector<Trial> Tuner::measure(const Problem& problem, const std::vector<Choi
 
   // The costliest choice is the plainest kernel, and the others must agree with it.
   StepRunner runner(engine_, problem, 1, 1);
-  runner.load(choices.back().family->dispatch(problem, choices.back().parameters));
+  runner.load(choices.back().dispatch(problem));
   const HostTensor expected = runner.run().outputs[0];
   double best = std::numeric_limits<double>::infinity();
   for (size_t i = 0; i < trials.size(); ++i) {

@@ -19,10 +19,7 @@ KERNEL {
         }
       }
     }
-    float own_best = best;
-    COMBINE(best, larger);
-    if (own_best != best) best_class = to_float(line_length);
-    COMBINE(best_class, smaller);
+    COMBINE_BEST(best, best_class);
     COMBINE(total, plus);
     if (HAS_LINE && LANE == 0) {
       store_dst(dst_at, skipped ? -1.0f : is_finite(total) ? best * factor : NOT_A_NUMBER);

@@ -30,10 +30,7 @@ KERNEL {
           best_box = to_float(i);
         }
       }
-      float own_best = best;
-      COMBINE(best, larger);
-      if (own_best != best) best_box = to_float(line_length);
-      COMBINE(best_box, smaller);
+      COMBINE_BEST(best, best_box);
       last_score = best;
       last_box = to_int(best_box);
       if (LANE == 0) {

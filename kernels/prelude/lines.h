@@ -55,3 +55,10 @@
   for (int before = 0; before < LANE; ++before) x += PARTIAL(before); \
   BARRIER
 #endif
+
+// Gives every lane the largest of their `best`, and the lowest `position` that goes with it.
+#define COMBINE_BEST(best, position)                      \
+  float own_best = best;                                  \
+  COMBINE(best, larger);                                  \
+  if (own_best != best) position = to_float(line_length); \
+  COMBINE(position, smaller)

@@ -24,8 +24,7 @@ class CompileContextTest : public testing::Test {
     ASSERT_NE(mkdtemp(name.data()), nullptr);
     home = name;
     setenv("XDG_CACHE_HOME", home.c_str(), 1);
-    if (device.info().platform == "Portable Computing Language" &&
-        device.info().driver_version.starts_with("6.")) {
+    if (device.info().pocl_version == 6) {
       GTEST_SKIP() << "the disk cache is not used with PoCL 6";
     }
   }

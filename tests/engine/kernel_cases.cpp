@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "engine/library/families/all.h"
 #include "engine/runtime/preprocessor.h"
 #include "engine/runtime/program.h"
 #include "tests/engine/graph_maker.h"
@@ -241,7 +242,7 @@ std::vector<KernelSource> case_sources(Tier tier, bool half) {
   for (const std::string& name : kernel_case_names()) {
     for (const Step& step : kernel_case_steps(name, device, half)) {
       for (const Choice& choice : choices_to_test({step, device}, 2, sources.size())) {
-        sources.push_back(choice.family->dispatch({step, device}, choice.parameters).source);
+        sources.push_back(choice.dispatch({step, device}).source);
       }
     }
   }

@@ -36,7 +36,7 @@ void check_step(Engine& engine, const Step& step, size_t turn) {
   const std::vector<Choice> choices = choices_to_test(problem, real.is_cpu() ? 1 : 8, turn);
   std::vector<Dispatch> dispatches(choices.size());
   for_each_in_parallel(choices.size(), compile_threads(real), [&](size_t i) {
-    dispatches[i] = choices[i].family->dispatch(problem, choices[i].parameters);
+    dispatches[i] = choices[i].dispatch(problem);
     engine.compile_context().build(to_opencl(dispatches[i].source), kOpenClOptions);
   });
 
@@ -45,7 +45,6 @@ void check_step(Engine& engine, const Step& step, size_t turn) {
   std::vector<HostTensor> expected;
   for (int sample = 0; sample < kSamples; ++sample)
     expected.push_back(reference_output(step, runner.inputs(sample)));
-  const bool half = step.inputs[0].type == DataType::f16 || step.output.type == DataType::f16;
   for (size_t i = 0; i < choices.size(); ++i) {
     SCOPED_TRACE(describe(step) + " to " + to_string(step.output.shape) + " by " +
                  to_string(choices[i]) + ", seed " + std::to_string(seed));
@@ -54,7 +53,7 @@ void check_step(Engine& engine, const Step& step, size_t turn) {
     EXPECT_FALSE(outcome.wrote_outside);
     for (int sample = 0; sample < kSamples; ++sample) {
       copy_undefined(step, expected[sample], outcome.outputs[sample]);
-      EXPECT_LE(relative_error(outcome.outputs[sample], expected[sample]), half ? 2e-3 : 1e-5);
+      EXPECT_LE(relative_error(outcome.outputs[sample], expected[sample]), tolerance_of(step));
     }
   }
 }
@@ -89,10 +88,8 @@ class Kernels : public testing::TestWithParam<Setting> {};
 TEST_P(Kernels, MatchTheHostReference) {
   const auto& [tier, half, name] = GetParam();
   const auto engine = engine_for(tier);
-  const std::string& driver = engine->info().driver_version;
-  if (tier == Tier::tensor_cores && name == "windows" &&
-      engine->info().platform == "Portable Computing Language" &&
-      (driver.starts_with("5.") || driver.starts_with("6."))) {
+  const int pocl = engine->info().pocl_version;
+  if (tier == Tier::tensor_cores && name == "windows" && (pocl == 5 || pocl == 6)) {
     GTEST_SKIP() << "PoCL 5 and 6 get this emulation wrong; 3.1, 7 and real tensor cores pass it";
   }
   const std::vector<Step> steps = kernel_case_steps(name, engine->info(), half);
@@ -124,7 +121,7 @@ TEST(KernelHarness, SeesAWrongValueAndAStrayWrite) {
   Step shifted = step;
   shifted.output.offset += 8;
   StepRunner runner(*engine, problem, 1, 1);
-  runner.load(choice.family->dispatch({shifted, engine->info(), 1}, choice.parameters));
+  runner.load(choice.dispatch({shifted, engine->info(), 1}));
   const StepRunner::Outcome outcome = runner.run();
   EXPECT_TRUE(outcome.wrote_outside);
   EXPECT_GT(relative_error(outcome.outputs[0], reference_output(step, runner.inputs(0))), 0.1);

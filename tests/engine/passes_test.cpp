@@ -4,6 +4,7 @@
 
 #include "engine/graph/reference.h"
 #include "engine/library/describe.h"
+#include "engine/library/families/all.h"
 #include "engine/onnx/import.h"
 #include "engine/passes/passes.h"
 #include "engine/runtime/program.h"

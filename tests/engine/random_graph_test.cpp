@@ -144,7 +144,7 @@ TEST(RandomGraphs, KeepTheirResultsThroughPassesLayoutAndMemoryPlan) {
       const Layout layout = plan_steps(graph.topology, device, options);
       for (const Step& step : layout.steps) {
         const Choice choice = match({step, device})[0];
-        EXPECT_NO_THROW(choice.family->dispatch({step, device}, choice.parameters));
+        EXPECT_NO_THROW(choice.dispatch({step, device}));
       }
       const auto outputs = interpret(layout, inputs);
       for (size_t i = 0; i < outputs.size(); ++i)

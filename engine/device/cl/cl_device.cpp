@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 
 #include "engine/base/error.h"
 #include "engine/device/cl/cl_memory.h"
+#include "engine/device/hidden_ptx.h"
 
 namespace clnn::opencl {
 namespace {
@@ -87,6 +87,8 @@ void ClKernel::set_argument(size_t index, const KernelArgument& value) {
     status = *memory ? ClMemory::of(**memory).bind(kernel_(), position) : set(cl_mem{});
   } else if (const auto* integer = std::get_if<int32_t>(&value)) {
     status = set(*integer);
+  } else if (const auto* words = std::get_if<std::vector<int32_t>>(&value)) {
+    status = clSetKernelArg(kernel_(), position, words->size() * sizeof(int32_t), words->data());
   } else {
     status = set(std::get<float>(value));
   }
@@ -110,8 +112,7 @@ ClDevice::ClDevice(Context context, DeviceInfo info)
       sharing_(context_, info_, *completions_) {
   // Old PoCL miscounts a kernel's users, and aborts, if two queues run it at once on grids of
   // different sizes. One kernel keeps all its cores busy anyway.
-  if (info_.platform == "Portable Computing Language" &&
-      std::atoi(info_.driver_version.c_str()) < 7) {
+  if (info_.pocl_version > 0 && info_.pocl_version < 7) {
     only_queue_ = cl::CommandQueue(context_.context, context_.tile_device);
   }
 }
@@ -154,10 +155,12 @@ std::unique_ptr<PinnedMemory> ClDevice::allocate_pinned(size_t bytes) {
 }
 
 std::shared_ptr<Binary> ClDevice::compile(const std::string& source, const std::string& options) {
-  return checked([&] {
+  const auto binary = checked([&] {
     return std::make_shared<ClBinary>(cl::Program(context_.context, source), context_.device,
                                       options);
   });
+  if (!info_.warpgroup_products || !hides_instructions(source)) return binary;
+  return load(reveal_instructions(binary->serialize()), options);
 }
 
 std::shared_ptr<Binary> ClDevice::load(const std::string& serialized, const std::string& options) {

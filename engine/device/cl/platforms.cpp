@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <mutex>
 #include <string>
 
@@ -79,10 +80,14 @@ std::vector<Route> routes_of(const cl::Device& device) {
 DeviceInfo describe(const cl::Device& device) {
   const cl::Platform platform(device.getInfo<CL_DEVICE_PLATFORM>());
   const std::string platform_name = trimmed(platform.getInfo<CL_PLATFORM_NAME>());
+  const std::string driver = trimmed(device.getInfo<CL_DRIVER_VERSION>());
+  int driver_major = 0;
+  std::from_chars(driver.data(), driver.data() + driver.size(), driver_major);
+  const int ptx_architecture = ptx_architecture_of(device, platform_name);
   return {
       .name = trimmed(device.getInfo<CL_DEVICE_NAME>()),
       .platform = platform_name,
-      .driver_version = trimmed(device.getInfo<CL_DRIVER_VERSION>()),
+      .driver_version = driver,
       .api_version = trimmed(device.getInfo<CL_DEVICE_VERSION>()),
       .kind = kind_of(device),
       .compute_units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
@@ -92,7 +97,10 @@ DeviceInfo describe(const cl::Device& device) {
       .memory_bytes = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>(),
       .max_allocation_bytes = device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>(),
       .half_arithmetic = has_extension(device, "cl_khr_fp16"),
-      .ptx_architecture = ptx_architecture_of(device, platform_name),
+      .ptx_architecture = ptx_architecture,
+      // They need PTX 8.0, which came with driver 525.
+      .warpgroup_products = ptx_architecture == 90 && driver_major >= 525,
+      .pocl_version = platform_name == "Portable Computing Language" ? driver_major : 0,
       .routes = routes_of(device),
   };
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/library/families/all.h"
 #include "engine/library/rows.h"
 
 namespace clnn {

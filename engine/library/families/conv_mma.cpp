@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/library/families/all.h"
 #include "engine/library/families/implicit_gemm.h"
 
 namespace clnn {

@@ -5,7 +5,7 @@
 
 #include "engine/base/error.h"
 #include "engine/library/expression_code.h"
-#include "engine/library/family.h"
+#include "engine/library/families/all.h"
 
 namespace clnn {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "engine/library/family.h"
+#include "engine/library/families/all.h"
 
 namespace clnn {
 namespace {

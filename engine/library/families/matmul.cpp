@@ -1,3 +1,4 @@
+#include "engine/library/families/all.h"
 #include "engine/library/rows.h"
 
 namespace clnn {

@@ -1,5 +1,6 @@
 // Kernels that treat each channel of a picture by itself.
 
+#include "engine/library/families/all.h"
 #include "engine/library/rows.h"
 
 namespace clnn {

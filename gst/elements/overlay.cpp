@@ -1,60 +1,230 @@
+#include <gst/base/gstbasetransform.h>
+
 #include <algorithm>
 #include <optional>
 
+#include "engine/device/cl/sharing.h"
 #include "gst/elements/elements.h"
+#include "gst/memory/cl_pool.h"
+#include "gst/memory/frame_importer.h"
+#include "gst/meta/frame_results.h"
+#include "gst/overlay/device_painter.h"
+#include "gst/overlay/frame_drawing.h"
+#include "gst/overlay/host_painter.h"
 #include "gst/overlay/object_drawing.h"
-#include "gst/support/in_place_element.h"
+#include "gst/overlay/overlay_caps.h"
+#include "gst/support/engine_context.h"
 #include "gst/support/property.h"
-#include "gst/video/video_format.h"
 
 namespace clnn::gst {
 namespace {
 
-class Overlay : public InPlaceElement {
+GstBaseTransformClass& base_methods() {
+  return *GST_BASE_TRANSFORM_CLASS(g_type_class_peek(GST_TYPE_BASE_TRANSFORM));
+}
+
+std::vector<std::string> split_labels(const std::string& list) {
+  const Owned<char*, g_strfreev> parts(g_strsplit(list.c_str(), ",", -1));
+  std::vector<std::string> labels;
+  for (char** part = parts.get(); *part; ++part) {
+    if (*g_strstrip(*part) != '\0') labels.emplace_back(*part);
+  }
+  return labels;
+}
+
+// Paints frames in system memory in place, and those on a device onto frames of its own.
+class Overlay : public Element {
  public:
-  explicit Overlay(GstElement* element) : InPlaceElement(element, Access::write) {}
+  explicit Overlay(GstElement* element) : Element(element), engine_(*this) {}
+
+  static GType base_type() { return GST_TYPE_BASE_TRANSFORM; }
 
   static ElementClass describe() {
-    return {.name = "cloverlay",
-            .type_name = "GstClOverlay",
-            .title = "Result overlay",
-            .classification = "Filter/Effect/Video",
-            .description = "Draws the boxes and labels of detected objects",
-            .sink_caps = supported_caps(),
-            .source_caps = supported_caps(),
-            .properties = {
-                property(&Overlay::line_width_,
-                         {"line-width", "Of boxes, in pixels; 0 follows the frame's size", true},
-                         {0, 256, 0}),
-                property(&Overlay::font_size_,
-                         {"font-size", "Of labels, in pixels; 0 follows the frame's size", true},
-                         {0, 512, 0}),
-                property(&Overlay::show_labels_,
-                         {"show-labels", "Write the label and confidence on each box", true}, true),
-            }};
+    const auto live = [](const char* name, const char* text) {
+      return PropertyName{name, text, true};
+    };
+    return {
+        .name = "cloverlay",
+        .type_name = "GstClOverlay",
+        .title = "Result overlay",
+        .classification = "Filter/Effect/Video",
+        .description = "Draws boxes, labels, masks, keypoints and zones, or blurs objects",
+        .sink_caps = overlay_sink_caps(),
+        .source_caps = overlay_source_caps(),
+        .properties = {
+            property(
+                &Overlay::blur_labels_,
+                live("blur-labels", "Blur objects with these labels, between commas; * is all")),
+            property(&Overlay::line_width_,
+                     live("line-width", "In pixels; 0 follows the frame's size"), {0, 256, 0}),
+            property(&Overlay::font_size_,
+                     live("font-size", "In pixels; 0 follows the frame's size"), {0, 512, 0}),
+            property(&Overlay::mask_opacity_, live("mask-opacity", "0 hides masks"), {0, 1, 0.45F}),
+            property(&Overlay::trail_length_,
+                     live("trail-length", "Frames of its past that a track shows"), {0, 1000, 30}),
+            property(&Overlay::show_boxes_, live("show-boxes", "Draw each object's box"), true),
+            property(&Overlay::show_labels_,
+                     live("show-labels", "Write the labels of objects and of the frame"), true),
+            property(&Overlay::show_confidence_,
+                     live("show-confidence", "Write the confidence after a label"), true),
+            property(&Overlay::show_keypoints_,
+                     live("show-keypoints", "Draw keypoints and skeletons"), true),
+            property(&Overlay::show_zones_,
+                     live("show-zones", "Draw zones and tripwires, with their counts"), true),
+            property(&Overlay::device_, {"device", EngineSlot::kSelectorDescription}, "auto"),
+        }};
   }
+
+  static void install_methods(gpointer element_class) {
+    GstBaseTransformClass* methods = GST_BASE_TRANSFORM_CLASS(element_class);
+    install_negotiation(methods);
+    methods->transform_ip = [](GstBaseTransform* base, GstBuffer* buffer) {
+      auto& self = of<Overlay>(base);
+      return self.attempt([&] { self.paint_in_place(buffer); }) ? GST_FLOW_OK : GST_FLOW_ERROR;
+    };
+    methods->transform = [](GstBaseTransform* base, GstBuffer* from, GstBuffer* to) {
+      auto& self = of<Overlay>(base);
+      return self.attempt([&] { self.paint_copy(from, to); }) ? GST_FLOW_OK : GST_FLOW_ERROR;
+    };
+    // The copy has the caps' picture alone, so a crop that led to that is spent.
+    methods->transform_meta = [](GstBaseTransform* base, GstBuffer*, GstMeta* meta,
+                                 GstBuffer* from) -> gboolean {
+      const GstVideoInfo& info = of<Overlay>(base).info_;
+      const GstVideoMeta* stored = gst_buffer_get_video_meta(from);
+      const bool cropped = stored && (std::cmp_not_equal(stored->width, info.width) ||
+                                      std::cmp_not_equal(stored->height, info.height));
+      return meta->info->api != GST_VIDEO_META_API_TYPE &&
+             meta->info->api != GST_PARENT_BUFFER_META_API_TYPE &&
+             !(cropped && meta->info->api == GST_VIDEO_CROP_META_API_TYPE);
+    };
+    methods->sink_event = [](GstBaseTransform* base, GstEvent* event) {
+      const GstEventType type = GST_EVENT_TYPE(event);
+      if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) {
+        of<Overlay>(base).trails_ = {};
+      }
+      return base_methods().sink_event(base, event);
+    };
+    methods->stop = [](GstBaseTransform* base) -> gboolean {
+      auto& self = of<Overlay>(base);
+      self.text_.reset();
+      self.on_device_.reset();
+      self.engine_.close();
+      return TRUE;
+    };
+  }
+
+  void set_context(GstContext* context) override { engine_.set_context(context); }
 
  private:
-  void stop() override { text_.reset(); }
+  struct OnDevice {
+    OnDevice(const Element& element, const std::shared_ptr<Engine>& engine)
+        : engine(engine), importer(element, engine, ZeroCopy::automatic), painter(engine) {}
 
-  void set_caps(const GstCaps* caps) override {
-    info_ = parse_video_caps(caps);
-    text_.reset();
+    std::shared_ptr<Engine> engine;
+    FrameImporter importer;
+    DevicePainter painter;
+  };
+
+  static void install_negotiation(GstBaseTransformClass* methods) {
+    methods->transform_caps = [](GstBaseTransform* base, GstPadDirection side, GstCaps* caps,
+                                 GstCaps* filter) {
+      auto result = adopt(gst_caps_new_empty());
+      of<Overlay>(base).attempt([&] { result = overlay_caps_opposite(side, caps); });
+      return filter ? gst_caps_intersect_full(filter, result.get(), GST_CAPS_INTERSECT_FIRST)
+                    : result.release();
+    };
+    methods->set_caps = [](GstBaseTransform* base, GstCaps* caps, GstCaps*) -> gboolean {
+      auto& self = of<Overlay>(base);
+      return self.attempt([&] { self.set_caps(caps); });
+    };
+    methods->query = [](GstBaseTransform* base, GstPadDirection side, GstQuery* query) -> gboolean {
+      return of<Overlay>(base).engine_.answer(query) || base_methods().query(base, side, query);
+    };
+    methods->propose_allocation = [](GstBaseTransform* base, GstQuery* decided,
+                                     GstQuery* query) -> gboolean {
+      auto& self = of<Overlay>(base);
+      if (!self.on_device_) return base_methods().propose_allocation(base, decided, query);
+      return self.attempt(
+          [&] { self.on_device_->importer.propose_allocation(base->sinkpad, query); });
+    };
+    methods->decide_allocation = [](GstBaseTransform* base, GstQuery* query) -> gboolean {
+      auto& self = of<Overlay>(base);
+      return self.attempt([&] { self.choose_pool(query); }) &&
+             base_methods().decide_allocation(base, query);
+    };
   }
 
-  void process(GstBuffer* buffer) override {
-    const Size size{info_.width, info_.height};
-    const std::vector<Object> objects = read_objects(buffer, size);
-    if (objects.empty()) return;  // Mapping might copy the frame.
+  void set_caps(const GstCaps* caps) {
+    const GstVideoInfo old = std::exchange(info_, parse_video_caps(caps));
+    if (old.width != info_.width || old.height != info_.height) {
+      text_.reset();
+      trails_ = {};
+    }
+    const bool in_place = has_feature(caps, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY);
+    gst_base_transform_set_in_place(GST_BASE_TRANSFORM(element()), in_place);
+    if (in_place) {
+      on_device_.reset();
+    } else if (!on_device_) {
+      const bool needs_display = has_feature(caps, kVaMemoryFeature);
+      on_device_.emplace(*this, engine_.open(setting(device_), needs_display));
+    }
+  }
 
+  opencl::Sharing& sharing() const { return opencl::Sharing::of(on_device_->engine->device()); }
+
+  void choose_pool(GstQuery* query) const {
+    const auto pool = make_cl_pool(sharing().parameters().context, CLNN_CL_STORAGE_BUFFER);
+    offer_pool(query, pool.get(), gst_buffer_pool_get_config(pool.get()));
+  }
+
+  // Mapping for writing first copies memory that a decoder or another branch still holds.
+  void paint_in_place(GstBuffer* buffer) {
+    Scene scene = compose(buffer);
+    if (scene.empty()) return;
     const Rect picture = visible_area(buffer, info_).picture;
-    const MappedFrame frame(buffer, info_, GST_MAP_READWRITE);
-    Canvas canvas(frame, picture);
-    draw_boxes(canvas, objects, pixels(line_width_, 360, 2));
-    if (!setting(show_labels_)) return;
+    paint_on_host(std::move(scene), MappedFrame(buffer, info_, GST_MAP_READWRITE), picture);
+  }
+
+  void paint_copy(GstBuffer* from, GstBuffer* to) {
+    const VisibleArea area = visible_area(from, info_);
+    Frame source{.size = area.stored, .format = pixel_format(info_)};
+    on_device_->importer.import(from, info_, source);
+
+    GstVideoInfo layout = info_;
+    const GstVideoMeta* planes = gst_buffer_get_video_meta(to);
+    std::ranges::copy(planes->offset, layout.offset);
+    std::ranges::copy(planes->stride, layout.stride);
+    const opencl::ClBuffer target{clnn_cl_memory_get_handle(gst_buffer_peek_memory(to, 0))};
+    on_device_->painter.paint(compose(from), std::move(source), area.picture, layout,
+                              sharing().share(target, nullptr, opencl::Access::read_write));
+  }
+
+  Scene compose(GstBuffer* buffer) {
+    const Size size{info_.width, info_.height};
+    const Style style{.line_width = pixels(line_width_, 360, 2),
+                      .boxes = setting(show_boxes_),
+                      .confidence = setting(show_confidence_),
+                      .keypoints = setting(show_keypoints_),
+                      .mask_opacity = setting(mask_opacity_),
+                      .blurred_labels = split_labels(setting(blur_labels_))};
+    FrameResults frame = read_frame_results(buffer, size);
+    if (!setting(show_zones_)) frame.zones.clear();
+
+    Scene scene(size, pixel_format(info_));
+    const std::vector<Object> objects = blur_objects(scene, read_objects(buffer, size), style);
+    trails_.advance(objects, setting(trail_length_));
+    draw_segmentations(scene, frame.findings, style);
+    draw_zones(scene, frame.zones, style);
+    draw_objects(scene, objects, trails_, style);
+
     const int font_size = pixels(font_size_, 44, 11);
     if (!text_ || text_->font_size_pixels() != font_size) text_.emplace(font_size, size.width);
-    draw_captions(canvas, size, objects, *text_);
+    Captions captions(scene, *text_);
+    const bool labels = setting(show_labels_);
+    if (labels) caption_frame(captions, frame.findings, style);
+    caption_zones(captions, frame.zones);
+    if (labels) caption_objects(captions, objects, style);
+    return scene;
   }
 
   // The user's size, or else a fraction of the frame's shorter side.
@@ -63,12 +233,23 @@ class Overlay : public InPlaceElement {
     return std::max(std::min(info_.width, info_.height) / divisor, minimum);
   }
 
+  std::string blur_labels_;
   unsigned line_width_{};
   unsigned font_size_{};
+  float mask_opacity_{};
+  unsigned trail_length_{};
+  bool show_boxes_{};
   bool show_labels_{};
+  bool show_confidence_{};
+  bool show_keypoints_{};
+  bool show_zones_{};
+  std::string device_;
 
+  EngineSlot engine_;
   GstVideoInfo info_{};
+  std::optional<OnDevice> on_device_;
   std::optional<TextMasks> text_;
+  Trails trails_;
 };
 
 }  // namespace

@@ -3,109 +3,121 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cmath>
+#include <unordered_set>
+
+#include "engine/base/shape.h"
+#include "gst/meta/remap.h"
+#include "gst/overlay/frame_drawing.h"
 
 namespace clnn::gst {
 namespace {
 
-// All light, so that one dark ink can be read on each.
-constexpr std::array<Color, 10> kPalette{{{46, 230, 140},
-                                          {255, 140, 200},
-                                          {255, 200, 40},
-                                          {170, 160, 255},
-                                          {255, 150, 70},
-                                          {70, 200, 255},
-                                          {190, 235, 60},
-                                          {255, 120, 120},
-                                          {90, 235, 225},
-                                          {230, 150, 255}}};
-constexpr Color kInk{16, 16, 16};
+constexpr float kLeastKeypointConfidence = 0.3F;
 
-// Captions avoid only so many others, which keeps a crowded frame cheap.
-constexpr size_t kMaxAvoidedCaptions = 64;
-
-int round_down(int value, int step) { return value / step * step; }
-int round_up(int value, int step) { return round_down(value + step - 1, step); }
-
-Rect on_grid(const Box& box, Size grid) {
-  const Rect rect = whole_pixels(box);
-  const int left = round_down(rect.x, grid.width);
-  const int top = round_down(rect.y, grid.height);
-  return {left, top, round_up(rect.x + rect.width, grid.width) - left,
-          round_up(rect.y + rect.height, grid.height) - top};
+void draw_box(Scene& scene, const Object& object, int line_width) {
+  const Paint paint{object_color(object)};
+  if (object.turned) return scene.outline(*object.turned, static_cast<float>(line_width), paint);
+  const Size grid = scene.grid();
+  const Rect box = on_grid(object.box, grid);
+  const int side = std::min(static_cast<int>(round_up(line_width, grid.width)), box.width);
+  const int cap = std::min(static_cast<int>(round_up(line_width, grid.height)), box.height);
+  scene.fill({box.x, box.y, box.width, cap}, paint);
+  scene.fill({box.x, box.y + box.height - cap, box.width, cap}, paint);
+  scene.fill({box.x, box.y, side, box.height}, paint);
+  scene.fill({box.x + box.width - side, box.y, side, box.height}, paint);
 }
 
-std::string caption(const Object& object) {
-  std::string text = object.label;
-  if (object.track_id) text += fmt::format(" #{}", *object.track_id);
-  if (object.confidence) text += fmt::format(" {:.0f}%", *object.confidence * 100);
-  return text.erase(0, text.find_first_not_of(' '));
-}
-
-int64_t overlap(const Rect& a, const Rect& b) {
-  const int64_t width = std::min(a.x + a.width, b.x + b.width) - std::max(a.x, b.x);
-  const int64_t height = std::min(a.y + a.height, b.y + b.height) - std::max(a.y, b.y);
-  return width > 0 && height > 0 ? width * height : 0;
-}
-
-// Tries above the box, then below it, then just inside; each flush left, then flush right.
-Rect place_tab(Size tab, const Rect& box, Size picture, Size grid, std::span<const Rect> taken) {
-  const int last_x = round_down(std::max(picture.width - tab.width, 0), grid.width);
-  const int last_y = round_down(std::max(picture.height - tab.height, 0), grid.height);
-  Rect best;
-  int64_t least_hidden = INT64_MAX;
-  for (const int y : {box.y - tab.height, box.y + box.height, box.y}) {
-    for (const int x : {box.x, box.x + box.width - tab.width}) {
-      const Rect place{std::clamp(x, 0, last_x), std::clamp(y, 0, last_y), tab.width, tab.height};
-      int64_t hidden = 0;
-      for (const Rect& other : taken) hidden += overlap(place, other);
-      if (hidden == 0) return place;
-      if (hidden < least_hidden) {
-        least_hidden = hidden;
-        best = place;
-      }
+void draw_keypoints(Scene& scene, const Object& object, int line_width) {
+  const std::vector<Keypoint>& points = object.keypoints;
+  const auto seen = [&](int index) {
+    return index >= 0 && index < std::ssize(points) &&
+           points[index].confidence >= kLeastKeypointConfidence;
+  };
+  // Thinner on a small object, which they would bury.
+  const float extent = std::sqrt(object.box.area());
+  const float width = std::min(static_cast<float>(line_width), std::max(extent / 40, 1.0F));
+  const Paint paint{object_color(object)};
+  if (object.skeleton) {
+    for (const auto& [from, to] : object.skeleton->edges) {
+      if (seen(from) && seen(to)) scene.line(points[from].at, points[to].at, 1.25F * width, paint);
     }
   }
-  return best;
+  for (int index = 0; index < std::ssize(points); ++index) {
+    if (!seen(index)) continue;
+    scene.line(points[index].at, points[index].at, 3.5F * width, paint);
+    scene.line(points[index].at, points[index].at, 2 * width, {kLight});
+  }
+}
+
+std::string caption(const Object& object, const Style& style) {
+  std::string words = object.label;
+  if (object.track_id) words += fmt::format("{}#{}", words.empty() ? "" : " ", *object.track_id);
+  if (style.confidence) words = with_confidence(std::move(words), object.confidence);
+  for (const Attribute& attribute : object.findings.attributes) {
+    if (!attribute.label.empty()) words += (words.empty() ? "" : " · ") + attribute.label;
+  }
+  return words;
+}
+
+// The upright box around a turned one has empty corners, so the caption goes to its highest one.
+Box caption_anchor(const Object& object, Size picture) {
+  if (!object.turned) return object.box;
+  const auto corners = object.turned->corners();
+  const Point top = *std::ranges::min_element(corners, {}, &Point::y);
+  const bool level = std::ranges::count_if(corners, [&](Point corner) {
+                       return corner.y - top.y < object.turned->height / 2;
+                     }) > 1;
+  const bool inside = top.x >= 0 && top.x < static_cast<float>(picture.width);
+  return level || !inside ? object.box : Box{top.x, object.box.top, top.x, object.box.bottom};
 }
 
 }  // namespace
 
 Color object_color(const Object& object) {
-  if (object.track_id) return kPalette[*object.track_id % kPalette.size()];
-  const guint key = object.label_id ? *object.label_id : g_str_hash(object.label.c_str());
-  return kPalette[key % kPalette.size()];
+  if (object.track_id) return palette_color(*object.track_id);
+  return palette_color(object.label_id ? *object.label_id : g_str_hash(object.label.c_str()));
 }
 
-void draw_boxes(Canvas& canvas, std::span<const Object> objects, int line_width) {
-  const Size grid = canvas.grid();
+std::vector<Object> blur_objects(Scene& scene, std::vector<Object> objects, const Style& style) {
+  if (style.blurred_labels.empty()) return objects;
+  std::unordered_set<int> hidden;
   for (const Object& object : objects) {
-    const Rect box = on_grid(object.box, grid);
-    const int side = std::min(round_up(line_width, grid.width), box.width);
-    const int cap = std::min(round_up(line_width, grid.height), box.height);
-    const Color color = object_color(object);
-    canvas.fill({box.x, box.y, box.width, cap}, color);
-    canvas.fill({box.x, box.y + box.height - cap, box.width, cap}, color);
-    canvas.fill({box.x, box.y, side, box.height}, color);
-    canvas.fill({box.x + box.width - side, box.y, side, box.height}, color);
+    const auto names_it = [&](const std::string& label) {
+      return label == "*" || label == object.label;
+    };
+    if (std::ranges::any_of(style.blurred_labels, names_it)) {
+      scene.blur(object.turned.value_or(turn(object.box)));
+      hidden.insert(object.region_id);
+    } else if (object.parent_id && hidden.contains(*object.parent_id)) {
+      hidden.insert(object.region_id);
+    }
+  }
+  std::erase_if(objects, [&](const Object& object) { return hidden.contains(object.region_id); });
+  return objects;
+}
+
+void draw_objects(Scene& scene, std::span<const Object> objects, const Trails& trails,
+                  const Style& style) {
+  const auto width = static_cast<float>(style.line_width);
+  for (const Object& object : objects) {
+    draw_segmentations(scene, object.findings, style);
+    if (!object.mask || style.mask_opacity == 0) continue;
+    const std::array paints{Paint{.opacity = 0}, Paint{object_color(object), style.mask_opacity}};
+    scene.cells(*object.mask, object.box, paints, width);
+  }
+  for (const Object& object : objects) {
+    if (object.track_id) trails.draw(scene, *object.track_id, width, object_color(object));
+  }
+  for (const Object& object : objects) {
+    if (style.boxes) draw_box(scene, object, style.line_width);
+    if (style.keypoints) draw_keypoints(scene, object, style.line_width);
   }
 }
 
-void draw_captions(Canvas& canvas, Size picture, std::span<const Object> objects, TextMasks& text) {
-  const Size grid = canvas.grid();
-  const int margin = (text.font_size_pixels() + 2) / 4;
-  std::vector<Rect> taken;
+void caption_objects(Captions& captions, std::span<const Object> objects, const Style& style) {
   for (const Object& object : objects) {
-    const std::string words = caption(object);
-    if (words.empty()) continue;
-    const Stencil& mask = text.mask(words);
-    const Size size{round_up(mask.size.width + 2 * margin, grid.width),
-                    round_up(mask.size.height + margin / 2, grid.height)};
-    const Rect tab = place_tab(size, on_grid(object.box, grid), picture, grid, taken);
-    if (taken.size() < kMaxAvoidedCaptions) taken.push_back(tab);
-    canvas.fill(tab, object_color(object));
-    canvas.blend(mask, tab.x + margin, tab.y + (tab.height - mask.size.height) / 2, kInk);
+    captions.add_beside(caption_anchor(object, captions.picture()), caption(object, style),
+                        object_color(object));
   }
 }
 

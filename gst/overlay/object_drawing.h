@@ -3,8 +3,9 @@
 #include <span>
 
 #include "gst/meta/objects.h"
-#include "gst/overlay/canvas.h"
-#include "gst/overlay/text_masks.h"
+#include "gst/overlay/captions.h"
+#include "gst/overlay/style.h"
+#include "gst/overlay/trails.h"
 
 // What objects look like on a picture.
 
@@ -13,9 +14,15 @@ namespace clnn::gst {
 // The same for every object of a track or, without tracks, of a class.
 Color object_color(const Object& object);
 
-void draw_boxes(Canvas& canvas, std::span<const Object> objects, int line_width);
+// Blurs those with the style's labels, and returns the objects that may still be shown: neither
+// these nor what was found in them, such as a plate's text.
+std::vector<Object> blur_objects(Scene& scene, std::vector<Object> objects, const Style& style);
 
-// A tab with the label, track id and confidence on each box, where it hides the least of others.
-void draw_captions(Canvas& canvas, Size picture, std::span<const Object> objects, TextMasks& text);
+// Masks, trails, boxes and keypoints.
+void draw_objects(Scene& scene, std::span<const Object> objects, const Trails& trails,
+                  const Style& style);
+
+// The label, track id, confidence and attributes of each.
+void caption_objects(Captions& captions, std::span<const Object> objects, const Style& style);
 
 }  // namespace clnn::gst

@@ -3,7 +3,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "gst/overlay/canvas.h"
+#include "gst/overlay/scene.h"
 #include "gst/support/ref.h"
 
 using PangoLayout = struct _PangoLayout;  // NOLINT(bugprone-reserved-identifier): Pango's name.

@@ -39,6 +39,9 @@ gst_tests = {
   ],
   'gst_reference': ['reference_test.cpp', []],
 }
+if gst_analytics_dep.found()
+  gst_tests += {'gst_analytics': ['analytics_test.cpp', []]}
+endif
 if rig_dep.found()
   # The plugin finds GStreamer's CUDA library by this name among those that are loaded.
   cuda_stand_in_dep = declare_dependency(

@@ -1,11 +1,17 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstdio>
+#include <random>
 
+#include "gst/memory/cl_memory.h"
+#include "gst/meta/frame_results.h"
+#include "gst/overlay/device_painter.h"
 #include "gst/overlay/object_drawing.h"
 #include "gst/video/video_format.h"
 #include "tests/gst/rig/harness.h"
 #include "tests/gst/rig/pictures.h"
+#include "tests/gst/rig/sample_results.h"
 
 namespace clnn::gst::test {
 namespace {
@@ -146,6 +152,176 @@ TEST(Overlay, DrawsRelativeToTheCrop) {
       to_picture(overlay(std::move(buffer), video_caps("RGB", {200, 100})).get(), stored);
   EXPECT_EQ(picture.at(140, 80), color_of(car));
   EXPECT_EQ(picture.at(40, 80), background);
+}
+
+TEST(Overlay, DrawsTheBareRegionsOfOtherElements) {
+  const std::string caps = video_caps("RGB", size);
+  auto buffer = frame_with({}, caps);
+  gst_buffer_add_video_region_of_interest_meta(buffer.get(), "cat", 40, 48, 80, 48);
+  const Picture picture = to_picture(overlay(std::move(buffer), caps).get(), caps);
+  EXPECT_EQ(picture.at(40, 80), color_of({.label = "cat"}));
+}
+
+TEST(Overlay, TurnsBoxesClockwise) {
+  Object ship = sample_ship();
+  const Picture picture = drawn({ship}, video_caps("RGB", size), "line-width=3 show-labels=false");
+  // Just inside the middle of the short side that the angle points to, and its mirror image.
+  EXPECT_EQ(picture.at(166, 48), color_of(ship));
+  EXPECT_EQ(picture.at(166, 29), background);
+  EXPECT_EQ(picture.at(150, 40), background);
+}
+
+TEST(Overlay, TintsMasksAndJoinsKeypointsThatAreSeen) {
+  Object person = sample_person();
+  const auto draw = [&](const std::string& properties) {
+    return drawn({person}, video_caps("RGB", size), "show-labels=false " + properties);
+  };
+  const Picture masked = draw("mask-opacity=0.5 show-keypoints=false");
+  const Rgb color = color_of(person);
+  EXPECT_NEAR(masked.at(45, 55)[0], (color[0] + background[0]) / 2.0, 1);
+  EXPECT_EQ(masked.at(70, 55), background);
+
+  const Picture posed = draw("mask-opacity=0");
+  EXPECT_EQ(posed.at(50, 30), (Rgb{255, 255, 255}));
+  EXPECT_LE(distance(posed.at(44, 51), color), 5);
+  person.keypoints[1].confidence = 0.1F;
+  EXPECT_EQ(draw("mask-opacity=0").at(44, 51), background);
+}
+
+TEST(Overlay, ShowsZonesMasksAndLabelsOfTheFrame) {
+  const std::string caps = video_caps("RGB", size);
+  const auto draw = [&](const FrameResults& results) {
+    auto buffer = frame_with({}, caps);
+    write_frame_results(buffer.get(), size, results);
+    return to_picture(overlay(std::move(buffer), caps).get(), caps);
+  };
+  const Picture found = draw({.findings = sample_frame().findings});
+  EXPECT_GT(distance(found.at(100, 50), background), 50);
+  EXPECT_EQ(found.at(170, 50), background);
+  EXPECT_GT(count(found, {0, 0, 100, 20}, {255, 255, 255}, 60), 30) << "The label's letters";
+
+  std::vector<ZoneState> zones = sample_frame().zones;
+  zones[1].color = Color{255, 0, 0};
+  const Picture zoned = draw({.zones = zones});
+  EXPECT_GT(distance(zoned.at(80, 50), background), 15);
+  EXPECT_EQ(zoned.at(20, 80), background);
+  EXPECT_EQ(zoned.at(137, 85), (Rgb{255, 0, 0}));
+  EXPECT_EQ(zoned.at(160, 97), (Rgb{255, 0, 0})) << "The arrow points to the line's right";
+  ++zones[1].forward;
+  EXPECT_FALSE(draw({.zones = zones}).pixels == zoned.pixels);
+  zones[0].drawn = false;
+  EXPECT_EQ(draw({.zones = zones}).at(80, 50), background);
+}
+
+TEST(Overlay, TrailsEndWithAgeAndAtAFlush) {
+  const std::string caps = video_caps("RGB", size);
+  Harness harness("cloverlay trail-length=8 line-width=4 show-labels=false");
+  harness.set_caps(caps);
+  const auto step = [&](float x) {
+    harness.push(frame_with({{.box = {x, 40, x + 10, 80}, .track_id = 1}}, caps));
+    return to_picture(harness.pull().get(), caps);
+  };
+  for (int i = 0; i < 14; ++i) step(static_cast<float>(20 * i));
+  const Picture picture = step(280);
+  EXPECT_EQ(picture.at(200, 79), color_of({.track_id = 1}));
+  EXPECT_EQ(picture.at(100, 79), background);
+  harness.push(gst_event_new_flush_start());
+  harness.push(gst_event_new_flush_stop(FALSE));
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  harness.push(gst_event_new_segment(&segment));
+  EXPECT_EQ(step(300).at(240, 79), background);
+}
+
+Picture noise(Size extent) {
+  Picture picture(extent, {});
+  std::mt19937 random(1);
+  for (Rgb& pixel : picture.pixels) std::ranges::generate(pixel, [&] { return random() & 255; });
+  return picture;
+}
+
+TEST(Overlay, BlursAllOfABoxAndWhatWasFoundInIt) {
+  const std::string caps = video_caps("RGB", size);
+  Picture source = noise(size);
+  source.fill({60, 40, 10, 6}, {0, 0, 0});  // An eye.
+  auto buffer = to_buffer(source, caps);
+  attach_objects(buffer.get(), size,
+                 std::vector<Object>{{.box = {40, 20, 110, 100}, .label = "face"},
+                                     {.box = {200, 20, 270, 100}, .label = "cat"}});
+  attach_objects(buffer.get(), size,
+                 std::vector<Object>{{.box = {60, 40, 70, 46}, .label = "eye", .parent_id = 0}});
+  const Picture picture =
+      to_picture(overlay(std::move(buffer), caps, "blur-labels=\"plate, face\"").get(), caps);
+  EXPECT_EQ(count(picture, {40, 20, 70, 80}, {124, 124, 124}, 16), 70 * 80);
+  EXPECT_EQ(picture.at(230, 60), source.at(230, 60));
+  EXPECT_EQ(picture.at(20, 60), source.at(20, 60));
+}
+
+TEST(Overlay, IgnoresResultsThatAreNotFinite) {
+  Object person = sample_person();
+  person.keypoints = {{{NAN, 30}}, {{1e30F, -INFINITY}}};
+  person.mask->area.right = NAN;
+  person.turned = TurnedBox{{NAN, 0}, 1e30F, 5, NAN};
+  const Picture picture = drawn({person}, video_caps("RGB", size), "show-labels=false");
+  EXPECT_EQ(count(picture, {0, 0, size.width, size.height}, background), size.width * size.height);
+}
+
+// Every kind of shape, on noise of an odd size.
+Ref<GstBuffer> busy_frame(const std::string& caps, Size extent) {
+  auto buffer = to_buffer(noise(extent), caps, 8);
+  attach_objects(
+      buffer.get(), extent,
+      std::vector<Object>{
+          sample_person(), sample_ship(), {.box = {160, 60, 201, 101}, .label = "face"}});
+  write_frame_results(buffer.get(), extent, sample_frame());
+  return buffer;
+}
+
+void expect_the_hosts_picture(const std::string& format, const std::string& storage) {
+  SCOPED_TRACE(format + " in " + storage);
+  const Size odd{201, 101};
+  const std::string caps = video_caps(format, odd);
+  const Picture wanted =
+      to_picture(overlay(busy_frame(caps, odd), caps, "blur-labels=face").get(), caps);
+
+  Harness upload("clupload storage=" + storage);
+  upload.set_caps(caps);
+  upload.push(busy_frame(caps, odd));
+  const Ref<GstBuffer> source = upload.pull();
+  const Picture before = to_picture(source.get(), caps);
+  std::string device_caps = caps;
+  device_caps.insert(caps.find(','), "(" CLNN_CAPS_FEATURE_CL_MEMORY ")");
+  const Ref<GstBuffer> painted = overlay(source, device_caps, "blur-labels=face");
+
+  EXPECT_TRUE(clnn_is_cl_memory(gst_buffer_peek_memory(painted.get(), 0)));
+  EXPECT_EQ(read_objects(painted.get(), odd).size(), 3U);
+  EXPECT_TRUE(to_picture(source.get(), caps).pixels == before.pixels) << "The source was drawn on";
+  const Picture seen = to_picture(painted.get(), caps);
+  int worst = 0;
+  int differing = 0;
+  for (size_t i = 0; i < seen.pixels.size(); ++i) {
+    worst = std::max(worst, distance(seen.pixels[i], wanted.pixels[i]));
+    differing += seen.pixels[i] != wanted.pixels[i];
+  }
+  EXPECT_LE(worst, 3);  // One step of luma and of chroma.
+  EXPECT_LE(differing, 200);
+}
+
+TEST(Overlay, PaintsTheSamePictureOnTheDevice) {
+  for (const GstVideoFormat format : supported_formats()) {
+    expect_the_hosts_picture(gst_video_format_to_string(format), "buffer");
+  }
+  for (const char* format : {"I420", "BGRA"}) expect_the_hosts_picture(format, "images");
+}
+
+TEST(Overlay, KernelIsValidGlslEs) {
+  if (!OwnedString(g_find_program_in_path("glslangValidator"))) {
+    GTEST_SKIP() << "needs glslangValidator";
+  }
+  FILE* validator = popen("glslangValidator --stdin -S comp", "w");
+  ASSERT_NE(validator, nullptr);
+  std::fputs(to_glsl(overlay_source({.max_group_size = 128}, false)).c_str(), validator);
+  EXPECT_EQ(pclose(validator), 0);
 }
 
 }  // namespace

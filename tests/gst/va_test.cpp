@@ -170,6 +170,35 @@ TEST_P(VaRoute, DecodersStayOnTheGpuAndAreWaitedFor) {
   }
 }
 
+TEST_P(VaRoute, TheOverlayReadsSurfacesOnTheDevice) {
+  const ScratchFolder folder;
+  const auto written = [&](const std::string& decoded) {
+    Pipeline pipeline(h264_stream() + " ! vah264dec ! " + decoded +
+                      check.detector("d", "device=cpu") +
+                      " ! cloverlay ! cldownload ! tee name=t ! queue" + to_sink +
+                      " t. ! queue ! filesink location=" + folder / "frames.yuv");
+    const int reads = cpu_reads_of(pipeline);
+    EXPECT_THAT(pipeline.messages.errors, testing::IsEmpty());
+    EXPECT_THAT(pipeline.frames.at(0).objects, testing::Not(testing::IsEmpty()));
+    return std::pair(read_text(folder / "frames.yuv"), reads);
+  };
+  const auto [on_host, host_reads] = written("videoconvert ! video/x-raw,format=NV12 ! ");
+  const auto [on_device, device_reads] = written("");
+  EXPECT_GT(host_reads, 0);
+  EXPECT_EQ(device_reads, 0);
+  EXPECT_TRUE(std::ranges::equal(on_host, on_device,
+                                 [](uint8_t a, uint8_t b) { return std::abs(a - b) <= 1; }));
+}
+
+TEST_P(VaRoute, TheOverlayTakesDmaBufs) {
+  Pipeline pipeline(moving_bars() + " ! vapostproc ! video/x-raw(memory:DMABuf) ! " +
+                    check.detector("d", no_copy) + " ! cloverlay" + to_sink);
+  check.set_reference(moving_bars());
+  pipeline.run();
+  check.expect_reference(pipeline, "d");
+  EXPECT_THAT(pipeline.messages.warnings, testing::IsEmpty());
+}
+
 TEST_F(Va, ASinkThatKnowsNoStridesStillGetsPackedFrames) {
   const ScratchFolder folder;
   const auto written = [&](const std::string& middle) {

@@ -1,0 +1,227 @@
+#include "gst/overlay/scene.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "engine/base/error.h"
+#include "engine/base/shape.h"
+#include "gst/meta/remap.h"
+#include "gst/overlay/rule.h"
+
+namespace clnn::gst {
+namespace {
+
+// Five cells along a face keep its skin and hair, and none of its features.
+constexpr int kBlurCells = 5;
+// Patches cost time and memory. This is every pixel of an 8K frame painted 30 times.
+constexpr size_t kMaxPatches = size_t{1} << 22;
+
+struct LumaWeights {
+  double red;
+  double blue;
+};
+
+LumaWeights luma_weights(ColorModel model) {
+  if (model == ColorModel::bt709) return {0.2126, 0.0722};
+  if (model == ColorModel::bt2020) return {0.2627, 0.0593};
+  return {0.299, 0.114};
+}
+
+// The stored value of each component, alpha last.
+std::array<int, 4> encode(Color color, const PixelFormat& format) {
+  const int largest = (1 << format.depth_bits) - 1;
+  const int unit = 1 << (format.depth_bits - 8);
+  const auto rounded = [&](double value) {
+    return std::clamp(static_cast<int>(std::lround(value)), 0, largest);
+  };
+  const auto level = [&](double value) {
+    return rounded(format.full_range ? value * largest : (16 + 219 * value) * unit);
+  };
+  const auto chroma = [&](double value) {
+    return rounded(128 * unit + value * (format.full_range ? largest : 224 * unit));
+  };
+
+  const double red = color.red / 255.0;
+  const double green = color.green / 255.0;
+  const double blue = color.blue / 255.0;
+  if (format.color_model == ColorModel::rgb) {
+    return {level(red), level(green), level(blue), largest};
+  }
+  const LumaWeights weight = luma_weights(format.color_model);
+  const double luma =
+      weight.red * red + (1 - weight.red - weight.blue) * green + weight.blue * blue;
+  return {level(luma), chroma((blue - luma) / (2 - 2 * weight.blue)),
+          chroma((red - luma) / (2 - 2 * weight.red)), largest};
+}
+
+// The whole pixels of `limit` that the box touches. Nothing if there are none.
+std::optional<Rect> touched(const Box& box, Size limit) {
+  const Box inside = intersection(box, box_of(limit));
+  if (!std::isfinite(box.left + box.top + box.right + box.bottom) || !(inside.area() > 0))
+    return {};
+  const auto left = static_cast<int>(inside.left);
+  const auto top = static_cast<int>(inside.top);
+  return Rect{left, top, static_cast<int>(std::ceil(inside.right)) - left,
+              static_cast<int>(std::ceil(inside.bottom)) - top};
+}
+
+Rect bounds_of(const int32_t* shape) {
+  return {shape[SHAPE_LEFT], shape[SHAPE_TOP], shape[SHAPE_RIGHT] - shape[SHAPE_LEFT],
+          shape[SHAPE_BOTTOM] - shape[SHAPE_TOP]};
+}
+
+}  // namespace
+
+Size Scene::grid() const {
+  return {1 << format_.components[1].x_shift, 1 << format_.components[1].y_shift};
+}
+
+void Scene::append(std::initializer_list<float> values) {
+  for (const float value : values) words_.push_back(std::bit_cast<int32_t>(value));
+}
+
+void Scene::append(Paint paint) {
+  const std::array<int, 4> values = encode(paint.color, format_);
+  words_.insert(words_.end(), values.begin(), values.end());
+  append({paint.opacity});
+}
+
+std::optional<int> Scene::begin(int kind, const Box& bounds, Paint paint) {
+  const std::optional<Rect> rect = touched(bounds, picture_);
+  if (!rect) return {};
+  const auto shape = static_cast<int>(words_.size());
+  words_.insert(words_.end(),
+                {kind, rect->x, rect->y, rect->x + rect->width, rect->y + rect->height});
+  append(paint);
+  return shape;
+}
+
+std::optional<int> Scene::begin_box(int kind, const TurnedBox& box, float radius, float stroke,
+                                    Paint paint) {
+  const auto shape = begin(kind, box_around(box.corners()), paint);
+  if (shape) {
+    append({box.centre.x, box.centre.y, box.width / 2, box.height / 2, std::cos(box.angle),
+            std::sin(box.angle), radius, stroke});
+  }
+  return shape;
+}
+
+void Scene::cut_into_patches(int shape) {
+  const Rect bounds = bounds_of(&words_[shape]);
+  const int right = bounds.x + bounds.width;
+  const int bottom = bounds.y + bounds.height;
+  const auto columns = static_cast<int>(ceil_div(picture_.width, TILE_SIDE));
+  const int kind = words_[shape + SHAPE_KIND];
+  Rule rule{words_.data(), bytes_.data()};
+  for (int row = bounds.y / TILE_SIDE; row * TILE_SIDE < bottom; ++row) {
+    for (int column = bounds.x / TILE_SIDE; column * TILE_SIDE < right; ++column) {
+      const int x = std::max(column * TILE_SIDE, bounds.x);
+      const int y = std::max(row * TILE_SIDE, bounds.y);
+      Patch patch{.tile = row * columns + column,
+                  .shape = shape,
+                  .pixels = {x, y, std::min((column + 1) * TILE_SIDE, right) - x,
+                             std::min((row + 1) * TILE_SIDE, bottom) - y}};
+      if (kind == KIND_BOX || kind == KIND_POLYGON) {
+        const Point centre = turn(box_of(patch.pixels)).centre;
+        const float distance = rule.distance_to(shape, centre.x, centre.y);
+        constexpr float kReach = 0.71F * TILE_SIDE;  // From a tile's centre to its corner.
+        if (!(distance < kReach)) continue;
+        patch.solid = distance < -kReach;
+      }
+      patches_.push_back(patch);
+    }
+  }
+  require(patches_.size() <= kMaxPatches && bytes_.size() <= kMaxElements,
+          "The frame has too much to draw. Raise the detector's threshold.");
+}
+
+void Scene::fill(const Rect& rect, Paint paint) {
+  const size_t first = patches_.size();
+  const auto shape = begin_box(KIND_BOX, turn(box_of(rect)), 0, 0, paint);
+  if (!shape) return;
+  cut_into_patches(*shape);
+  for (Patch& patch : std::span(patches_).subspan(first)) patch.solid = true;
+}
+
+void Scene::outline(const TurnedBox& box, float stroke, Paint paint) {
+  if (const auto shape = begin_box(KIND_BOX, box, 0, stroke, paint)) cut_into_patches(*shape);
+}
+
+void Scene::line(Point from, Point to, float width, Paint paint) {
+  const TurnedBox box{{(from.x + to.x) / 2, (from.y + to.y) / 2},
+                      std::hypot(to.x - from.x, to.y - from.y) + width,
+                      width,
+                      std::atan2(to.y - from.y, to.x - from.x)};
+  if (const auto shape = begin_box(KIND_BOX, box, width / 2, 0, paint)) cut_into_patches(*shape);
+}
+
+void Scene::polygon(std::span<const Point> points, Paint paint) {
+  const auto shape =
+      points.size() < 3 ? std::nullopt : begin(KIND_POLYGON, box_around(points), paint);
+  if (!shape) return;
+  words_.push_back(static_cast<int32_t>(points.size()));
+  for (const Point& point : points) append({point.x, point.y});
+  cut_into_patches(*shape);
+}
+
+void Scene::stencil(const Stencil& stencil, int x, int y, Paint paint) {
+  const auto shape =
+      begin(KIND_STENCIL, box_of(Rect{x, y, stencil.size.width, stencil.size.height}), paint);
+  if (!shape) return;
+  const Rect bounds = bounds_of(&words_[*shape]);
+  words_.push_back(static_cast<int32_t>(bytes_.size()));
+  copy_rows(stencil.coverage, stencil.size,
+            {bounds.x - x, bounds.y - y, bounds.width, bounds.height});
+  cut_into_patches(*shape);
+}
+
+void Scene::copy_rows(std::span<const uint8_t> grid, Size size, const Rect& part) {
+  for (size_t row = part.y; row < static_cast<size_t>(part.y) + part.height; ++row) {
+    const auto line = grid.subspan(row * size.width + part.x, part.width);
+    bytes_.insert(bytes_.end(), line.begin(), line.end());
+  }
+}
+
+void Scene::cells(const Mask& mask, const Box& clip, std::span<const Paint> paints, float stroke) {
+  const Box shown = intersection(intersection(mask.area, clip), box_of(picture_));
+  if (!mask.cells || !(shown.area() > 0) ||
+      std::ssize(*mask.cells) != int64_t{mask.size.width} * mask.size.height) {
+    return;
+  }
+  const Affine to_cell = Affine::between(mask.area, box_of(mask.size));
+  const Point first = to_cell({shown.left, shown.top});
+  const Point last = to_cell({shown.right, shown.bottom});
+  const auto part = touched({first.x - 1, first.y - 1, last.x + 1, last.y + 1}, mask.size);
+  const auto shape = part ? begin(KIND_CELLS, shown, {}) : std::nullopt;
+  if (!shape) return;
+
+  const auto start = static_cast<int32_t>(bytes_.size());
+  copy_rows(*mask.cells, mask.size, *part);
+  words_.insert(words_.end(), {start, part->width, part->height});
+  append({mask.area.left + static_cast<float>(part->x) / to_cell.across.x,
+          mask.area.top + static_cast<float>(part->y) / to_cell.down.y, to_cell.across.x,
+          to_cell.down.y, stroke});
+  const size_t highest = *std::max_element(bytes_.begin() + start, bytes_.end());
+  for (size_t i = 0; i <= highest; ++i) append(i < paints.size() ? paints[i] : Paint{.opacity = 0});
+  cut_into_patches(*shape);
+}
+
+void Scene::blur(const TurnedBox& box) {
+  // It fades outside the box, and from far enough out that the corners are hidden too.
+  const float fade = std::max(std::min(box.width, box.height) / 8, 2.0F);
+  const float margin = 2 * (fade + 2);
+  const auto shape = begin_box(
+      KIND_BLUR, {box.centre, box.width + margin, box.height + margin, box.angle}, fade, fade, {});
+  if (!shape) return;
+  const Rect bounds = bounds_of(&words_[*shape]);
+  const int longer = std::max(bounds.width, bounds.height);
+  const auto columns = static_cast<int>(ceil_div(int64_t{kBlurCells} * bounds.width, longer));
+  const auto rows = static_cast<int>(ceil_div(int64_t{kBlurCells} * bounds.height, longer));
+  words_.insert(words_.end(), {columns, rows});
+  words_.resize(words_.size() + size_t{4} * columns * rows);
+  blurs_.push_back(*shape);
+  cut_into_patches(*shape);
+}
+
+}  // namespace clnn::gst

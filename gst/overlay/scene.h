@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/runtime/frame.h"
+#include "gst/meta/results.h"
+
+namespace clnn::gst {
+
+// How much of each pixel a shape covers, from 0 to 255, row by row.
+struct Stencil {
+  Size size;
+  std::vector<uint8_t> coverage;
+};
+
+struct Paint {
+  Color color;
+  float opacity = 1;
+};
+
+// The part of a shape that lies in one tile of the picture.
+struct Patch {
+  int tile = 0;        // Counted row by row.
+  int shape = 0;       // Its first word.
+  bool solid = false;  // No edge of the shape passes through.
+  Rect pixels;
+};
+
+// The shapes to paint on one picture, in order, as kernels/portable/overlay_rule.h reads them.
+// Coordinates are the picture's; shapes may reach beyond it, and those not finite are left out.
+class Scene {
+ public:
+  Scene(Size picture, const PixelFormat& format) : picture_(picture), format_(format) {}
+
+  Size picture() const { return picture_; }
+  // The pixels that share one chroma sample. Shapes on this grid have no colour fringes.
+  Size grid() const;
+
+  void fill(const Rect& rect, Paint paint);
+  // The stroke lies inside the box.
+  void outline(const TurnedBox& box, float stroke, Paint paint);
+  // With round ends. From a point to itself, it is a disc.
+  void line(Point from, Point to, float width, Paint paint);
+  void polygon(std::span<const Point> points, Paint paint);
+  void stencil(const Stencil& stencil, int x, int y, Paint paint);
+  // The part of the mask inside `clip`. Class i gets paints[i], or else nothing, and an opaque
+  // edge.
+  void cells(const Mask& mask, const Box& clip, std::span<const Paint> paints, float stroke);
+  // Leaves only a few mean colours of all that is in the box.
+  void blur(const TurnedBox& box);
+
+  bool empty() const { return patches_.empty(); }
+  const std::vector<Patch>& patches() const { return patches_; }
+  const std::vector<int>& blurs() const { return blurs_; }
+  std::vector<int32_t>& words() { return words_; }
+  const std::vector<uint8_t>& bytes() const { return bytes_; }
+
+ private:
+  // Writes the words that all shapes have. Nothing if the shape lies outside the picture.
+  std::optional<int> begin(int kind, const Box& bounds, Paint paint);
+  void append(Paint paint);
+  void append(std::initializer_list<float> values);
+  std::optional<int> begin_box(int kind, const TurnedBox& box, float radius, float stroke,
+                               Paint paint);
+  void copy_rows(std::span<const uint8_t> grid, Size size, const Rect& part);
+  void cut_into_patches(int shape);
+
+  Size picture_;
+  PixelFormat format_;
+  std::vector<int32_t> words_;
+  std::vector<uint8_t> bytes_;
+  std::vector<Patch> patches_;
+  std::vector<int> blurs_;
+};
+
+}  // namespace clnn::gst

@@ -1,0 +1,257 @@
+// How a shape of the overlay changes one sample. The kernel and the host both compile this text, so
+// they paint the same picture. A scene is an array of `words`, some of which hold floats, and an
+// array of `bytes`; a shape is the index of its first word. Pixel (0, 0) has its centre at 0.5.
+
+#define TILE_SIDE 16
+
+// A paint is the stored value of each of the four components, then an opacity.
+#define PAINT_OPACITY 4
+#define PAINT_WORDS 5
+
+// The words of every shape. Nothing is painted outside its bounds, which are whole pixels.
+#define SHAPE_KIND 0
+#define SHAPE_LEFT 1
+#define SHAPE_TOP 2
+#define SHAPE_RIGHT 3
+#define SHAPE_BOTTOM 4
+#define SHAPE_PAINT 5
+#define SHAPE_WORDS 10
+
+// A turned rectangle with round corners, which also makes lines and discs.
+#define KIND_BOX 0
+#define BOX_X 10
+#define BOX_Y 11
+#define BOX_HALF_WIDTH 12
+#define BOX_HALF_HEIGHT 13
+#define BOX_COSINE 14
+#define BOX_SINE 15
+#define BOX_RADIUS 16
+#define BOX_STROKE 17  // Inwards from the edge; 0 fills it.
+
+#define KIND_POLYGON 1
+#define POLYGON_COUNT 10
+#define POLYGON_POINTS 11
+
+// One byte of coverage for each pixel of the bounds.
+#define KIND_STENCIL 2
+#define STENCIL_BYTES 10
+
+// A grid of classes, each with a paint of its own.
+#define KIND_CELLS 3
+#define CELLS_BYTES 10
+#define CELLS_COLUMNS 11
+#define CELLS_ROWS 12
+#define CELLS_X 13
+#define CELLS_Y 14
+#define CELLS_PER_PIXEL_X 15
+#define CELLS_PER_PIXEL_Y 16
+#define CELLS_STROKE 17
+#define CELLS_PAINTS 18
+
+// A box that shows a few mean colours of the picture, and fades out over its stroke. The grid of
+// means spans the bounds, and is filled before anything is painted.
+#define KIND_BLUR 4
+#define BLUR_COLUMNS 18
+#define BLUR_ROWS 19
+#define BLUR_MEANS 20
+#define BLUR_TAPS 16  // Along each side of a cell.
+
+// OpenCL's functions see a kernel's arguments only if they are handed on.
+#if defined(GL_ES) || defined(__cplusplus)
+#define SCENE
+#define IN_SCENE
+#define INK Ink
+#else
+#define SCENE \
+  global const int *words_data, int words_offset, global const uchar *bytes_data, int bytes_offset,
+#define IN_SCENE words_data, words_offset, bytes_data, bytes_offset,
+#define INK struct Ink
+#endif
+#define REAL_AT(at) bits_float(WORD_BITS(load_words(at)))
+#if defined(GL_ES)
+#define WORD_BITS(x) uint(x)
+#else
+#define WORD_BITS(x) (x)
+#endif
+
+struct Ink {
+  float alpha;
+  int paint;
+};
+
+FUNCTION float unit_range(float x) { return smaller(larger(x, 0.0f), 1.0f); }
+FUNCTION int index_in(int index, int count) { return smaller(larger(index, 0), count - 1); }
+
+// In pixels, and negative inside.
+FUNCTION float box_distance(SCENE int shape, float x, float y) {
+  float dx = x - REAL_AT(shape + BOX_X);
+  float dy = y - REAL_AT(shape + BOX_Y);
+  float cosine = REAL_AT(shape + BOX_COSINE);
+  float sine = REAL_AT(shape + BOX_SINE);
+  float radius = REAL_AT(shape + BOX_RADIUS);
+  float u = op_abs(dx * cosine + dy * sine) - REAL_AT(shape + BOX_HALF_WIDTH) + radius;
+  float v = op_abs(dy * cosine - dx * sine) - REAL_AT(shape + BOX_HALF_HEIGHT) + radius;
+  return (u > 0.0f && v > 0.0f ? op_sqrt(u * u + v * v) : larger(u, v)) - radius;
+}
+
+FUNCTION float polygon_distance(SCENE int shape, float x, float y) {
+  int first = shape + POLYGON_POINTS;
+  int end = first + 2 * load_words(shape + POLYGON_COUNT);
+  float ax = REAL_AT(end - 2) - x;
+  float ay = REAL_AT(end - 1) - y;
+  float least = 1e30f;
+  float side = 1.0f;
+  for (int at = first; at < end; at += 2) {
+    float bx = REAL_AT(at) - x;
+    float by = REAL_AT(at + 1) - y;
+    float ex = bx - ax;
+    float ey = by - ay;
+    float along = unit_range(-(ax * ex + ay * ey) / (ex * ex + ey * ey + 1e-12f));
+    float nx = ax + along * ex;
+    float ny = ay + along * ey;
+    least = smaller(least, nx * nx + ny * ny);
+    if ((ay > 0.0f) != (by > 0.0f) && (ax * by > ay * bx) == (by > ay)) side = -side;
+    ax = bx;
+    ay = by;
+  }
+  return side * op_sqrt(least);
+}
+
+// Of a box or a polygon: how far the point is from what is painted, or how deep in it.
+FUNCTION float distance_to(SCENE int shape, float x, float y) {
+  if (load_words(shape + SHAPE_KIND) == KIND_POLYGON) return polygon_distance(IN_SCENE shape, x, y);
+  float outer = box_distance(IN_SCENE shape, x, y);
+  float stroke = REAL_AT(shape + BOX_STROKE);
+  return stroke > 0.0f ? larger(outer, -outer - stroke) : outer;
+}
+
+FUNCTION float pixel_coverage(SCENE int shape, int x, int y) {
+  if (load_words(shape + SHAPE_KIND) != KIND_STENCIL) {
+    return unit_range(0.5f - distance_to(IN_SCENE shape, to_float(x) + 0.5f, to_float(y) + 0.5f));
+  }
+  int left = load_words(shape + SHAPE_LEFT);
+  int columns = load_words(shape + SHAPE_RIGHT) - left;
+  int at = (y - load_words(shape + SHAPE_TOP)) * columns + x - left;
+  return to_float(load_bytes(load_words(shape + STENCIL_BYTES) + at)) / 255.0f;
+}
+
+// The class with the most weight among the four nearest cells wins, which rounds off the steps.
+FUNCTION INK cells_ink(SCENE int shape, float x, float y) {
+  int columns = load_words(shape + CELLS_COLUMNS);
+  int rows = load_words(shape + CELLS_ROWS);
+  float density = REAL_AT(shape + CELLS_PER_PIXEL_X);
+  float u = (x - REAL_AT(shape + CELLS_X)) * density + 1.5f;
+  float v = (y - REAL_AT(shape + CELLS_Y)) * REAL_AT(shape + CELLS_PER_PIXEL_Y) + 1.5f;
+  int left = index_in(to_int(u) - 2, columns);
+  int right = index_in(to_int(u) - 1, columns);
+  int above = load_words(shape + CELLS_BYTES) + index_in(to_int(v) - 2, rows) * columns;
+  int below = load_words(shape + CELLS_BYTES) + index_in(to_int(v) - 1, rows) * columns;
+  int a = load_bytes(above + left);
+  int b = load_bytes(above + right);
+  int c = load_bytes(below + left);
+  int d = load_bytes(below + right);
+  INK ink;
+  ink.paint = shape + CELLS_PAINTS + a * PAINT_WORDS;
+  ink.alpha = REAL_AT(ink.paint + PAINT_OPACITY);
+  if (a == b && a == c && a == d) return ink;
+
+  u -= to_float(to_int(u));
+  v -= to_float(to_int(v));
+  float most = 0.0f;
+  for (int corner = 0; corner < 4; ++corner) {
+    int one = corner == 0 ? a : corner == 1 ? b : corner == 2 ? c : d;
+    float weight = ((a == one ? 1.0f - u : 0.0f) + (b == one ? u : 0.0f)) * (1.0f - v) +
+                   ((c == one ? 1.0f - u : 0.0f) + (d == one ? u : 0.0f)) * v;
+    if (weight > most) ink.paint = shape + CELLS_PAINTS + one * PAINT_WORDS;
+    most = larger(most, weight);
+  }
+  float depth = (most - 0.5f) / smaller(density, 0.5f);  // About the pixels to the class's edge.
+  float opacity = REAL_AT(ink.paint + PAINT_OPACITY);
+  float stroke = opacity > 0.0f ? unit_range(REAL_AT(shape + CELLS_STROKE) - depth) : 0.0f;
+  ink.alpha = (opacity + (1.0f - opacity) * stroke) * unit_range(depth);
+  return ink;
+}
+
+// For the sample that stands for the block of pixels at (x, y). `solid` says that the shape is
+// known to cover all of its bounds there.
+FUNCTION INK ink_at(SCENE int shape, bool solid, int x, int y, int block_width, int block_height) {
+  int left = larger(x, load_words(shape + SHAPE_LEFT));
+  int top = larger(y, load_words(shape + SHAPE_TOP));
+  int right = smaller(x + block_width, load_words(shape + SHAPE_RIGHT));
+  int bottom = smaller(y + block_height, load_words(shape + SHAPE_BOTTOM));
+  INK ink;
+  ink.alpha = 0.0f;
+  ink.paint = shape + SHAPE_PAINT;
+  if (left >= right || top >= bottom) return ink;
+
+  int kind = load_words(shape + SHAPE_KIND);
+  float centre_x = to_float(x) + 0.5f * to_float(block_width);
+  float centre_y = to_float(y) + 0.5f * to_float(block_height);
+  if (kind == KIND_CELLS) return cells_ink(IN_SCENE shape, centre_x, centre_y);
+  if (kind == KIND_BLUR) {
+    float depth = -box_distance(IN_SCENE shape, centre_x, centre_y);
+    ink.alpha = unit_range(depth / REAL_AT(shape + BOX_STROKE));
+    return ink;
+  }
+  float covered = solid ? to_float((right - left) * (bottom - top)) : 0.0f;
+  for (int row = solid ? bottom : top; row < bottom; ++row) {
+    for (int column = left; column < right; ++column) {
+      covered += pixel_coverage(IN_SCENE shape, column, row);
+    }
+  }
+  ink.alpha = covered / to_float(block_width * block_height) * REAL_AT(ink.paint + PAINT_OPACITY);
+  return ink;
+}
+
+// The weight of the cell before, at or after the one that holds a point `part` of the way through.
+FUNCTION float spline_weight(int tap, float part) {
+  float away = tap == 0 ? 1.0f - part : part;
+  return tap == 1 ? 0.5f + part * (1.0f - part) : 0.5f * away * away;
+}
+
+FUNCTION float blurred_value(SCENE int shape, int component, int x, int y) {
+  int columns = load_words(shape + BLUR_COLUMNS);
+  int rows = load_words(shape + BLUR_ROWS);
+  int left = load_words(shape + SHAPE_LEFT);
+  int top = load_words(shape + SHAPE_TOP);
+  float u =
+      to_float(larger(x - left, 0) * columns) / to_float(load_words(shape + SHAPE_RIGHT) - left);
+  float v = to_float(larger(y - top, 0) * rows) / to_float(load_words(shape + SHAPE_BOTTOM) - top);
+  float sum = 0.0f;
+  for (int down = 0; down < 3; ++down) {
+    int row = index_in(to_int(v) + down - 1, rows) * columns;
+    float line = 0.0f;
+    for (int across = 0; across < 3; ++across) {
+      int cell = row + index_in(to_int(u) + across - 1, columns);
+      line += spline_weight(across, u - to_float(to_int(u))) *
+              to_float(load_words(shape + BLUR_MEANS + 4 * cell + component));
+    }
+    sum += spline_weight(down, v - to_float(to_int(v))) * line;
+  }
+  return sum;
+}
+
+// The pixel, along one axis, that tap number `tap` of a blur's cell reads.
+FUNCTION int blur_tap(int first, int end, int cells, int cell, int tap) {
+  return first + (2 * (cell * BLUR_TAPS + tap) + 1) * (end - first) / (2 * cells * BLUR_TAPS);
+}
+
+// Needs SAMPLE(component, x, y), which reads the picture at a pixel.
+#define BLUR_MEAN(mean, shape, cell, component)                                                    \
+  int mean = BLUR_TAPS * BLUR_TAPS / 2;                                                            \
+  for (int tap = 0; tap < BLUR_TAPS * BLUR_TAPS; ++tap) {                                          \
+    int columns = load_words(shape + BLUR_COLUMNS);                                                \
+    int tap_x = blur_tap(load_words(shape + SHAPE_LEFT), load_words(shape + SHAPE_RIGHT), columns, \
+                         (cell) % columns, tap % BLUR_TAPS);                                       \
+    int tap_y = blur_tap(load_words(shape + SHAPE_TOP), load_words(shape + SHAPE_BOTTOM),          \
+                         load_words(shape + BLUR_ROWS), (cell) / columns, tap / BLUR_TAPS);        \
+    mean += SAMPLE(component, tap_x, tap_y);                                                       \
+  }                                                                                                \
+  mean /= BLUR_TAPS * BLUR_TAPS
+
+FUNCTION int painted(SCENE int shape, INK ink, int component, int x, int y, int old) {
+  float value = load_words(shape + SHAPE_KIND) == KIND_BLUR
+                    ? blurred_value(IN_SCENE shape, component, x, y)
+                    : to_float(load_words(ink.paint + component));
+  return to_int(to_float(old) + (value - to_float(old)) * ink.alpha + 0.5f);
+}

@@ -11,18 +11,28 @@ gst_analytics_dep = dependency('gstreamer-analytics-1.0',
   version: '>= 1.24', required: get_option('analytics'), include_type: 'system')
 pangocairo_dep = dependency('pangocairo', include_type: 'system')
 
-gst_sources = files(
+# The tool reads side files too.
+model_info_source = files('infer/model_info.cpp')
+
+gst_sources = model_info_source + files(
+  'elements/classify.cpp',
   'elements/detect.cpp',
   'elements/elements.cpp',
+  'elements/infer.cpp',
   'elements/overlay.cpp',
   'elements/publish.cpp',
+  'elements/segment.cpp',
   'elements/transfer.cpp',
   'infer/async_element.cpp',
   'infer/inference_element.cpp',
   'infer/inference_properties.cpp',
   'infer/labels.cpp',
+  'infer/loaded_model.cpp',
   'infer/output_fifo.cpp',
   'infer/picture_dump.cpp',
+  'infer/regions.cpp',
+  'infer/statistics.cpp',
+  'infer/tensor_description.cpp',
   'memory/backed_memory.cpp',
   'memory/cl_frame.cpp',
   'memory/cl_memory.cpp',

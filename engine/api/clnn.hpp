@@ -15,4 +15,4 @@
 #include "engine/runtime/pixel_formats.h"
 #include "engine/runtime/port_transfer.h"
 #include "engine/runtime/preprocessor.h"
-#include "engine/tasks/detector.h"
+#include "engine/tasks/vision_model.h"

@@ -36,11 +36,17 @@ BatchRunner::BatchRunner(FrameModel model)
       picture_(picture_view(model_)) {
   const Program& program = *model_.program;
   Device& device = program.engine().device();
-  const Shape& records = program.outputs().at(0).view.shape;
-  first_records_.bytes = std::min(records[0], 1 + kFirstRecords) * records[1] * sizeof(float);
-  first_records_.stride_bytes = records[0] * records[1] * sizeof(float);
+  for (const ProgramPort& output : program.outputs()) {
+    const TensorView& view = output.view;
+    int64_t elements = element_count(view.shape);
+    if (model_.filtered() && readbacks_.empty())
+      elements = std::min(elements, (1 + kFirstRecords) * view.shape[1]);
+    const Rows rows{.bytes = elements * size_of(view.type),
+                    .stride_bytes = view.sample_stride * size_of(view.type)};
+    readbacks_.push_back(
+        {rows, device.allocate_pinned(std::max<size_t>(program.batch() * rows.bytes, 1))});
+  }
   thresholds_ = device.allocate_pinned(program.batch() * sizeof(float));
-  records_ = device.allocate_pinned(program.batch() * first_records_.bytes);
   queue_ = device.make_queue(false);
   replay_ = std::make_unique<Replay>(model_.program, *queue_);
   warm_up();
@@ -66,31 +72,43 @@ void BatchRunner::enqueue_picture(Ticket& ticket, int sample) {
   const Request& request = ticket.request;
   Job& job = *ticket.job;
   request.frame.ready.wait();  // It is done: this reports a failure of the frame's producer.
+  const Frame& frame = request.frame;
   job.placement =
-      place(request.region, request.frame.orientation, request.frame.pixel_aspect, model_.recipe);
+      request.turned
+          ? place_turned(*request.turned, request.region, frame.orientation.mirrored, model_.recipe)
+          : place(request.region, frame.orientation, frame.pixel_aspect, model_.recipe);
   job.host_copy_bytes =
-      preprocessor_.enqueue(*queue_, request.frame, job.placement, model_.recipe,
+      preprocessor_.enqueue(*queue_, frame, job.placement, model_.recipe,
                             {replay_->memory(model_.program->inputs()[0]), picture_, sample});
   std::memcpy(&thresholds_->bytes()[sample * sizeof(float)], &request.threshold, sizeof(float));
   if (!request.keep_picture) return;
 
-  const TensorView packed = dense_view(picture_.shape, DataType::u8, 0);
+  const TensorView packed = dense_view(with_extent(picture_.shape, 0, 3), DataType::u8, 0);
   job.picture.resize(packed.sample_stride);
   if (!kept_picture_)
     kept_picture_ = model_.program->engine().device().allocate(job.picture.size());
-  preprocessor_.enqueue(*queue_, request.frame, job.placement,
-                        {.pad_value = model_.recipe.pad_value}, {kept_picture_, packed});
+  const bool grey = model_.recipe.color_order == ColorOrder::grey;
+  preprocessor_.enqueue(*queue_, frame, job.placement,
+                        {.color_order = grey ? ColorOrder::grey : ColorOrder::rgb,
+                         .pad_value = model_.recipe.pad_value},
+                        {kept_picture_, packed});
   queue_->read(*kept_picture_, {.bytes = job.picture.size()},
                std::as_writable_bytes(std::span(job.picture)).data());
 }
 
 void BatchRunner::enqueue_network() {
   const Program& program = *model_.program;
-  queue_->write(*replay_->memory(program.inputs().at(1)), 0,
-                thresholds_->bytes().first(tickets_.size() * sizeof(float)));
+  if (model_.filtered()) {
+    queue_->write(*replay_->memory(program.inputs()[1]), 0,
+                  thresholds_->bytes().first(tickets_.size() * sizeof(float)));
+  }
   replay_->enqueue(*queue_, static_cast<int>(tickets_.size()));
-  first_records_.count = tickets_.size();
-  queue_->read(*replay_->memory(program.outputs()[0]), first_records_, records_->bytes().data());
+  for (size_t i = 0; i < readbacks_.size(); ++i) {
+    auto& [rows, to] = readbacks_[i];
+    rows.count = tickets_.size();
+    if (rows.bytes > 0)
+      queue_->read(*replay_->memory(program.outputs()[i]), rows, to->bytes().data());
+  }
 }
 
 Event BatchRunner::start(std::vector<Ticket> tickets) {
@@ -101,12 +119,20 @@ Event BatchRunner::start(std::vector<Ticket> tickets) {
     } catch (const Error&) {  // The first failure is the one to report.
     }
   };
-  for (Ticket& ticket : tickets) {
+  // The regions of one frame go side by side, so that it is uploaded once.
+  std::vector<Ticket*> order;
+  order.reserve(tickets.size());
+  for (Ticket& ticket : tickets) order.push_back(&ticket);
+  std::ranges::stable_sort(order, {},
+                           [](const Ticket* each) { return each->request.frame.owner.get(); });
+  for (Ticket* next : order) {
+    Ticket& ticket = *next;
     try {
       enqueue_picture(ticket, static_cast<int>(tickets_.size()));
       tickets_.push_back(std::move(ticket));
     } catch (const Error& error) {
       drain();
+      preprocessor_.release();
       ticket.fail(error.what());
     }
   }
@@ -121,23 +147,32 @@ Event BatchRunner::start(std::vector<Ticket> tickets) {
   }
 }
 
-void BatchRunner::read_records(Job& job, size_t sample) {
+std::vector<std::byte> BatchRunner::records_in_use(std::span<const std::byte> first,
+                                                   size_t sample) {
   const ProgramPort& output = model_.program->outputs()[0];
-  const std::span first =
-      records_->bytes().subspan(sample * first_records_.bytes, first_records_.bytes);
   float count = 0;
   std::memcpy(&count, first.data(), sizeof count);
   require(count >= 0 && count < static_cast<float>(output.view.shape[0]),
           "the device gave a damaged result");
-  job.candidates.resize((1 + static_cast<size_t>(count)) * output.view.shape[1]);
-  const std::span bytes = std::as_writable_bytes(std::span(job.candidates));
-  if (bytes.size() <= first.size()) {
-    std::copy_n(first.begin(), bytes.size(), bytes.begin());
-    return;
+  std::vector<std::byte> records((1 + static_cast<size_t>(count)) * output.view.shape[1] *
+                                 sizeof(float));
+  if (records.size() <= first.size()) {
+    std::copy_n(first.begin(), records.size(), records.begin());
+  } else {
+    queue_->read(*replay_->memory(output),
+                 {sample * readbacks_[0].rows.stride_bytes, records.size()}, records.data());
+    queue_->finish();
   }
-  queue_->read(*replay_->memory(output), {sample * first_records_.stride_bytes, bytes.size()},
-               bytes.data());
-  queue_->finish();
+  return records;
+}
+
+void BatchRunner::read_outputs(Job& job, size_t sample) {
+  for (const auto& [rows, to] : readbacks_) {
+    const std::span bytes = to->bytes().subspan(sample * rows.bytes, rows.bytes);
+    job.outputs.push_back(model_.filtered() && job.outputs.empty()
+                              ? records_in_use(bytes, sample)
+                              : std::vector(bytes.begin(), bytes.end()));
+  }
 }
 
 void BatchRunner::finish(const Event& end) {
@@ -145,7 +180,7 @@ void BatchRunner::finish(const Event& end) {
   for (size_t sample = 0; sample < tickets_.size(); ++sample) {
     std::optional<std::string> failure = end.error();
     try {
-      if (!failure) read_records(*tickets_[sample].job, sample);
+      if (!failure) read_outputs(*tickets_[sample].job, sample);
     } catch (const Error& error) {
       failure = error.what();
     }

@@ -10,11 +10,13 @@
 
 namespace clnn {
 
-// A program that takes a picture and a threshold, and gives op::KeepAbove's records.
+// A program that takes a picture. If it also takes a threshold, its first output is op::KeepAbove's.
 struct FrameModel {
   std::shared_ptr<const Program> program;
   Recipe recipe;
   bool channels_last = false;  // Whether the picture's shape is NHWC.
+
+  bool filtered() const { return program->inputs().size() > 1; }
 };
 
 // A request on its way, with the job that it fills in.
@@ -28,7 +30,7 @@ struct Ticket {
   void fail(std::string cause);
 };
 
-// Takes one batch at a time from frames to records, on a queue of its own. Use it from one thread.
+// Takes one batch at a time from frames to outputs, on a queue of its own. Use it from one thread.
 class BatchRunner {
  public:
   // Blocks while it runs once, so that no frame waits for a driver's late compilation.
@@ -40,17 +42,24 @@ class BatchRunner {
   void finish(const Event& end);
 
  private:
+  // What of one output comes back with the batch.
+  struct Readback {
+    Rows rows;
+    std::unique_ptr<PinnedMemory> to;
+  };
+
   void enqueue_picture(Ticket& ticket, int sample);
   void enqueue_network();
-  void read_records(Job& job, size_t sample);
+  void read_outputs(Job& job, size_t sample);
+  std::vector<std::byte> records_in_use(std::span<const std::byte> first, size_t sample);
   void warm_up();
 
   FrameModel model_;
   Preprocessor preprocessor_;
   TensorView picture_;
-  Rows first_records_;  // Of one sample.
+  
   std::unique_ptr<PinnedMemory> thresholds_;
-  std::unique_ptr<PinnedMemory> records_;
+  std::vector<Readback> readbacks_;
   std::shared_ptr<Memory> kept_picture_;
   std::vector<Ticket> tickets_;
   std::unique_ptr<Replay> replay_;

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "engine/device/event.h"
@@ -18,17 +20,25 @@ struct Request {
   // Requests of one stream start in order; streams take turns.
   const void* stream = nullptr;
   bool keep_picture = false;
+  std::optional<TurnedBox> turned;  // The part of `region` to take, set upright.
 };
 
 // A submitted request. Read the fields below `done` only once it has succeeded.
 struct Job {
   Event done;
   Placement placement;
-  std::vector<float> candidates;  // The rows of op::KeepAbove's output that are in use.
+  // Dense, each in its port's type. Of op::KeepAbove's output, only the rows that are in use.
+  std::vector<std::vector<std::byte>> outputs;
   // With keep_picture: what the model saw before normalising, as packed RGB of the input's size.
   std::vector<uint8_t> picture;
   size_t host_copy_bytes = 0;  // Pixels that were copied from the host to the device.
   uint64_t batch_number = 0;   // Equal for jobs that ran together.
+
+  template <typename T = float>
+  std::span<const T> output(size_t number) const {
+    const std::vector<std::byte>& bytes = outputs.at(number);
+    return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+  }
 };
 
 }  // namespace clnn

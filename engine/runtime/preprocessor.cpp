@@ -57,7 +57,10 @@ void describe_color(Sink& to, const PixelFormat& format, const Recipe& recipe, D
       to_rgb_matrix(format.color_model, format.full_range, format.depth_bits);
   const float rounding = numeric_of(target) == Numeric::integer ? 0.5F : 0;
   for (size_t channel = 0; channel < 3; ++channel) {
-    const auto& row = matrix[recipe.color_order == ColorOrder::rgb ? channel : 2 - channel];
+    auto row = matrix[recipe.color_order == ColorOrder::rgb ? channel : 2 - channel];
+if (recipe.color_order == ColorOrder::grey) {
+for (size_t i = 0; i < 4; ++i) row[i] = 0.299F * matrix[0][i] + 0.587F * matrix[1][i] + 0.114F * matrix[2][i];
+}
     for (size_t i = 0; i < 4; ++i) to.real(kNames[channel][i], row[i]);
     to.real(kNames[channel][4], 1 / recipe.std[channel]);
     to.real(kNames[channel][5], rounding - recipe.mean[channel] / recipe.std[channel]);
@@ -89,7 +92,8 @@ void describe(Sink& to, const Frame& frame, const Placement& placement, const Re
               const TensorView& target) {
   describe_geometry(to, frame, placement);
   describe_color(to, frame.format, recipe, target.type);
-  to.integer("dst_channel_stride", target.strides[0]);
+  // A grey picture is stored three times in one place.
+  to.integer("dst_channel_stride", target.shape[0] == 1 ? 0 : target.strides[0]);
   to.integer("dst_row_stride", target.strides[1]);
   to.integer("dst_pixel_stride", target.strides[2]);
 }
@@ -117,22 +121,28 @@ KernelSource preprocess_source(const DeviceInfo& device, const Frame& frame,
   return make_dispatch(device, frame, target).source;
 }
 
+std::shared_ptr<Memory> Preprocessor::upload(Queue& queue, std::span<const std::byte> bytes, size_t number) {
+  staging_.resize(std::max(staging_.size(), number + 1));
+  std::shared_ptr<Memory>& staging = staging_[number];
+  if (!staging || staging->size_bytes() < bytes.size()) {
+    held_.push_back(std::exchange(staging, engine_.device().allocate(bytes.size())));
+  }
+  queue.write(*staging, 0, bytes);
+  return staging;
+}
+
 Plane Preprocessor::on_device(Queue& queue, const Plane& plane, size_t number,
                               size_t& copied_bytes) {
   if (plane.memory || plane.host.empty()) return plane;
-  Device& device = engine_.device();
-  if (device.info().shares_host_memory()) {
-    return {.memory = held_.emplace_back(device.wrap(plane.host)),
-            .stride_bytes = plane.stride_bytes};
+  last_moved_.resize(std::max(last_moved_.size(), number + 1));
+  Plane& last = last_moved_[number];
+  if (last.host.data() != plane.host.data() || last.host.size() != plane.host.size()) {
+    const bool in_place = engine_.info().shares_host_memory();
+    last = {plane.host, in_place ? held_.emplace_back(engine_.device().wrap(plane.host))
+                                 : upload(queue, plane.host, number)};
+    if (!in_place) copied_bytes += plane.host.size();
   }
-  staging_.resize(std::max(staging_.size(), number + 1));
-  std::shared_ptr<Memory>& staging = staging_[number];
-  if (!staging || staging->size_bytes() < plane.host.size()) {
-    held_.push_back(std::exchange(staging, device.allocate(plane.host.size())));
-  }
-  queue.write(*staging, 0, plane.host);
-  copied_bytes += plane.host.size();
-  return {.memory = staging, .stride_bytes = plane.stride_bytes};
+  return {.memory = last.memory, .stride_bytes = plane.stride_bytes};
 }
 
 size_t Preprocessor::enqueue(Queue& queue, const Frame& frame, const Placement& placement,

@@ -24,7 +24,7 @@ class Preprocessor {
  public:
   explicit Preprocessor(Engine& engine) : engine_(engine) {}
 
-  // The frame must stay valid until the queue has run this. Blocks while a kernel compiles, once
+  // The frame must stay valid and unchanged until release(). Blocks while a kernel compiles, once
   // for each kind of memory, sample size and target type. Shared memory is acquired for this launch
   // alone. Returns the bytes that it copies from the host. Throws Error if the frame's planes are
   // too small for what it claims to be.
@@ -32,7 +32,10 @@ class Preprocessor {
                  const PictureTarget& target);
 
   // Lets go of the frames' memory. Call it once the queue has run all that was enqueued.
-  void release() { held_.clear(); }
+  void release() {
+held_.clear();
+last_moved_.clear();
+}
 
  private:
   struct Variant {
@@ -41,11 +44,13 @@ class Preprocessor {
   };
 
   Plane on_device(Queue& queue, const Plane& plane, size_t number, size_t& copied_bytes);
+std::shared_ptr<Memory> upload(Queue& queue, std::span<const std::byte> bytes, size_t number);
 
   Engine& engine_;
   std::map<std::tuple<bool, bool, DataType, Shape>, Variant> variants_;
   std::vector<std::shared_ptr<Memory>> staging_;  // By plane; the queue's order makes one enough.
   std::vector<std::shared_ptr<Memory>> held_;
+  std::vector<Plane> last_moved_;  // By plane, with both `host` and `memory`. Regions share it.
 };
 
 // The kernel that Preprocessor would run, for checking its source.

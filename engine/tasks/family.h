@@ -1,64 +1,73 @@
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
-#include "engine/graph/value.h"
-#include "engine/onnx/model.h"
-#include "engine/vision/detection.h"
-#include "engine/vision/recipe.h"
+#include "engine/runtime/job.h"
+#include "engine/tasks/evidence.h"
+#include "engine/tasks/model_description.h"
+#include "engine/tasks/results.h"
 
 namespace clnn {
-
-// What there is to tell a model's family by.
-struct Evidence {
-  const OnnxModel& model;
-  Size input;
-  std::vector<Value> outputs;
-  std::vector<std::string> names;  // Of the classes, from the metadata.
-
-  std::string metadata(const std::string& key) const;
-  bool uses(std::string_view operator_type) const;
-};
 
 // How well a model fits a family. The family with the strongest fit is taken, if it is alone.
 struct Fit {
   enum class Strength { possible, shape, telling_shape, graph };
-  Strength strength =
-      Strength::possible;  // `possible` is enough only if the user names the family.
+  Strength strength = Strength::possible;  // That is enough only if the user names the family.
   std::string reason;
 };
 
-// The candidates of one picture, as the score filter takes them.
+// Reads a finished job, in the input's pixels. Throws NotFinite.
+using Decoder = std::function<Results(const Job& job, const Selection& selection)>;
+
+// What a family makes of one model.
 struct Head {
-  Value scores;                  // [R, C], within 0..1.
-  std::optional<Value> factors;  // [R, 1], the objectness.
-  Value payload;                 // [R, P], from which the box is decoded.
+  std::vector<Value> outputs;  // What comes back to the host: reals as floats, integers as bytes.
+  Decoder decode;
+  int64_t class_count = 0;
+  std::vector<std::string> labels;  // Where the metadata has none.
+  bool reads_text = false;
+  std::shared_ptr<const Skeleton> skeleton;
 };
 
-struct Candidate {
-  int row = 0;
-  float score = 0;
-  int class_index = 0;
-  std::span<const float> payload;
-};
-
-// A kind of detector: how to recognise it, feed it and read it.
+// A kind of model: how to recognise it, feed it and read it.
 struct Family {
   std::string_view preset;
-  Recipe recipe;  // But for the input's size.
+  Task task = Task::detect;
+  Recipe recipe;  // Its size, if it has one, is for models that leave theirs open.
   float threshold = 0;
   float iou_threshold = 1;
   // Nothing if the outputs cannot be read this way.
   std::optional<Fit> (*fit)(const Evidence& evidence);
+  // Called once, and only if it fits.
   Head (*head)(const Evidence& evidence);
-  // The box is in the input's pixels.
-  Detection (*decode)(const Candidate& candidate, Size input);
 };
 
-std::span<const Family> families();
+// Each table is in a file of its own, with its decoders.
+std::span<const Family> yolo_families();
+std::span<const Family> grid_families();
+std::span<const Family> query_families();
+std::span<const Family> ssd_families();
+std::span<const Family> pose_families();
+std::span<const Family> text_families();
+std::span<const Family> vector_families();
+std::span<const Family> semantic_families();
+
+constexpr Recipe kUnitRecipe{.std = {255, 255, 255}};
+constexpr Recipe kCentredRecipe{.mean = {127.5F, 127.5F, 127.5F}, .std = {127.5F, 127.5F, 127.5F}};
+constexpr Recipe kImageNetRecipe{.mean = {123.675F, 116.28F, 103.53F},
+                                 .std = {58.395F, 57.12F, 57.375F}};
+constexpr Recipe kYoloRecipe{
+    .std = {255, 255, 255}, .resize = ResizeMode::letterbox, .pad_value = 114};
+
+constexpr Recipe resized(Recipe recipe, ResizeMode resize, Size input = {}) {
+  recipe.resize = resize;
+  recipe.input = input;
+  return recipe;
+}
+
+struct NotFinite : std::exception {};
+// Returns its argument, or throws NotFinite.
+std::span<const float> checked_finite(std::span<const float> values);
 
 }  // namespace clnn

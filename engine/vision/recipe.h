@@ -7,13 +7,29 @@
 
 namespace clnn {
 
-enum class ColorOrder { rgb, bgr };
+enum class ColorOrder { rgb, bgr, grey };
 
 enum class ResizeMode {
   stretch,
   letterbox,           // Keep the aspect; centre the picture and pad around it.
   letterbox_top_left,  // Keep the aspect; pad to the right and below.
+  crop,                // Keep the aspect; fill the input with the middle of the picture.
+  shrink,              // As letterbox_top_left, but never enlarge.
+  shrink_to_multiple,  // As shrink, then stretch each side to the nearest kSideMultiple.
+  height,              // Fill the height; pad to the right, or squeeze what is too wide.
 };
+
+constexpr int kSideMultiple = 32;
+
+// As users write them.
+constexpr const char* name_of(ColorOrder order) {
+  return std::array{"rgb", "bgr", "grey"}.at(static_cast<size_t>(order));
+}
+constexpr const char* name_of(ResizeMode mode) {
+  return std::array{"stretch", "letterbox",          "letterbox-top-left", "crop",
+                    "shrink",  "shrink-to-multiple", "height"}
+      .at(static_cast<size_t>(mode));
+}
 
 // How a picture becomes a model's input: value = (pixel - mean) / std, on the 0..255 scale, with
 // `mean` and `std` in the model's channel order.
@@ -24,6 +40,7 @@ struct Recipe {
   std::array<float, 3> std{1, 1, 1};
   ResizeMode resize = ResizeMode::stretch;
   float pad_value = 0;
+  float crop_fraction = 1;  // How much of the picture's short side a crop keeps.
 };
 
 // What the user set. Each wins over the model's metadata and the family's default.

@@ -1,15 +1,23 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "engine/vision/detection.h"
 
 namespace clnn {
 
-// Best first, it drops each box that overlaps a kept one of its class by more than `iou_threshold`,
-// and stops at `limit` boxes.
-std::vector<Detection> suppress_overlaps(std::vector<Detection> candidates, float iou_threshold,
-                                         size_t limit);
+// Of one frame or region.
+constexpr size_t kMaxObjects = 1000;
+
+struct Overlap {
+  float iou_threshold = 1;
+  bool across_classes = false;
+};
+
+// Best first, it drops each box that overlaps a kept one by more than is allowed, and stops at
+// kMaxObjects. Returns the positions of those that it keeps.
+std::vector<size_t> suppress_overlaps(std::span<const Detection> candidates, Overlap allowed);
 
 }  // namespace clnn

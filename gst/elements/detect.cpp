@@ -1,104 +1,110 @@
-#include "engine/tasks/detector.h"
+#include "engine/base/error.h"
+#include "engine/vision/tiling.h"
 #include "gst/elements/elements.h"
 #include "gst/infer/inference_element.h"
+#include "gst/meta/frame_results.h"
 #include "gst/meta/objects.h"
 #include "gst/support/property.h"
 
 namespace clnn::gst {
 namespace {
 
-std::optional<float> unless_negative(float value) {
-  return value < 0 ? std::nullopt : std::optional(value);
-}
+constexpr unsigned kMaxTileSize = 16384;
+constexpr int kSmallestTile = 32;
+constexpr size_t kMaxTiles = 1024;
+// A wrong recipe raises no error: the model just finds nothing.
+constexpr uint64_t kEmptyRegionsBeforeWarning = 500;
 
 class Detect : public InferenceElement {
  public:
-  explicit Detect(GstElement* element) : InferenceElement(element) {}
+  explicit Detect(GstElement* element) : InferenceElement(element, Task::detect) {}
 
   static ElementClass describe() {
-    return {
-        .name = "cldetect",
-        .type_name = "GstClDetect",
-        .title = "Object detector",
-        .classification = "Filter/Analyzer/Video",
-        .description = "Finds objects with an ONNX model on an OpenCL device",
-        .sink_caps = template_caps(),
-        .source_caps = template_caps(),
-        .properties = properties_with({
-            property(&Detect::threshold_,
-                     {"threshold", "The lowest score that is kept; -1 takes the preset's", true},
-                     {-1, 1, -1}),
-            property(&Detect::iou_threshold_,
-                     {"iou-threshold",
-                      "Of two boxes of a class that overlap more, the worse is dropped; -1 takes "
-                      "the preset's",
-                      true},
-                     {-1, 1, -1}),
-        })};
+    return describe_as(
+        Task::detect, "GstClDetect", "Object detector", "Finds objects with an ONNX model on an OpenCL device",
+        {property(&Detect::class_agnostic_, {"class-agnostic", "Let boxes of different classes suppress each other", true}, false),
+         property(&Detect::tile_size_, {"tile-size", "Also look at the frame in square tiles of so many pixels; 0 does not", true}, {0, kMaxTileSize, 0}),
+         property(&Detect::tile_overlap_, {"tile-overlap", "The least part of a tile that its neighbour also covers", true}, {0, 0.75F, 0.2F})});
   }
 
  private:
-  OpenedModel open_model(const std::shared_ptr<Engine>& engine,
-                         const ModelSettings& settings) override {
-    const auto detector = Detector::open(engine, {.model = settings.path,
-                                                  .precision = settings.precision,
-                                                  .preset = settings.preset,
-                                                  .overrides = settings.overrides,
-                                                  .batch_size = settings.batch_size,
-                                                  .batches_in_flight = settings.batches_in_flight,
-                                                  .instance_id = settings.instance_id,
-                                                  .tuning = settings.tuning,
-                                                  .tuning_cache = settings.tuning_cache});
-    change_setting(detector_, detector);
-    const ModelDescription& model = detector->description();
-    return {.precision = detector->precision(),
-            .input = model.recipe.input,
-            .class_count = model.class_count,
-            .labels = model.labels,
-            .capacity = detector->capacity()};
+  std::optional<int> tile_side() const {
+    const auto side = static_cast<int>(setting(tile_size_));
+    return side == 0 ? std::nullopt : std::optional(std::max(side, kSmallestTile));
   }
 
-  void close_model() override {
-    const auto last = setting(detector_);  // It is destroyed outside the lock.
-    change_setting(detector_, {});
+  Size crop_size(Size region) const override {
+    const int side = tile_side().value_or(INT_MAX);
+    return {std::min(region.width, side), std::min(region.height, side)};
   }
 
-  void cancel() override {
-    if (const auto detector = setting(detector_)) detector->cancel(element());
-  }
-
-  Work infer(Input input) override {
-    const auto detector = setting(detector_);
-    input.request.threshold =
-        unless_negative(setting(threshold_)).value_or(detector->description().threshold);
-    const auto job = detector->submit(std::move(input.request));
-    return {
-        job->done,
-        [this, detector, job, picture = input.picture, number = input.number](GstBuffer* buffer) {
-          account_for(*job, number);
-          attach(buffer, picture, detector->decode(*job, unless_negative(setting(iou_threshold_))));
-        }};
-  }
-
-  void attach(GstBuffer* buffer, const Rect& picture,
-              const std::vector<Detection>& detections) const {
-    const auto x = static_cast<float>(picture.x);
-    const auto y = static_cast<float>(picture.y);
-    std::vector<Object> objects;
-    objects.reserve(detections.size());
-    for (const Detection& found : detections) {
-      const Box& box = found.box;
-      objects.push_back({.box = {box.left - x, box.top - y, box.right - x, box.bottom - y},
-                         .label = label(found.class_index),
-                         .label_id = found.class_index,
-                         .confidence = found.score});
+  Attach plan(Pass& pass) override {
+    pass.selection.across_classes = setting(class_agnostic_);
+    // Models that need no suppression still give one box under two labels.
+    if (pass.selection.across_classes) pass.selection.iou_threshold = std::min(pass.selection.iou_threshold, 0.9F);
+    if (pass.skipped) return mark_skipped;
+    if (const auto side = tile_side()) {
+      for (Region& region : pass.regions) add_tiles(region, *side);
     }
-    attach_objects(buffer, {picture.width, picture.height}, objects);
+    return [this](GstBuffer* buffer, Pass& done) { attach(buffer, done); };
   }
 
-  float threshold_{};
-  float iou_threshold_{};
-  std::shared_ptr<Detector> detector_;  // Under the settings' lock, as any thread may cancel.
+  void add_tiles(Region& region, int side) const {
+    const std::vector<Rect> tiles = cut_into_tiles(region.rect, {side, side}, setting(tile_overlap_));
+    require(tiles.size() <= kMaxTiles + 1, "tile-size={} makes {} tiles, and the limit is {}. Raise it, or lower tile-overlap.",
+            side, tiles.size() - 1, kMaxTiles);
+    for (size_t i = 1; i < tiles.size(); ++i) region.crops.push_back({tiles[i]});
+  }
+
+  static void mark_skipped(GstBuffer* buffer, Pass& pass) {
+    FrameResults frame = read_frame_results(buffer, pass.picture);
+    frame.skipped = true;
+    write_frame_results(buffer, pass.picture, frame);
+  }
+
+  static std::vector<Detection> take_detections(Region& region, bool across_classes) {
+    if (region.crops.size() == 1) return std::move(region.crops[0].results.detections);
+    std::vector<Rect> tiles;
+    std::vector<std::vector<Detection>> found;
+    for (Crop& crop : region.crops) {
+      tiles.push_back(crop.rect);
+      found.push_back(std::move(crop.results.detections));
+    }
+    return merge_tiles(tiles, std::move(found), across_classes);
+  }
+
+  void attach(GstBuffer* buffer, Pass& pass) {
+    std::vector<Object> objects;
+    for (Region& region : pass.regions) {
+      for (Detection& found : take_detections(region, pass.selection.across_classes)) {
+        objects.push_back({.box = found.box,
+                           .label = pass.model->label(found.class_index),
+                           .label_id = found.class_index,
+                           .confidence = found.score,
+                           .parent_id = region.object ? std::optional(region.object->region_id) : std::nullopt,
+                           .turned = found.turned,
+                           .keypoints = std::move(found.keypoints),
+                           .skeleton = pass.model->description().skeleton,
+                           .mask = std::move(found.mask)});
+      }
+    }
+    attach_objects(buffer, pass.picture, objects);
+    warn_if_blind(pass, objects.empty());
+  }
+
+  void warn_if_blind(const Pass& pass, bool empty) {
+    if (!empty) empty_regions_.reset();
+    if (!empty_regions_ || (*empty_regions_ += pass.regions.size()) < kEmptyRegionsBeforeWarning) return;
+    empty_regions_.reset();
+    post(GST_MESSAGE_WARNING,
+         fmt::format("{} has found nothing in its first {} pictures. If there was something to find, check threshold={} and the recipe ({}); dump-input shows what the model sees.",
+                     pass.model->name(), kEmptyRegionsBeforeWarning, pass.selection.threshold, to_string(pass.model->description().recipe)));
+  }
+
+  bool class_agnostic_{};
+  unsigned tile_size_{};
+  float tile_overlap_{};
+  std::optional<uint64_t> empty_regions_ = 0;  // Until something is found. The source pad's thread's.
 };
 
 }  // namespace

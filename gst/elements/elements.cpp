@@ -3,7 +3,8 @@
 namespace clnn::gst {
 
 gboolean register_elements(GstPlugin* plugin) {
-  return register_detect(plugin) && register_overlay(plugin) && register_publish(plugin) &&
+  return register_detect(plugin) && register_classify(plugin) && register_segment(plugin) &&
+         register_infer(plugin) && register_overlay(plugin) && register_publish(plugin) &&
          register_transfers(plugin);
 }
 

@@ -7,7 +7,10 @@ namespace clnn::gst {
 // Registers every element. It touches no device.
 gboolean register_elements(GstPlugin* plugin);
 
+bool register_classify(GstPlugin* plugin);
 bool register_detect(GstPlugin* plugin);
+bool register_infer(GstPlugin* plugin);
+bool register_segment(GstPlugin* plugin);
 bool register_overlay(GstPlugin* plugin);
 bool register_publish(GstPlugin* plugin);
 bool register_transfers(GstPlugin* plugin);

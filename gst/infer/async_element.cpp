@@ -94,6 +94,7 @@ GstStateChangeReturn AsyncElement::change_state(GstStateChange transition) {
       cancel();  // The streaming thread may have submitted once more before it left.
       fifo_.reset();
       fifo_.wait_for_dropped_work();
+      outgoing_caps_event_ = {};
       stop();
     });
   }
@@ -127,12 +128,14 @@ void AsyncElement::stop_flush() {
       sink_,
       [](GstPad*, GstEvent** event, gpointer source) -> gboolean {
         const GstEventType type = GST_EVENT_TYPE(*event);
-        if (type != GST_EVENT_SEGMENT && type != GST_EVENT_EOS) {
+        if (type != GST_EVENT_SEGMENT && type != GST_EVENT_EOS && type != GST_EVENT_CAPS) {
           static_cast<void>(gst_pad_store_sticky_event(GST_PAD(source), *event));
         }
         return TRUE;
       },
       source_);
+  if (outgoing_caps_event_)
+    static_cast<void>(gst_pad_store_sticky_event(source_, outgoing_caps_event_.get()));
   if (gst_pad_is_active(source_)) start_task();
 }
 
@@ -171,6 +174,9 @@ void AsyncElement::enqueue_event(Ref<GstEvent> event) {
     gst_event_parse_caps(event.get(), &caps);
     set_caps(caps);
     frame_duration_ = frame_duration(caps);
+    const Ref<GstCaps> outgoing = outgoing_caps(caps);
+    if (outgoing.get() != caps) event = adopt(gst_event_new_caps(outgoing.get()));
+    outgoing_caps_event_ = event;
   }
   observe(event.get());
   if (fifo_.wait_for_event_room()) fifo_.put({.event = std::move(event)});
@@ -201,7 +207,7 @@ GstFlowReturn AsyncElement::deliver_frame(OutputFifo::Entry entry) {
     if (!entry.work.attach) return;
     entry.buffer = adopt(gst_buffer_make_writable(entry.buffer.release()));
     entry.work.attach(entry.buffer.get());
-    if (delay_.add(entry.delay) && live_) {
+    if (entry.work.ran_model && delay_.add(entry.delay) && live_) {
       gst_element_post_message(element(), gst_message_new_latency(GST_OBJECT(element())));
     }
   });
@@ -243,7 +249,10 @@ void AsyncElement::query_caps(GstPad* other_pad, GstQuery* query) const {
   gst_query_parse_caps(query, &filter);
   Ref<GstCaps> ours = allowed_caps();
   if (filter) ours = adopt(gst_caps_intersect_full(filter, ours.get(), GST_CAPS_INTERSECT_FIRST));
-  const auto theirs = adopt(gst_pad_peer_query_caps(other_pad, ours.get()));
+  const auto theirs = adopt(gst_caps_make_writable(gst_pad_peer_query_caps(other_pad, ours.get())));
+  // The tensors that a decoder downstream asks for are not for upstream to give.
+  for (guint i = 0; other_pad == source_ && i < gst_caps_get_size(theirs.get()); ++i)
+    gst_structure_remove_field(gst_caps_get_structure(theirs.get(), i), "tensors");
   const auto both =
       adopt(gst_caps_intersect_full(ours.get(), theirs.get(), GST_CAPS_INTERSECT_FIRST));
   gst_query_set_caps_result(query, both.get());

@@ -9,7 +9,7 @@
 namespace clnn::gst {
 
 // An element that starts work for each frame on the streaming thread, and pushes the frames from a
-// thread of its own, in order, as soon as their work is done. Caps pass through unchanged.
+// thread of its own, in order, as soon as their work is done. The video's caps pass through.
 //
 // The virtual methods may throw, which posts the element's one error and ends its stream.
 class AsyncElement : public Element {
@@ -24,8 +24,10 @@ class AsyncElement : public Element {
   virtual void start() = 0;
   virtual void stop() = 0;
 
-  // These four run on the streaming thread.
+  // These five run on the streaming thread.
   virtual void set_caps(GstCaps* caps) = 0;
+  // After set_caps(). They may say more about the same video.
+  virtual Ref<GstCaps> outgoing_caps(GstCaps* incoming) const { return share(incoming); }
   virtual void observe(GstEvent* serialized_event) = 0;
   // `query` holds downstream's answer.
   virtual void propose_allocation(GstQuery* query) = 0;
@@ -68,6 +70,7 @@ class AsyncElement : public Element {
   GstPad* source_;
   OutputFifo fifo_;
   DelayEstimate delay_;
+  Ref<GstEvent> outgoing_caps_event_;             // The streaming thread's.
   std::atomic<GstClockTime> frame_duration_ = 0;  // 0 if the rate is not known.
   std::atomic<bool> live_ = false;
   std::atomic<bool> failed_ = false;        // No more input is taken.

@@ -3,9 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/error.h"
-#include "engine/runtime/engine.h"
 #include "gst/infer/picture_dump.h"
-#include "gst/video/video_format.h"
 
 namespace clnn::gst {
 namespace {
@@ -13,10 +11,16 @@ namespace {
 // Every frame in flight costs the decoder a surface, and many streams fill a batch together. So one
 // stream holds no more than this unless the user asks for larger batches.
 constexpr int kDefaultMaxFramesInFlight = 16;
+// Skipped frames wait for the one before them, and must not block the source meanwhile.
+constexpr int kFramesInFlightWithoutBlocking = 32;
+
+Rect moved(const Rect& rect, int x, int y) { return {rect.x + x, rect.y + y, rect.width, rect.height}; }
+
+double pixel_aspect(const GstVideoInfo& info) {
+  return info.par_n > 0 ? static_cast<double>(info.par_n) / info.par_d : 1;
+}
 
 }  // namespace
-
-Ref<GstCaps> InferenceElement::template_caps() { return FrameImporter::caps(ZeroCopy::automatic); }
 
 Ref<GstCaps> InferenceElement::allowed_caps() const {
   if (setting(zero_copy_) == ZeroCopy::off) return FrameImporter::caps(ZeroCopy::off);
@@ -24,58 +28,93 @@ Ref<GstCaps> InferenceElement::allowed_caps() const {
 }
 
 void InferenceElement::start() {
-  settings_ = read_model_settings();
-  user_labels_ = read_user_labels();
+  model_was_set_ = false;
+  first_settings_ = read_model_settings();
+  region_choice_ = read_region_choice();
   dump_folder_ = setting(dump_input_);
   std::error_code error;
   if (!dump_folder_.empty()) std::filesystem::create_directories(dump_folder_, error);
   require(!error, "Cannot make the folder {}: {}. Check dump-input.", dump_folder_.string(),
           error.message());
   orientation_ = {};
-  const std::lock_guard lock(statistics_mutex_);
-  statistics_ = {};
+  statistics_.update([](Counts& counts) { counts = {}; });
 }
 
 void InferenceElement::stop() {
+  next_model_ = {};  // Waits for its build.
   importer_.reset();
-  close_model();
-  opened_.reset();
-  engine_.close();
+  running_.clear();
+  const auto last = model();  // It is destroyed outside the lock.
+  change_setting(model_in_use_, {});
+  engine_.reset();
+  engine_slot_.close();
 }
+
+void InferenceElement::cancel() {
+  if (const auto current = model()) current->model().cancel(element());
+}
+
+// The model.
 
 void InferenceElement::set_caps(GstCaps* caps) {
   info_ = parse_video_caps(caps);
-  if (!opened_) open(caps);
+  const Rect allowed = region_choice_.limit({0, 0, info_.width, info_.height});
+  require(allowed.width > 0 && allowed.height > 0, "roi lies outside the frame, which is {} x {}.", info_.width, info_.height);
+  if (!importer_) open(caps);
 }
 
 void InferenceElement::open(const GstCaps* caps) {
-  const std::shared_ptr<Engine> engine =
-      engine_.open(setting(device_), has_feature(caps, kVaMemoryFeature));
-  const OpenedModel model = open_model(engine, settings_);
-  const bool sized_by_user = settings_.batch_size > 0 || settings_.batches_in_flight > 0;
-  set_frames_in_flight(
-      std::clamp(model.capacity, 2, sized_by_user ? INT_MAX : kDefaultMaxFramesInFlight));
-  importer_.emplace(*this, engine, setting(zero_copy_));
-  opened_ = model;
-
-  const DeviceInfo& device = engine->info();
-  const char* precision = model.precision == Precision::fp16 ? "fp16" : "fp32";
-  post(GST_MESSAGE_INFO, fmt::format("Running {} on {} ({}) in {}", settings_.path.string(),
-                                     device.name, device.platform, precision));
-  if (!user_labels_.empty() && std::ssize(user_labels_) != model.class_count) {
-    post(GST_MESSAGE_WARNING,
-         fmt::format("There are {} labels for the {} classes of {}. A class with no label is "
-                     "named by its number.",
-                     user_labels_.size(), model.class_count, settings_.path.string()));
-  }
-  if (!user_labels_.empty()) opened_->labels = user_labels_;
-  const std::lock_guard lock(statistics_mutex_);
-  statistics_.device = device.name;
-  statistics_.precision = precision;
+  engine_ = engine_slot_.open(setting(device_), has_feature(caps, kVaMemoryFeature));
+  use(std::make_shared<LoadedModel>(engine_, first_settings_, expected_picture()));
+  const ModelOptions& options = first_settings_.options;
+  const bool sized_by_user = options.batch_size > 0 || options.batches_in_flight > 0;
+  set_frames_in_flight(std::max(std::min(model()->model().capacity(), sized_by_user ? INT_MAX : kDefaultMaxFramesInFlight),
+                                setting(no_block_) ? kFramesInFlightWithoutBlocking : 2));
+  importer_.emplace(*this, engine_, setting(zero_copy_));
 }
+
+std::optional<Size> InferenceElement::expected_picture() const {
+  if (region_choice_.of_objects) return {};
+  const Rect region = region_choice_.limit({0, 0, info_.width, info_.height});
+  Size size = crop_size({region.width, region.height});
+  size.width = static_cast<int>(std::clamp(size.width * pixel_aspect(info_), 1.0, 1e6));
+  if (orientation_.quarter_turns % 2 != 0) std::swap(size.width, size.height);
+  return size;
+}
+
+void InferenceElement::use(std::shared_ptr<const LoadedModel> next) {
+  next->announce(*this, engine_->info());
+  statistics_.update([&](Counts& counts) {
+    counts.device = engine_->info().name;
+    counts.precision = name_of(next->model().precision());
+    counts.model = next->settings().options.model;
+    counts.last_batch.reset();
+  });
+  const auto last = model();  // It is destroyed outside the lock.
+  change_setting(model_in_use_, std::move(next));
+  forget_frames();
+}
+
+void InferenceElement::follow_model_property() {
+  if (next_model_.valid()) {
+    if (next_model_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
+    try {
+      use(next_model_.get());
+    } catch (const std::exception& error) {
+      post(GST_MESSAGE_WARNING, fmt::format("The old model goes on running. {}", error.what()));
+    }
+  }
+  if (!model_was_set_.exchange(false)) return;
+  next_model_ = std::async(std::launch::async, [this, picture = expected_picture()] {
+    return std::make_shared<const LoadedModel>(engine_, read_model_settings(), picture);
+  });
+}
+
+// Frames.
 
 void InferenceElement::observe(GstEvent* event) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) orientation_ = {};
+  if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT) forget_frames();
   if (GST_EVENT_TYPE(event) != GST_EVENT_TAG) return;
   GstTagList* tags = nullptr;
   gst_event_parse_tag(event, &tags);
@@ -89,74 +128,104 @@ void InferenceElement::propose_allocation(GstQuery* query) {
   if (importer_) importer_->propose_allocation(sink_pad(), query);
 }
 
+// A CPU does one thing at a time. On a GPU, the next frame is prepared while one runs.
+bool InferenceElement::is_behind() {
+  std::erase_if(running_, std::mem_fn(&Event::done));
+  return running_.size() >= (engine_->info().is_cpu() ? 1U : 2U);
+}
+
 Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
   require(importer_.has_value(), "A buffer came before any caps. Set caps on the source.");
   const Ref<GstBuffer> input = buffer;
   buffer = importer_->for_downstream(input, info_);
-  std::unique_lock lock(statistics_mutex_);
-  const uint64_t number = statistics_.frames++;
-  lock.unlock();
-  if (number % setting(inference_interval_) != 0) return {};
+  const uint64_t number = statistics_.update([](Counts& counts) { return counts.frames++; });
+  // The tag that turns the picture comes after the caps.
+  if (number == 0 && !model()->model().suits(expected_picture()))
+    use(std::make_shared<LoadedModel>(engine_, first_settings_, expected_picture()));
+  follow_model_property();
 
   const VisibleArea area = visible_area(input.get(), info_);
-  Frame frame{.size = area.stored,
-              .format = pixel_format(info_),
-              .orientation = orientation_,
-              .pixel_aspect = info_.par_n > 0 ? static_cast<double>(info_.par_n) / info_.par_d : 1};
-  const Import import = importer_->import(input.get(), info_, frame);
-  lock.lock();
-  ++statistics_.frames_by_route[import.route];
-  statistics_.host_copy_bytes += import.host_copy_bytes;
-  lock.unlock();
-  return infer({.request = {.frame = std::move(frame),
-                            .region = area.shown,
-                            .stream = element(),
-                            .keep_picture = !dump_folder_.empty()},
-                .picture = area.picture,
-                .number = number});
-}
-
-std::string InferenceElement::label(int class_index) const {
-  const bool named = opened_ && class_index >= 0 && class_index < std::ssize(opened_->labels) &&
-                     !opened_->labels[class_index].empty();
-  return named ? opened_->labels[class_index] : fmt::format("{}", class_index);
-}
-
-void InferenceElement::account_for(const Job& job, uint64_t frame_number) {
-  if (opened_ && !dump_folder_.empty()) {
-    const OwnedString name(gst_element_get_name(element()));
-    g_strdelimit(name.get(), "/", '_');
-    write_png(dump_folder_ / fmt::format("{}-{:06}.png", name.get(), frame_number), job.picture,
-              opened_->input);
+  const auto pass = std::make_shared<Pass>(model(), Size{area.picture.width, area.picture.height}, number);
+  pass->selection = pass->model->model().default_selection();
+  if (const float threshold = setting(threshold_); threshold >= 0) pass->selection.threshold = threshold;
+  if (const float overlap = setting(iou_threshold_); overlap >= 0) pass->selection.iou_threshold = overlap;
+  const bool no_block = setting(no_block_);
+  pass->skipped = number % setting(inference_interval_) != 0 || (no_block && is_behind());
+  pass->regions = region_choice_.regions(input.get(), pass->picture, moved(area.shown, -area.picture.x, -area.picture.y));
+  if (pass->skipped) {
+    for (Region& region : pass->regions) region.crops.clear();
+    statistics_.update([](Counts& counts) { ++counts.skipped_frames; });
   }
-  const std::lock_guard lock(statistics_mutex_);
-  ++statistics_.inferred_frames;
-  statistics_.host_copy_bytes += job.host_copy_bytes;
-  if (statistics_.last_batch != job.batch_number) ++statistics_.batches;
-  statistics_.last_batch = job.batch_number;
+
+  const Attach attach = plan(*pass);
+  const bool runs = std::ranges::any_of(pass->regions, [](const Region& each) { return !each.crops.empty(); });
+  const Event done = runs ? start_crops(input.get(), area, *pass) : Event();
+  if (no_block && runs) running_.push_back(done);
+  if (!attach) return {};
+  return {done,
+          [this, pass, attach, runs, picture = area.picture](GstBuffer* writable) {
+            if (runs) decode_crops(*pass, picture);
+            attach(writable, *pass);
+          },
+          runs};
 }
 
-OwnedStructure InferenceElement::statistics() const {
-  const std::lock_guard lock(statistics_mutex_);
-  OwnedStructure result(gst_structure_new("stats",                                              //
-                                          "device", G_TYPE_STRING, statistics_.device.c_str(),  //
-                                          "precision", G_TYPE_STRING, statistics_.precision.c_str(),
-                                          nullptr));
-  const auto count = [&](const char* name, guint64 value) {
-    gst_structure_set(result.get(), name, G_TYPE_UINT64, value, nullptr);
-  };
-  count("frames", statistics_.frames);
-  count("inferred-frames", statistics_.inferred_frames);
-  count("batches", statistics_.batches);
-  count("delay", typical_delay());
-  count("host-copy-bytes", statistics_.host_copy_bytes);
-  // Every route is there, so that readers need no test for a missing field.
-  for (int i = 0; i <= static_cast<int>(Route::host_copy); ++i) {
-    const auto found = statistics_.frames_by_route.find(Route{i});
-    count(fmt::format("frames-{}", route_name(Route{i})).c_str(),
-          found == statistics_.frames_by_route.end() ? 0 : found->second);
+Event InferenceElement::start_crops(GstBuffer* buffer, const VisibleArea& area, Pass& pass) {
+  Frame frame{.size = area.stored, .format = pixel_format(info_), .orientation = orientation_, .pixel_aspect = pixel_aspect(info_)};
+  const Import import = importer_.value().import(buffer, info_, frame);
+  statistics_.update([&](Counts& counts) {
+    ++counts.frames_by_route[import.route];
+    counts.host_copy_bytes += import.host_copy_bytes;
+  });
+  // Held until all are submitted, so that the crops of a frame share a batch and an upload.
+  const bool several = pass.regions.size() > 1 || pass.regions[0].crops.size() > 1;
+  UserEvent submitted;
+  if (several) frame.ready = when_all({frame.ready, submitted.event()});
+  std::vector<Event> events;
+  for (Region& region : pass.regions) {
+    for (Crop& crop : region.crops) {
+      Request request{.frame = frame,
+                      .region = moved(crop.rect, area.picture.x, area.picture.y),
+                      .threshold = pass.selection.threshold,
+                      .stream = element(),
+                      .keep_picture = !dump_folder_.empty(),
+                      .turned = crop.turned};
+      if (request.turned) {
+        request.turned->centre.x += static_cast<float>(area.picture.x);
+        request.turned->centre.y += static_cast<float>(area.picture.y);
+      }
+      crop.job = pass.model->model().submit(std::move(request));
+      events.push_back(crop.job->done);
+    }
   }
-  return result;
+  submitted.set();
+  return several ? when_all(events) : events[0];
+}
+
+void InferenceElement::decode_crops(Pass& pass, const Rect& picture) {
+  size_t count = 0;
+  for (Region& region : pass.regions) {
+    for (Crop& crop : region.crops) {
+      const Job& job = *crop.job;
+      if (!dump_folder_.empty()) dump(pass, job, count);
+      ++count;
+      statistics_.update([&](Counts& counts) {
+        ++counts.regions;
+        counts.host_copy_bytes += job.host_copy_bytes;
+        if (std::exchange(counts.last_batch, job.batch_number) != job.batch_number) ++counts.batches;
+      });
+      crop.results = pass.model->model().decode(job, pass.selection, picture.x, picture.y);
+    }
+  }
+  statistics_.update([](Counts& counts) { ++counts.inferred_frames; });
+}
+
+void InferenceElement::dump(const Pass& pass, const Job& job, size_t crop_number) const {
+  const OwnedString name(gst_element_get_name(element()));
+  g_strdelimit(name.get(), "/", '_');
+  const bool alone = !pass.regions[0].object && pass.regions[0].crops.size() == 1;
+  write_png(dump_folder_ / fmt::format("{}-{:06}{}.png", name.get(), pass.number, alone ? "" : fmt::format("-{:03}", crop_number)),
+            job.picture, pass.model->description().recipe.input);
 }
 
 }  // namespace clnn::gst

@@ -2,80 +2,58 @@
 
 #include <gst/video/video.h>
 
+#include <deque>
 #include <filesystem>
-#include <map>
+#include <future>
 #include <optional>
 
-#include "engine/base/precision.h"
-#include "engine/base/tuning.h"
-#include "engine/runtime/job.h"
 #include "gst/infer/async_element.h"
+#include "gst/infer/loaded_model.h"
+#include "gst/infer/regions.h"
+#include "gst/infer/statistics.h"
 #include "gst/memory/frame_importer.h"
 #include "gst/support/engine_context.h"
+#include "gst/video/video_format.h"
 
 namespace clnn::gst {
 
-// What every element that runs a model shares: its properties, its engine, the way from a buffer to
-// a Request, labels and statistics. A subclass opens the model and attaches its results.
+// What every element that runs a model shares: its properties, its engine and model, and the way
+// from a buffer to decoded results. A subclass may adjust the crops, and attaches the results.
 class InferenceElement : public AsyncElement {
  public:
-  void set_context(GstContext* context) override { engine_.set_context(context); }
+  void set_context(GstContext* context) override { engine_slot_.set_context(context); }
 
  protected:
-  explicit InferenceElement(GstElement* element) : AsyncElement(element), engine_(*this) {}
+  InferenceElement(GstElement* element, Task task) : AsyncElement(element), task_(task), engine_slot_(*this) {}
 
-  static Ref<GstCaps> template_caps();
-  // The shared properties, then `own`.
-  static std::vector<Property> properties_with(const std::vector<Property>& own);
+  // With the shared properties, then `own`.
+  static ElementClass describe_as(Task task, const char* type_name, const char* title, const char* description,
+                                  const std::vector<Property>& own);
 
-  // The properties that decide how the model is built.
-  struct ModelSettings {
-    std::filesystem::path path;
-    Precision precision = Precision::automatic;
-    std::string preset;
-    RecipeOverrides overrides;
-    int batch_size = 0;
-    int batches_in_flight = 0;
-    std::string instance_id;
-    Tuning tuning = Tuning::cache;
-    std::filesystem::path tuning_cache;
-  };
-  struct OpenedModel {
-    Precision precision = Precision::fp32;
-    Size input;
-    int class_count = 0;
-    std::vector<std::string> labels;
-    int capacity = 1;  // How many requests keep the device busy.
-  };
-  // A frame that is due for inference.
-  struct Input {
-    Request request;
-    Rect picture;  // Results are relative to this part of the frame.
+  // One frame on its way through the element.
+  struct Pass {
+    std::shared_ptr<const LoadedModel> model;
+    Size picture;
     uint64_t number = 0;
+    Selection selection;
+    bool skipped = false;  // Then no region has a crop.
+    std::vector<Region> regions;
   };
+  // Gets the writable buffer once every crop has its results, on the source pad's thread.
+  using Attach = std::function<void(GstBuffer* buffer, Pass& pass)>;
 
-  // On the streaming thread, at the first caps: only then is it known where the frames are.
-  virtual OpenedModel open_model(const std::shared_ptr<Engine>& engine,
-                                 const ModelSettings& settings) = 0;
-  virtual void close_model() = 0;
-  virtual Work infer(Input input) = 0;
+  // These run on the streaming thread. plan() may change the crops and the selection.
+  virtual Attach plan(Pass& pass) = 0;
+  // What follows has nothing to do with earlier frames, or goes through another model.
+  virtual void forget_frames() {}
+  // The size of a crop of a frame's region.
+  virtual Size crop_size(Size region) const { return region; }
 
-  // For Work::attach.
-  std::string label(int class_index) const;
-  // Counts the job, and writes its picture to `dump-input`.
-  void account_for(const Job& job, uint64_t frame_number);
+  // Null before the first caps. From any thread.
+  std::shared_ptr<const LoadedModel> model() const { return setting(model_in_use_); }
 
  private:
-  struct Statistics {
-    std::string device;
-    std::string precision;
-    guint64 frames = 0;
-    guint64 inferred_frames = 0;
-    guint64 batches = 0;
-    std::optional<uint64_t> last_batch;
-    guint64 host_copy_bytes = 0;
-    std::map<Route, guint64> frames_by_route;
-  };
+  enum class RegionSource { full_frame, roi_list };
 
   void start() override;
   void stop() override;
@@ -83,13 +61,22 @@ class InferenceElement : public AsyncElement {
   void observe(GstEvent* event) override;
   void propose_allocation(GstQuery* query) override;
   Work submit(Ref<GstBuffer>& buffer) override;
+  void cancel() override;
   Ref<GstCaps> allowed_caps() const override;
-  bool answer_context_query(GstQuery* query) const override { return engine_.answer(query); }
+  bool answer_context_query(GstQuery* query) const override { return engine_slot_.answer(query); }
 
   ModelSettings read_model_settings() const;
-  std::vector<std::string> read_user_labels() const;
+  RegionChoice read_region_choice() const;
+  OwnedStructure statistics() const { return statistics_.to_structure(typical_delay()); }
+
   void open(const GstCaps* caps);
-  OwnedStructure statistics() const;
+  std::optional<Size> expected_picture() const;
+  void use(std::shared_ptr<const LoadedModel> model);
+  void follow_model_property();
+  bool is_behind();
+  Event start_crops(GstBuffer* buffer, const VisibleArea& area, Pass& pass);
+  void decode_crops(Pass& pass, const Rect& picture);
+  void dump(const Pass& pass, const Job& job, size_t crop_number) const;
 
   // Properties.
   std::string model_;
@@ -105,7 +92,13 @@ class InferenceElement : public AsyncElement {
   unsigned input_height_{};
   std::string labels_file_;
   std::string labels_;
+  float threshold_{};
+  float iou_threshold_{};
   unsigned inference_interval_{};
+  RegionSource inference_region_{};
+  std::string object_class_;
+  std::string roi_;
+  bool no_block_{};
   unsigned batch_size_{};
   unsigned nireq_{};
   std::string model_instance_id_;
@@ -113,20 +106,24 @@ class InferenceElement : public AsyncElement {
   Tuning tuning_{};
   std::string tuning_cache_;
   std::string dump_input_;
+  std::atomic<bool> model_was_set_ = false;
 
   // Fixed before the first frame.
-  EngineSlot engine_;
-  ModelSettings settings_;
-  std::vector<std::string> user_labels_;
+  Task task_;
+  EngineSlot engine_slot_;
+  std::shared_ptr<Engine> engine_;
+  ModelSettings first_settings_;
+  RegionChoice region_choice_;
   std::filesystem::path dump_folder_;
-  std::optional<OpenedModel> opened_;
 
   // The streaming thread's.
   std::optional<FrameImporter> importer_;
   GstVideoInfo info_{};
   Orientation orientation_;
+  std::deque<Event> running_;  // For no-block.
+  std::future<std::shared_ptr<const LoadedModel>> next_model_;
 
-  mutable std::mutex statistics_mutex_;
+  std::shared_ptr<const LoadedModel> model_in_use_;  // Under the settings' lock.
   Statistics statistics_;
 };
 

@@ -31,16 +31,38 @@ std::optional<std::array<float, 3>> parse_channels(const char* name, const std::
   return values;
 }
 
+std::vector<std::string> read_user_labels(const std::string& file, const std::string& list) {
+  require(file.empty() || list.empty(), "Both labels and labels-file are set. Set only one.");
+  if (!file.empty()) return read_labels_file(file);
+  if (!list.empty()) return parse_label_list(list);
+  return {};
+}
+
 std::optional<int> unless_zero(unsigned value) {
   return value == 0 ? std::nullopt : std::optional(static_cast<int>(value));
 }
 
+template <typename T>
+Choice<std::optional<T>> choice(T value, const char* description) {
+  return {value, name_of(value), description};
+}
+
 }  // namespace
 
-std::vector<Property> InferenceElement::properties_with(const std::vector<Property>& own) {
+ElementClass InferenceElement::describe_as(Task task, const char* type_name, const char* title,
+                                           const char* description,
+                                           const std::vector<Property>& own) {
   using Self = InferenceElement;
+  Property model =
+      property(&Self::model_,
+               {"model", "Path of an ONNX file; a new one takes over once it is built", true});
+  // Also the same path, as the file may be new.
+  model.set = [store = model.set](Element& element, const GValue* value) {
+    store(element, value);
+    static_cast<Self&>(element).model_was_set_ = true;
+  };
   std::vector<Property> table{
-      property(&Self::model_, {"model", "Path of an ONNX file"}),
+      model,
       property(&Self::device_, {"device", EngineSlot::kSelectorDescription}, "auto"),
       property(&Self::precision_, {"precision", "How weights and activations are stored"},
                "GstClnnPrecision",
@@ -54,19 +76,25 @@ std::vector<Property> InferenceElement::properties_with(const std::vector<Proper
       property(&Self::color_order_, {"color-order", "Order of the model's input channels"},
                "GstClnnColorOrder",
                {{std::nullopt, "auto", "From the preset"},
-                {ColorOrder::rgb, "rgb", "Red first"},
-                {ColorOrder::bgr, "bgr", "Blue first"}}),
+                choice(ColorOrder::rgb, "Red first"),
+                choice(ColorOrder::bgr, "Blue first"),
+                choice(ColorOrder::grey, "Brightness alone")}),
       property(&Self::mean_,
                {"mean", "Subtracted from each channel, on the 0..255 scale: one number or three"}),
       property(&Self::std_,
                {"std", "Divides each channel, on the 0..255 scale: one number or three"}),
-      property(&Self::resize_, {"resize", "How a frame is fitted into the model's input"},
-               "GstClnnResize",
-               {{std::nullopt, "auto", "From the preset"},
-                {ResizeMode::stretch, "stretch", "Fill the input"},
-                {ResizeMode::letterbox, "letterbox", "Keep the aspect; pad around"},
-                {ResizeMode::letterbox_top_left, "letterbox-top-left",
-                 "Keep the aspect; pad to the right and below"}}),
+      property(
+          &Self::resize_, {"resize", "How a frame is fitted into the model's input"},
+          "GstClnnResize",
+          {{std::nullopt, "auto", "From the preset"},
+           choice(ResizeMode::stretch, "Fill the input"),
+           choice(ResizeMode::letterbox, "Keep the aspect; pad around"),
+           choice(ResizeMode::letterbox_top_left, "Keep the aspect; pad to the right and below"),
+           choice(ResizeMode::crop, "Keep the aspect; take the middle"),
+           choice(ResizeMode::shrink, "As letterbox-top-left, but never enlarge"),
+           choice(ResizeMode::shrink_to_multiple,
+                  "As shrink, then stretch to the nearest multiples of 32"),
+           choice(ResizeMode::height, "Fill the height; pad to the right, or squeeze")}),
       property(&Self::pad_value_, {"pad-value", "Level of the padding; -1 takes the preset's"},
                {-1, 255, -1}),
       property(&Self::input_width_, {"input-width", "Of the model's input; 0 takes the model's"},
@@ -75,6 +103,28 @@ std::vector<Property> InferenceElement::properties_with(const std::vector<Proper
                {0, kMaxInputSide, 0}),
       property(&Self::labels_file_, {"labels-file", "UTF-8 file with one class name a line"}),
       property(&Self::labels_, {"labels", "Class names with commas between them"}),
+      property(&Self::threshold_,
+               {"threshold", "The lowest score that is kept; -1 takes the preset's", true},
+               {-1, 1, -1}),
+      property(
+          &Self::iou_threshold_,
+          {"iou-threshold",
+           "Of two boxes of a class that overlap more, the worse is dropped; -1 takes the preset's",
+           true},
+          {-1, 1, -1}),
+      property(&Self::inference_region_, {"inference-region", "What the model looks at"},
+               "GstClnnInferenceRegion",
+               {{RegionSource::full_frame, "full-frame", "The frame"},
+                {RegionSource::roi_list, "roi-list", "Each object that was found upstream"}}),
+      property(&Self::object_class_, {"object-class",
+                                      "Look only at the objects with these labels, with commas "
+                                      "between them; implies roi-list"}),
+      property(&Self::roi_,
+               {"roi", "Look only at this part of the frame: left,top,right,bottom in pixels"}),
+      property(
+          &Self::no_block_,
+          {"no-block", "Skip frames while the device is behind, so that a live source never waits"},
+          false),
       property(&Self::inference_interval_, {"inference-interval", "Run on every Nth frame", true},
                {1, G_MAXUINT, 1}),
       property(&Self::batch_size_, {"batch-size", "The largest batch; 0 chooses"}, {0, 1024, 0}),
@@ -99,10 +149,12 @@ std::vector<Property> InferenceElement::properties_with(const std::vector<Proper
                {"stats", "Device, frames, batches, delay, routes and copies so far"}),
   };
   table.insert(table.end(), own.begin(), own.end());
-  return table;
+  const Ref<GstCaps> caps = FrameImporter::caps(ZeroCopy::automatic);
+  return {element_for(task), type_name, title, "Filter/Analyzer/Video",
+          description,       caps,      caps,  table};
 }
 
-InferenceElement::ModelSettings InferenceElement::read_model_settings() const {
+ModelSettings InferenceElement::read_model_settings() const {
   const std::string path = setting(model_);
   require(!path.empty(), "No model is set. Set model to the path of an ONNX file.");
   // The model is opened when caps come, which with a silent camera is never.
@@ -115,30 +167,36 @@ InferenceElement::ModelSettings InferenceElement::read_model_settings() const {
   const auto deviations = parse_channels("std", setting(std_));
   require(!deviations || std::ranges::count(*deviations, 0.0F) == 0,
           "std must not be 0, as pixels are divided by it");
-  return {.path = path,
-          .precision = setting(precision_),
-          .preset = setting(preset_),
-          .overrides = {.input_width = unless_zero(setting(input_width_)),
-                        .input_height = unless_zero(setting(input_height_)),
-                        .color_order = setting(color_order_),
-                        .mean = parse_channels("mean", setting(mean_)),
-                        .std = deviations,
-                        .resize = setting(resize_),
-                        .pad_value = pad_value < 0 ? std::nullopt : std::optional(pad_value)},
-          .batch_size = static_cast<int>(setting(batch_size_)),
-          .batches_in_flight = static_cast<int>(setting(nireq_)),
-          .instance_id = setting(model_instance_id_),
-          .tuning = setting(tuning_),
-          .tuning_cache = setting(tuning_cache_)};
+  ModelSettings settings{.labels = read_user_labels(setting(labels_file_), setting(labels_)),
+                         .info = read_model_info(path)};
+  settings.options = {
+      .model = path,
+      .hints = {.task = task_,
+                .preset = setting(preset_),
+                .overrides = {.input_width = unless_zero(setting(input_width_)),
+                              .input_height = unless_zero(setting(input_height_)),
+                              .color_order = setting(color_order_),
+                              .mean = parse_channels("mean", setting(mean_)),
+                              .std = deviations,
+                              .resize = setting(resize_),
+                              .pad_value = pad_value < 0 ? std::nullopt : std::optional(pad_value)},
+                .side_file = settings.info.side_file,
+                // Only there does it tell anything, and elsewhere it must not keep equal models
+                // apart.
+                .has_labels = task_ == Task::classify && !settings.labels.empty()},
+      .precision = setting(precision_),
+      .batch_size = static_cast<int>(setting(batch_size_)),
+      .batches_in_flight = static_cast<int>(setting(nireq_)),
+      .instance_id = setting(model_instance_id_),
+      .tuning = setting(tuning_),
+      .tuning_cache = setting(tuning_cache_)};
+  return settings;
 }
 
-std::vector<std::string> InferenceElement::read_user_labels() const {
-  const std::string file = setting(labels_file_);
-  const std::string list = setting(labels_);
-  require(file.empty() || list.empty(), "Both labels and labels-file are set. Set only one.");
-  if (!file.empty()) return read_labels_file(file);
-  if (!list.empty()) return parse_label_list(list);
-  return {};
+RegionChoice InferenceElement::read_region_choice() const {
+  const std::vector<std::string> labels = split_list(setting(object_class_));
+  return {setting(inference_region_) == RegionSource::roi_list || !labels.empty(), labels,
+          parse_roi(setting(roi_))};
 }
 
 }  // namespace clnn::gst

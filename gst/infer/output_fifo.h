@@ -20,6 +20,7 @@ struct Work {
   Event done;
   // Puts the results on the writable buffer, on the source pad's thread, once `done` succeeded.
   std::function<void(GstBuffer*)> attach;
+  bool ran_model = false;  // Only such frames tell how long the work takes.
 };
 
 // The frames and serialized events between an element's pads, in order. One thread puts them in,

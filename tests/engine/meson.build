@@ -12,7 +12,6 @@ executable('dump_kernels', 'dump_kernels.cpp',
 )
 
 engine_test = executable('engine_test',
-  'detector_test.cpp',
   'kernel_test.cpp',
   'model_file_test.cpp',
   'network_test.cpp',
@@ -44,6 +43,15 @@ test('tool',
   ),
   env: {'CLNN_TOOL': clnn_tool.full_path()},
   depends: clnn_tool,
+  protocol: 'gtest',
+  timeout: 300,
+)
+
+test('tasks',
+  executable('tasks_test', 'family_test.cpp', 'vision_model_test.cpp', 'vision_test.cpp',
+    dependencies: kernel_cases_dep,
+    override_options: 'optimization=0',
+  ),
   protocol: 'gtest',
   timeout: 300,
 )

@@ -9,7 +9,7 @@
 #include "engine/passes/passes.h"
 #include "engine/runtime/program.h"
 #include "engine/runtime/step_runner.h"
-#include "engine/tasks/detection_model.h"
+#include "engine/tasks/prepared_model.h"
 #include "tests/engine/graph_maker.h"
 #include "tests/engine/tiers.h"
 #include "tests/support/shared_data.h"
@@ -119,7 +119,7 @@ TEST_F(Passes, AChainNeedsMemoryForTwoValuesAndNoBufferPassesTheLimit) {
 
 TEST(YoloxNano, IsOneLaunchForEachLayerAndNoCopy) {
   SHARED_FILE_OR_SKIP(path, "models/yolox_nano.onnx");
-  const Topology topology = prepare_detection_model(read_onnx_model(path)).topology;
+  const Topology topology = prepare_model(read_onnx_model(path)).topology;
   for (const Tier tier : {Tier::cpu, Tier::tensor_cores}) {
     const DeviceInfo device = facts_of(tier);
     const Layout layout = plan_steps(topology, device, {.reorder_inputs = true});

@@ -37,6 +37,7 @@ gst_tests = {
     ],
     [],
   ],
+  'gst_inference': [['region_test.cpp', 'side_file_test.cpp', 'streams_test.cpp'], []],
   'gst_reference': ['reference_test.cpp', []],
 }
 if gst_analytics_dep.found()
@@ -63,3 +64,14 @@ foreach name, parts : gst_tests
     timeout: 900,
   )
 endforeach
+
+# Twelve models take minutes to compile on a CPU.
+test('gst_models',
+  executable('gst_models_test', 'models_test.cpp',
+    dependencies: gst_rig_dep,
+    override_options: 'optimization=0',
+  ),
+  suite: 'slow',
+  protocol: 'gtest',
+  timeout: 1200,
+)

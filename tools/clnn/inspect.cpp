@@ -3,7 +3,8 @@
 #include "engine/base/error.h"
 #include "engine/library/describe.h"
 #include "engine/runtime/program.h"
-#include "engine/tasks/detection_model.h"
+#include "engine/tasks/prepared_model.h"
+#include "gst/infer/model_info.h"
 #include "tools/clnn/commands.h"
 #include "tools/clnn/model_inputs.h"
 #include "tools/clnn/report.h"
@@ -19,17 +20,17 @@ Json ports(const std::vector<OnnxPort>& all) {
 }
 
 Json family(const ModelDescription& description) {
-  constexpr std::string_view kResizeModes[] = {"stretch", "letterbox", "letterbox-top-left"};
   const Recipe& recipe = description.recipe;
   // Through text, so that 0.3F does not show as 0.30000001192092896.
   const auto plain = [](const auto& numbers) { return Json::parse(fmt::format("{}", numbers)); };
-  return {{"preset", description.preset},
+  return {{"element", element_for(description.task)},
+          {"preset", description.preset},
           {"reason", description.reason},
           {"input-width", recipe.input.width},
           {"input-height", recipe.input.height},
-          {"resize", kResizeModes[static_cast<int>(recipe.resize)]},
+          {"resize", name_of(recipe.resize)},
           {"pad-value", plain(recipe.pad_value)},
-          {"color-order", recipe.color_order == ColorOrder::rgb ? "rgb" : "bgr"},
+          {"color-order", name_of(recipe.color_order)},
           {"mean", plain(recipe.mean)},
           {"std", plain(recipe.std)},
           {"threshold", plain(description.threshold)},
@@ -38,16 +39,19 @@ Json family(const ModelDescription& description) {
           {"labels", description.labels}};
 }
 
-// A detector's kernels are those that cldetect runs, with the score filter.
+// The kernels of a recognised model are those that its element runs, with the decoding.
 void add_plan(Json& report, const OnnxModel& model, const Options& options) {
+  const gst::ModelInfo info = gst::read_model_info(options.model);
+  if (!info.file.empty()) report["side_file"] = info.file.string();
   Topology topology;
   try {
-    DetectionModel detector = prepare_detection_model(model, options.preset);
-    report["family"] = family(detector.description);
-    topology = std::move(detector.topology);
+    PreparedModel prepared =
+        prepare_model(model, {.preset = options.preset, .side_file = info.side_file});
+    report["family"] = family(prepared.description);
+    topology = std::move(prepared.topology);
   } catch (const Error& error) {
     if (!options.preset.empty()) throw;
-    report["not_a_detector"] = error.what();
+    report["no_family"] = error.what();
     topology = import_onnx(model, input_shapes(model, options.shapes));
   }
   const DeviceInfo device = select_device(list_devices(), options.device);
@@ -77,15 +81,16 @@ void print_text(const Json& report, const OnnxModel& model) {
       fmt::print("{:<7}{} {} {}\n", kind, port.name, name_of(port.type), to_string(port.shape));
     }
   }
-  if (report.contains("not_a_detector"))
-    fmt::print("\nnot for cldetect: {}\n", text(report["not_a_detector"]));
+  if (report.contains("side_file")) fmt::print("described by {}\n", text(report["side_file"]));
+  if (report.contains("no_family")) fmt::print("\nno family: {}\n", text(report["no_family"]));
   if (report["family"].is_object()) fmt::print("\n");
   for (const auto& [name, value] : report["family"].items()) {
     if (name != "labels") {
       fmt::print("{:<15}{}\n", name, text(value));
     } else {
       fmt::print("{:<15}{}\n", name,
-                 value.empty() ? "class numbers" : text(value[0]) + " ... " + text(value.back()));
+                 value.empty() ? "none in the file; labels-file names the classes"
+                               : text(value[0]) + " ... " + text(value.back()));
     }
   }
   if (!report.contains("device")) return;
@@ -112,7 +117,6 @@ void inspect(const Options& options) {
   // What is known is worth printing even if the model cannot run.
   std::string failure;
   try {
-    refuse_unsupported_operators(model);
     add_plan(report, model, options);
   } catch (const Error& error) {
     failure = error.what();

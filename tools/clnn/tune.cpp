@@ -2,8 +2,8 @@
 
 #include "engine/base/error.h"
 #include "engine/runtime/program.h"
-#include "engine/tasks/detection_model.h"
-#include "engine/tasks/detector.h"
+#include "engine/tasks/prepared_model.h"
+#include "engine/tasks/vision_model.h"
 #include "tools/clnn/commands.h"
 #include "tools/clnn/model_inputs.h"
 #include "tools/clnn/report.h"
@@ -45,18 +45,18 @@ void tune(const Options& options) {
   build.tuning.progress = [&](const Problem& problem, const std::vector<Trial>& trials) {
     layers.push_back(report_layer(problem, trials, layers.size() + 1));
   };
-  // A detector is tuned as `bench` runs it and as cldetect does; they differ in a few last layers.
+  // A model is tuned as `bench` runs it and as its element does; they differ in a few last layers.
   Program::build(engine, import_onnx(model, input_shapes(model, options.shapes)), build);
-  std::optional<DetectionModel> detector;
+  std::optional<PreparedModel> prepared;
   try {
-    detector = prepare_detection_model(model, options.preset);
+    prepared = prepare_model(model, {.preset = options.preset});
   } catch (const Error&) {
     if (!options.preset.empty()) throw;
   }
-  if (detector) {
+  if (prepared) {
     if (options.batch == 0)
-      build.batch = default_batch(engine->info(), detector->description.recipe.input);
-    Program::build(engine, std::move(detector->topology), build);
+      build.batch = default_batch(engine->info(), prepared->description.recipe.input);
+    Program::build(engine, std::move(prepared->topology), build);
   }
   const std::string file = TuningCache(options.tuning_cache).file().string();
   if (options.json)

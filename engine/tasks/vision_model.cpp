@@ -1,31 +1,26 @@
-#include "engine/tasks/detector.h"
+#include "engine/tasks/vision_model.h"
 
 #include <algorithm>
-#include <cmath>
 #include <list>
 #include <mutex>
 
 #include "engine/base/error.h"
 #include "engine/runtime/scheduler.h"
-#include "engine/tasks/detection_model.h"
-#include "engine/tasks/family.h"
-#include "engine/vision/suppression.h"
+#include "engine/tasks/prepared_model.h"
 
 namespace clnn {
 namespace {
 
-constexpr size_t kMaxObjects = 1000;
-
-// A detector that is open, or being opened.
+// The models that are open, or being opened, with one file and set of options.
 struct Registration {
   const Engine* engine = nullptr;
-  DetectorOptions options;
+  ModelOptions options;
   std::filesystem::file_time_type written;
   std::mutex building;
-  std::weak_ptr<Detector> detector;
+  std::vector<std::weak_ptr<VisionModel>> models;
 };
 
-std::shared_ptr<Registration> find_registration(const Engine& engine, DetectorOptions options) {
+std::shared_ptr<Registration> find_registration(const Engine& engine, ModelOptions options) {
   static std::mutex mutex;
   static std::list<std::shared_ptr<Registration>> all;
   std::error_code reported_by_reading;
@@ -33,7 +28,7 @@ std::shared_ptr<Registration> find_registration(const Engine& engine, DetectorOp
   const auto written = std::filesystem::last_write_time(options.model, reported_by_reading);
 
   const std::lock_guard lock(mutex);
-  all.remove_if([](const auto& each) { return each.use_count() == 1 && each->detector.expired(); });
+  all.remove_if([](const auto& each) { return each.use_count() == 1 && std::ranges::all_of(each->models, &std::weak_ptr<VisionModel>::expired); });
   for (const auto& each : all) {
     if (each->engine == &engine && each->options == options && each->written == written)
       return each;
@@ -50,21 +45,26 @@ int default_batch(const DeviceInfo& device, Size input) {
   return static_cast<int>(std::clamp<int64_t>(pixels / (input.width * input.height), 1, 32));
 }
 
-std::shared_ptr<Detector> Detector::open(const std::shared_ptr<Engine>& engine,
-                                         const DetectorOptions& options) {
+std::shared_ptr<VisionModel> VisionModel::open(const std::shared_ptr<Engine>& engine,
+                                               const ModelOptions& options, std::optional<Size> picture) {
   const auto registration = find_registration(*engine, options);
   const std::lock_guard lock(registration->building);
-  auto detector = registration->detector.lock();
-  if (!detector) registration->detector = detector = std::make_shared<Detector>(engine, options);
-  return detector;
+  std::erase_if(registration->models, std::mem_fn(&std::weak_ptr<VisionModel>::expired));
+  for (const auto& each : registration->models) {
+    if (auto model = each.lock(); model && model->suits(picture)) return model;
+  }
+  auto model = std::make_shared<VisionModel>(engine, options, picture);
+  registration->models.push_back(model);
+  return model;
 }
 
-Detector::Detector(const std::shared_ptr<Engine>& engine, const DetectorOptions& options) {
+VisionModel::VisionModel(const std::shared_ptr<Engine>& engine, const ModelOptions& options, std::optional<Size> picture) {
   OnnxModel file = read_onnx_model(options.model);
   with_context(fmt::format("cannot use the model {}", options.model.string()), [&] {
-    DetectionModel model = prepare_detection_model(file, options.preset, options.overrides);
-    file = {};
+    PreparedModel model = prepare_model(std::move(file), options.hints, picture);
     description_ = model.description;
+    decode_ = model.decode;
+    input_for_ = model.input_for;
     const DeviceInfo& device = engine->info();
     const int batch = options.batch_size > 0 ? options.batch_size
                                              : default_batch(device, description_.recipe.input);
@@ -83,41 +83,36 @@ Detector::Detector(const std::shared_ptr<Engine>& engine, const DetectorOptions&
   cache_writer_ = std::jthread([engine] { engine->compile_context().save(); });
 }
 
-Detector::~Detector() {
+VisionModel::~VisionModel() {
   cache_writer_.join();
   scheduler_->program().engine().compile_context().save();  // What later pixel formats needed.
 }
 
-Precision Detector::precision() const { return scheduler_->program().precision(); }
+Precision VisionModel::precision() const { return scheduler_->program().precision(); }
 
-std::shared_ptr<const Job> Detector::submit(Request request) {
+std::shared_ptr<const Job> VisionModel::submit(Request request) {
   return scheduler_->submit(std::move(request));
 }
 
-void Detector::cancel(const void* stream) { scheduler_->cancel(stream); }
+void VisionModel::cancel(const void* stream) { scheduler_->cancel(stream); }
 
-std::vector<Detection> Detector::decode(const Job& job, std::optional<float> iou_threshold) const {
-  const auto columns = static_cast<size_t>(scheduler_->program().outputs()[0].view.shape[1]);
-  bool finite = job.candidates.at(1) == 0;
-  std::vector<Detection> found;
-  for (size_t at = columns; at < job.candidates.size(); at += columns) {
-    const std::span record = std::span(job.candidates).subspan(at, columns);
-    finite = finite &&
-             std::all_of(record.begin(), record.end(), [](float x) { return std::isfinite(x); });
-    found.push_back(description_.family->decode(
-        {static_cast<int>(record[0]), record[1], static_cast<int>(record[2]),
-         record.subspan(op::KeepAbove::kPayloadColumn)},
-        description_.recipe.input));
+bool VisionModel::suits(std::optional<Size> picture) const {
+  return !input_for_ || input_for_(picture) == description_.recipe.input;
+}
+
+Results VisionModel::decode(const Job& job, const Selection& selection, int x, int y) const {
+  Results results;
+  try {
+    results = decode_(job, selection);
+  } catch (const NotFinite&) {
+    fail("the model's output is not finite; {}",
+         precision() == Precision::fp16 ? "try precision=fp32" : "check its weights, mean and std");
   }
-  require(
-      finite, "the model's output is not finite; {}",
-      precision() == Precision::fp16 ? "try precision=fp32" : "check its weights, mean and std");
-
-  found = suppress_overlaps(std::move(found), iou_threshold.value_or(description_.iou_threshold),
-                            kMaxObjects);
-  for (Detection& detection : found) detection.box = to_frame(job.placement, detection.box);
-  std::erase_if(found, [](const Detection& detection) { return !(detection.box.area() > 0); });
-  return found;
+  const Placement placement = relative_to(job.placement, x, y);
+  for (Detection& found : results.detections) found = to_frame(placement, std::move(found));
+  std::erase_if(results.detections, [](const Detection& found) { return !(found.box.area() > 0); });
+  if (results.classes) results.classes = to_frame(placement, *results.classes);
+  return results;
 }
 
 }  // namespace clnn

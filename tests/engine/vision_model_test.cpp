@@ -1,4 +1,4 @@
-#include "engine/tasks/detector.h"
+#include "engine/tasks/vision_model.h"
 
 #include <gmock/gmock.h>
 
@@ -6,8 +6,6 @@
 #include <set>
 
 #include "engine/base/error.h"
-#include "engine/tasks/class_names.h"
-#include "engine/tasks/detection_model.h"
 #include "tests/engine/tiers.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/tiny_detectors.h"
@@ -15,8 +13,6 @@
 namespace clnn::test {
 namespace {
 
-using testing::AllOf;
-using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
@@ -50,16 +46,16 @@ void expect_cell(const std::vector<Detection>& found, int column, int row, int c
 
 class Detectors : public testing::Test {
  protected:
-  std::shared_ptr<Detector> open(const OnnxBuilder& model, DetectorOptions options = {}) {
+  std::shared_ptr<VisionModel> open(const OnnxBuilder& model, ModelOptions options = {}) {
     options.model = folder_.path() / (std::to_string(++files_) + ".onnx");
     model.save(options.model);
-    return Detector::open(default_engine(), options);
+    return VisionModel::open(default_engine(), options);
   }
 
-  static std::vector<Detection> result(const Detector& detector,
+  static std::vector<Detection> result(const VisionModel& detector,
                                        const std::shared_ptr<const Job>& job) {
     job->done.wait();
-    return detector.decode(*job);
+    return detector.decode(*job, detector.default_selection()).detections;
   }
 
   ScratchFolder folder_;
@@ -123,7 +119,7 @@ TEST_F(Detectors, NoCandidateIsLostInACrowd) {
   request.threshold = 0;  // Lets the two empty anchors through too: 768 records.
   const auto job = detector->submit(request);
   EXPECT_EQ(result(*detector, job).size(), 256U);
-  EXPECT_EQ(job->candidates.size(), (1 + 768U) * 7);
+  EXPECT_EQ(job->output(0).size(), (1 + 768U) * 7);
 }
 
 TEST_F(Detectors, AFrameThatIsTooSmallFailsAlone) {
@@ -138,54 +134,9 @@ TEST_F(Detectors, AFrameThatIsTooSmallFailsAlone) {
 TEST_F(Detectors, OutputThatIsNotFiniteIsAnErrorNotAnEmptyFrame) {
   const float nan = std::nanf("");
   const auto detector =
-      open(tiny_detector(DetectorLayout::yolov8), {.overrides = {.mean = {{nan, nan, nan}}}});
+      open(tiny_detector(DetectorLayout::yolov8), {.hints = {.overrides = {.mean = {{nan, nan, nan}}}}});
   EXPECT_THAT([&] { result(*detector, detector->submit(painted(0, 0, 0))); },
               ThrowsMessage<Error>(HasSubstr("not finite")));
-}
-
-// A model whose one output has this shape, and says nothing else about itself.
-OnnxModel with_output(const Shape& shape, const std::map<std::string, std::string>& metadata = {}) {
-  OnnxBuilder model;
-  const std::string mean =
-      model.node("ReduceMean", {model.input("images", {1, 3, -1, -1})}, {{"keepdims", int64_t{0}}});
-  model.output(model.node("Expand", {mean, model.integers(shape)}));
-  model.model().metadata = metadata;
-  return model.model();
-}
-
-TEST(Recognition, GoesByShapesAndMetadata) {
-  const auto preset = [](const OnnxModel& model) {
-    return prepare_detection_model(model).description.preset;
-  };
-  EXPECT_EQ(preset(with_output({1, 25200, 85})), "yolov5");
-  EXPECT_EQ(preset(with_output({1, 25200, 6})), "yolov5");
-  EXPECT_EQ(preset(with_output({1, 84, 8400})), "yolov8");
-  EXPECT_EQ(preset(with_output({1, 5, 3549}, {{"imgsz", "[416, 416]"}})), "yolov8");
-  EXPECT_EQ(preset(with_output({1, 300, 6})), "yolo-end2end");
-  EXPECT_EQ(preset(with_output({1, 300, 6}, {{"names", "{0: 'face'}"}, {"end2end", "True"}})),
-            "yolo-end2end");
-  const auto pose = prepare_detection_model(
-      with_output({1, 56, 8400}, {{"task", "pose"}, {"names", "{0: 'person'}"}}));
-  EXPECT_THAT(pose.description.labels, ElementsAre("person"));
-}
-
-TEST(Recognition, NeverGuessesInSilence) {
-  const OnnxModel ambiguous = with_output({1, 8400, 85});
-  EXPECT_THAT([&] { prepare_detection_model(ambiguous); },
-              ThrowsMessage<Error>(AllOf(HasSubstr("yolox"), HasSubstr("yolov5"))));
-  EXPECT_EQ(prepare_detection_model(ambiguous, "yolov5").description.class_count, 80);
-  EXPECT_THAT([&] { prepare_detection_model(ambiguous, "detr"); },
-              ThrowsMessage<Error>(HasSubstr("1x8400x85")));
-  EXPECT_THAT([&] { prepare_detection_model(with_output({1, 1000})); },
-              ThrowsMessage<Error>(HasSubstr("1x1000")));
-}
-
-TEST(ClassNames, ComeFromPythonsSpellings) {
-  EXPECT_THAT(parse_class_names(R"({0: 'a: b', 1: "child's", 2: 'back\\slash \'q\''})"),
-              ElementsAre("a: b", "child's", "back\\slash 'q'"));
-  EXPECT_THAT(parse_class_names(R"({"0": "人", "1": ""})"), ElementsAre("人", ""));
-  EXPECT_THAT(parse_class_names("['one', 'cut"), ElementsAre("one", "cut"));
-  EXPECT_EQ(coco_names(91).at(90), "toothbrush");
 }
 
 }  // namespace

@@ -1,0 +1,125 @@
+// Models that give a class to each pixel. The class is picked on the device, so one byte a pixel
+// comes back.
+
+#include <algorithm>
+
+#include "engine/base/error.h"
+#include "engine/tasks/class_names.h"
+#include "engine/tasks/family.h"
+#include "engine/vision/placement.h"
+
+namespace clnn {
+namespace {
+
+using Strength = Fit::Strength;
+
+constexpr int64_t kMaxClasses = 255;
+constexpr uint8_t kNotFinite = 255;
+// Coarse scores are scaled up towards the input's size, for smooth outlines, as far as this allows.
+constexpr int64_t kMaxScaledScores = 8 << 20;
+
+enum class Lineage { torch, tensorflow, yolo, bodypix };
+
+Lineage lineage_of(const Evidence& evidence) {
+  if (evidence.output_named("segments") && evidence.output_named("heatmaps")) return Lineage::bodypix;
+  if (evidence.metadata("task").starts_with("sem")) return Lineage::yolo;
+  return evidence.is_from_tensorflow() ? Lineage::tensorflow : Lineage::torch;
+}
+
+// [1, classes, height, width] of scores, or with one channel of class numbers.
+std::optional<Value> map_of(const Evidence& evidence) {
+  Value map = evidence.output_named("segments").value_or(evidence.outputs[0]);
+  if (map.rank() == 3 && (map.numeric() == Numeric::integer || map.extent(2) == evidence.input.width))
+    map = reshape(map, {map.extent(0), 1, map.extent(1), map.extent(2)});
+  if (map.rank() != 4 || map.extent(0) != 1 || map.size() == 0) return {};
+  const auto covers_input = [&](Value picture) {
+    const int64_t stride = std::max<int64_t>(evidence.input.width / picture.extent(3), 1);
+    return picture.extent(3) >= 8 &&
+           std::abs(picture.extent(2) * evidence.input.width - picture.extent(3) * evidence.input.height) <= stride * std::max(picture.extent(2), picture.extent(3));
+  };
+  const Value turned = transpose(map, {0, 3, 1, 2});
+  if (covers_input(turned) && (evidence.channels_last || !covers_input(map))) map = turned;
+  if (!covers_input(map) || (map.numeric() == Numeric::integer && map.extent(1) > 1)) return {};
+  return map;
+}
+
+template <Lineage kLineage>
+std::optional<Fit> fit(const Evidence& evidence) {
+  constexpr const char* kReasons[] = {"it has scores for each pixel, and is fed as PyTorch's ImageNet models are",
+                                      "it has scores for each pixel, and comes from TensorFlow",
+                                      "its metadata says semantic", "it has BodyPix's person map"};
+  const auto map = map_of(evidence);
+  if (!map) return {};
+  if (lineage_of(evidence) != kLineage) return Fit{};
+  const bool fine = map->extent(3) * 8 >= evidence.input.width || kLineage == Lineage::bodypix;
+  return fine ? Fit{map->extent(1) > 1 ? Strength::telling_shape : Strength::shape, kReasons[static_cast<int>(kLineage)]} : Fit{};
+}
+
+// The sources and weights of a bilinear op::Resample, along one axis.
+std::array<Value, 2> bilinear_taps(Value scores, int64_t from, int64_t to) {
+  std::vector<int64_t> sources;
+  std::vector<float> weights;
+  for (int64_t i = 0; i < to; ++i) {
+    const double at = std::clamp((static_cast<double>(i) + 0.5) * static_cast<double>(from) / static_cast<double>(to) - 0.5, 0.0, static_cast<double>(from - 1));
+    const auto before = static_cast<int64_t>(at);
+    const auto weight = static_cast<float>(at - static_cast<double>(before));
+    sources.insert(sources.end(), {before, std::min(before + 1, from - 1)});
+    weights.insert(weights.end(), {1 - weight, weight});
+  }
+  return {scores.make_constant(HostTensor::of_integers({to, 2}, sources)),
+          scores.make_constant(HostTensor::of_reals({to, 2}, weights))};
+}
+
+Value scaled_up(Value scores, Size input) {
+  int64_t factor = input.width / scores.extent(3);
+  while (factor > 1 && scores.size() * factor * factor > kMaxScaledScores) --factor;
+  if (factor <= 1) return scores;
+  const auto rows = bilinear_taps(scores, scores.extent(2), factor * scores.extent(2));
+  const auto columns = bilinear_taps(scores, scores.extent(3), factor * scores.extent(3));
+  return add_node(op::Resample{}, {scores, rows[0], rows[1], columns[0], columns[1]});
+}
+
+Value best_class(Value scores, Size input) {
+  const bool logits = origin_of(scores).is_linear_layer() && !origin_of(scores).sigmoid;
+  scores = scaled_up(scores, input);
+  const Value classes = scores.extent(1) > 1
+                            ? add_node(op::Reduce{op::Reduce::Kind::arg_max, 1}, {scores})
+                            : compute(Opcode::less, {scores.make_scalar(logits ? 0 : 0.5), scores});
+  const Value first = slice(scores, 1, 0, 1);
+  const Value is_finite = compute(Opcode::less, {compute(Opcode::abs, {first}), first.make_scalar(1e38)});
+  return compute(Opcode::where, {is_finite, classes, classes.make_scalar(kNotFinite)});
+}
+
+Head head_semantic(const Evidence& evidence) {
+  Value map = map_of(evidence).value();
+  const bool picked = map.numeric() == Numeric::integer;
+  Head head{.class_count = picked ? std::ssize(evidence.names) : std::max<int64_t>(map.extent(1), 2)};
+  require(head.class_count <= kMaxClasses, "it has {} classes of pixels, and the limit is {}", head.class_count, kMaxClasses);
+  head.labels = usual_pixel_names(head.class_count);
+  if (lineage_of(evidence) == Lineage::bodypix) head.labels = {"background", "person"};
+  if (!picked) map = best_class(map, evidence.input);
+  head.outputs = {map};
+  const Mask empty{to_box({0, 0, evidence.input.width, evidence.input.height}),
+                   {static_cast<int>(map.extent(3)), static_cast<int>(map.extent(2))}};
+  head.decode = [empty, picked](const Job& job, const Selection& /*selection*/) {
+    const std::span cells = job.output<uint8_t>(0);
+    if (!picked && std::ranges::find(cells, kNotFinite) != cells.end()) throw NotFinite();
+    return Results{.classes = Mask{empty.area, empty.size, std::make_shared<const std::vector<uint8_t>>(cells.begin(), cells.end())}};
+  };
+  return head;
+}
+
+constexpr Size kUsualSize{512, 512};
+
+constexpr Family kFamilies[] = {
+    {"semantic", Task::segment, resized(kImageNetRecipe, ResizeMode::stretch, kUsualSize), 0, 1, fit<Lineage::torch>, head_semantic},
+    {"semantic-tensorflow", Task::segment, resized(kCentredRecipe, ResizeMode::stretch, {513, 513}), 0, 1, fit<Lineage::tensorflow>, head_semantic},
+    {"semantic-yolo", Task::segment, kYoloRecipe, 0, 1, fit<Lineage::yolo>, head_semantic},
+    {"bodypix", Task::segment, resized(kCentredRecipe, ResizeMode::letterbox, {353, 353}), 0, 1, fit<Lineage::bodypix>, head_semantic},
+};
+
+}  // namespace
+
+std::span<const Family> semantic_families() { return kFamilies; }
+
+}  // namespace clnn

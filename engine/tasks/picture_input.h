@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/onnx/import.h"
+#include "engine/vision/recipe.h"
+
+namespace clnn {
+
+// The input of a model that takes the picture.
+class PictureInput {
+ public:
+  // Throws Error unless there is one, and every other input is one whose meaning is known.
+  explicit PictureInput(const OnnxModel& model);
+
+  bool channels_last() const { return channels_last_; }
+  bool is_grey() const { return channels_ == 1; }
+  DataType type() const { return port_->type; }
+
+  // The size that the file fixes, else the user's, else `otherwise`. Throws Error if the first two
+  // differ.
+  Size size(const RecipeOverrides& overrides, Size otherwise) const;
+
+  // For import_onnx. The other inputs become constants that say that the picture is of this size.
+  InputBindings bind(Size size) const;
+
+ private:
+  const OnnxModel& model_;
+  const OnnxPort* port_ = nullptr;
+  bool channels_last_ = false;
+  int64_t channels_ = 3;
+};
+
+// Some graphs scale their pixels or swap their channels before the first layer. Takes that work out
+// of the recipe, and returns what it found, as a clause; nothing if it changed nothing.
+std::optional<std::string> leave_to_the_graph(const Topology& topology, Recipe& recipe);
+
+}  // namespace clnn

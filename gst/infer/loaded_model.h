@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+
+#include "engine/tasks/vision_model.h"
+#include "gst/infer/model_info.h"
+#include "gst/support/element.h"
+
+namespace clnn::gst {
+
+// What an element's properties say about its model.
+struct ModelSettings {
+  ModelOptions options;
+  std::vector<std::string> labels;
+  ModelInfo info;
+};
+
+// A shared model, as one element sees it. Immutable. Frames in flight keep theirs when the
+// element goes on to another.
+class LoadedModel {
+ public:
+  // Blocks while it is built. `picture` is as for VisionModel::open.
+  LoadedModel(const std::shared_ptr<Engine>& engine, ModelSettings settings, std::optional<Size> picture);
+
+  // Says on the bus what runs where, how it is fed, and whether its labels fit.
+  void announce(const Element& element, const DeviceInfo& device) const;
+
+  VisionModel& model() const { return *model_; }
+  const ModelDescription& description() const { return model_->description(); }
+  const ModelSettings& settings() const { return settings_; }
+  // The file's name, without its extension.
+  const std::string& name() const { return name_; }
+  // One for each class. A class with no name has its number.
+  const std::shared_ptr<const std::vector<std::string>>& labels() const { return labels_; }
+  std::string label(int class_index) const;
+  // `number` counts from `first` in the list of labels.
+  std::string label(int first, int number) const;
+
+ private:
+  ModelSettings settings_;
+  std::shared_ptr<VisionModel> model_;
+  std::string name_;
+  std::shared_ptr<const std::vector<std::string>> labels_;
+  size_t named_ = 0;  // How many of them are no numbers.
+};
+
+inline const char* name_of(Precision precision) { return precision == Precision::fp16 ? "fp16" : "fp32"; }
+
+}  // namespace clnn::gst

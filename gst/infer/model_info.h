@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "engine/tasks/model_description.h"
+
+namespace clnn::gst {
+
+// Upstream GStreamer's description of a model.
+struct ModelInfo {
+  std::filesystem::path file;  // Empty if there is none.
+  SideFile side_file;
+  std::string group_id;
+  std::map<std::string, std::string> tensor_ids;  // By output name.
+};
+
+// Reads MODEL.onnx.modelinfo, else MODEL.modelinfo. Throws Error, naming the file, if it is damaged.
+ModelInfo read_model_info(const std::filesystem::path& model);
+
+}  // namespace clnn::gst

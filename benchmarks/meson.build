@@ -1,1 +1,3 @@
 executable('decode_routes', 'decode_routes.cpp', dependencies: clnn_gst_dep)
+executable('results', 'results.cpp',
+  dependencies: [clnn_gst_dep, dependency('gstreamer-app-1.0', include_type: 'system')])

@@ -44,6 +44,7 @@ gst_sources = model_info_source + files(
   'memory/packed_view.cpp',
   'memory/pinned_allocator.cpp',
   'memory/rung.cpp',
+  'meta/copies.cpp',
   'meta/frame_results.cpp',
   'meta/gather.cpp',
   'meta/objects.cpp',

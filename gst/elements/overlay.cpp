@@ -7,6 +7,7 @@
 #include "gst/elements/elements.h"
 #include "gst/memory/cl_pool.h"
 #include "gst/memory/frame_importer.h"
+#include "gst/meta/copies.h"
 #include "gst/meta/frame_results.h"
 #include "gst/overlay/device_painter.h"
 #include "gst/overlay/frame_drawing.h"
@@ -78,6 +79,7 @@ class Overlay : public Element {
   static void install_methods(gpointer element_class) {
     GstBaseTransformClass* methods = GST_BASE_TRANSFORM_CLASS(element_class);
     install_negotiation(methods);
+    keep_results_in_copies(methods);
     methods->transform_ip = [](GstBaseTransform* base, GstBuffer* buffer) {
       auto& self = of<Overlay>(base);
       return self.attempt([&] { self.paint_in_place(buffer); }) ? GST_FLOW_OK : GST_FLOW_ERROR;

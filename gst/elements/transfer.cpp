@@ -7,6 +7,7 @@
 #include "gst/elements/elements.h"
 #include "gst/memory/cl_pool.h"
 #include "gst/memory/rung.h"
+#include "gst/meta/copies.h"
 #include "gst/support/engine_context.h"
 #include "gst/support/property.h"
 #include "gst/video/mapped_frame.h"
@@ -31,6 +32,7 @@ class Transfer : public Element {
 
   static void install_methods(gpointer element_class) {
     GstBaseTransformClass* methods = GST_BASE_TRANSFORM_CLASS(element_class);
+    keep_results_in_copies(methods);
     methods->passthrough_on_same_caps = TRUE;
     methods->transform_caps = transform_caps;
     methods->propose_allocation = propose_allocation;

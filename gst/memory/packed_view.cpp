@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "gst/memory/backed_memory.h"
+#include "gst/meta/analytics.h"
 #include "gst/video/mapped_frame.h"
 
 namespace clnn::gst {
@@ -44,6 +45,7 @@ Ref<GstBuffer> packed_view(GstBuffer* buffer, const GstVideoInfo& info) {
   auto view = adopt(gst_buffer_new());
   // Without the memory, this leaves out the metadata that describes it.
   gst_buffer_copy_into(view.get(), buffer, GST_BUFFER_COPY_METADATA, 0, -1);
+  mend_analytics(buffer, view.get());
   gst_buffer_append_memory(
       view.get(),
       make_backed_memory(allocator, std::make_shared<PackedPixels>(buffer, info)).release());

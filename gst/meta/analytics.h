@@ -24,6 +24,9 @@ std::vector<Entry> read_detections(GstBuffer* buffer, size_t first);
 // masks. Their detections are among its entries already.
 void read_relations(GstBuffer* buffer, Record& record);
 
+// `copy` has just been given the metadata of `original`. Puts back the items that this lost.
+void mend_analytics(GstBuffer* original, GstBuffer* copy);
+
 // Sets each entry's `detection`. With no entries it still tells readers that a detector has looked.
 void attach_detections(GstBuffer* buffer, std::span<Entry> entries);
 

@@ -34,7 +34,7 @@ Box location_of(Item& detection) {
   float confidence = 0;
   gst_analytics_od_mtd_get_location(&detection, &rect.x, &rect.y, &rect.width, &rect.height,
                                     &confidence);
-  return box_of(rect);
+  return to_box(rect);
 }
 
 Entry read_detection(Item& detection) {
@@ -52,8 +52,8 @@ Entry read_detection(Item& detection) {
   gst_analytics_od_mtd_get_oriented_location(&detection, &rect.x, &rect.y, &rect.width,
                                              &rect.height, &angle, &confidence);
   if (angle != 0 && std::isfinite(angle)) {
-    object.turned = turn(box_of(rect), angle);
-    object.box = box_around(object.turned->corners());
+    object.turned = turn(to_box(rect), angle);
+    object.box = bounds(*object.turned);
   }
 #endif
   return {.object = std::move(object), .anchor = location, .detection = detection.id};
@@ -138,7 +138,7 @@ std::optional<Mask> read_mask(Item& segmentation, CellOf cell_of) {
     }
   }
   gst_buffer_unmap(image.get(), &map);
-  return Mask{box_of(Rect{x, y, static_cast<int>(width), static_cast<int>(height)}),
+  return Mask{to_box(Rect{x, y, static_cast<int>(width), static_cast<int>(height)}),
               {static_cast<int>(layout->width), static_cast<int>(layout->height)},
               std::make_shared<const std::vector<uint8_t>>(std::move(cells))};
 }

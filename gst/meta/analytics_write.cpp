@@ -187,6 +187,23 @@ std::vector<unsigned> add_findings(GstBuffer* buffer, [[maybe_unused]] Size pict
 
 }  // namespace
 
+// GStreamer 1.28.1 drops every detection from a plain copy, but keeps them when it scales.
+void mend_analytics(GstBuffer* original, GstBuffer* copy) {
+  const size_t length = analytics_length(original);
+  unsigned first = 0;
+  while (first < length && !detection_box(original, first)) ++first;
+  Relations* damaged = gst_buffer_get_analytics_relation_meta(copy);
+  if (first == length || !damaged || detection_box(copy, first)) return;
+
+  gst_buffer_remove_meta(copy, reinterpret_cast<GstMeta*>(damaged));
+  GstVideoInfo any_size;
+  gst_video_info_set_format(&any_size, GST_VIDEO_FORMAT_GRAY8, 1, 1);
+  GstVideoMetaTransform unchanged{&any_size, &any_size};
+  auto* intact = reinterpret_cast<GstMeta*>(gst_buffer_get_analytics_relation_meta(original));
+  intact->info->transform_func(copy, intact, original, gst_video_meta_transform_scale_get_quark(),
+                               &unchanged);
+}
+
 void attach_detections(GstBuffer* buffer, std::span<Entry> entries) {
   Relations* meta = relations_of(buffer, entries.size());
   for (Entry& entry : entries) entry.detection = add_detection(meta, entry.object);

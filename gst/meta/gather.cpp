@@ -74,6 +74,12 @@ class Gatherer {
       }
       read_parameters(*region, record_.entries.back().object);
     }
+    // GStreamer drops a region that a crop cuts through, though a part of its object still shows.
+    for (const auto& [id, entry] : unclaimed) {
+      const Box inside = intersection(entry->anchor, box_of(record_.picture));
+      if (inside.area() < 0.999F * entry->anchor.area() && record_.slack > 0)
+        entry->has_region = false;
+    }
   }
 
   void forget_lost_analytics() {
@@ -84,10 +90,11 @@ class Gatherer {
 
   void take_detections() {
     for (Entry& entry : known_) {
-      if (entry.has_region || !entry.detection) continue;
-      if (const auto box = detection_box(buffer_, *entry.detection)) {
-        follow(record_.entries.emplace_back(std::move(entry)), *box, record_);
-      }
+      if (entry.has_region) continue;
+      // No element can remove a detection, so one that is missing was lost in a copy.
+      const auto box = entry.detection ? detection_box(buffer_, *entry.detection) : std::nullopt;
+      if (box) follow(entry, *box, record_);
+      record_.entries.push_back(std::move(entry));
     }
     std::vector<Entry> detections = read_detections(buffer_, record_.analytics_length);
     if (!detections.empty()) join_with_regions(std::move(detections));

@@ -59,7 +59,7 @@ void attach_objects(GstBuffer* buffer, Size picture, std::span<const Object> obj
     if (!clip(object.box, picture)) continue;
     object.label = valid_text(object.label.c_str());
     if (object.confidence && !std::isfinite(*object.confidence)) object.confidence.reset();
-    const Box anchor = box_of(whole_pixels(object.box));
+    const Box anchor = to_box(whole_pixels(object.box));
     entries.push_back({std::move(object), anchor, true});
   }
   const std::span<Entry> added = std::span(entries).subspan(first);

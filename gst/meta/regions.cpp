@@ -149,7 +149,7 @@ Object read_region(Region& region, Size picture) {
                   edge("x_max", picture.width), edge("y_max", picture.height)};
   if (const float angle = real_in(detection, "rotation").value_or(0); angle != 0) {
     object.turned = turn(exact.area() > 0 ? exact : object.box, angle);
-    object.box = box_around(object.turned->corners());
+    object.box = bounds(*object.turned);
     return object;
   }
   // The parameter's box has fractions of a pixel, but elements that crop or flip a region leave it

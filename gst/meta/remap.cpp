@@ -71,13 +71,7 @@ Affine Affine::between(const Box& from, const Box& to) {
   return {{x, 0}, {0, y}, {to.left - from.left * x, to.top - from.top * y}};
 }
 
-Box box_of(Size picture) { return box_of(Rect{0, 0, picture.width, picture.height}); }
-
-Box box_of(const Rect& rect) {
-  const auto left = static_cast<float>(rect.x);
-  const auto top = static_cast<float>(rect.y);
-  return {left, top, left + static_cast<float>(rect.width), top + static_cast<float>(rect.height)};
-}
+Box box_of(Size picture) { return to_box(Rect{0, 0, picture.width, picture.height}); }
 
 Box box_around(std::span<const Point> points) {
   Box box{points[0].x, points[0].y, points[0].x, points[0].y};

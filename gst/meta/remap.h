@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "engine/vision/placement.h"
 #include "gst/meta/record.h"
 
 // Moves results along with a picture that is scaled, cropped, flipped or turned.
@@ -23,7 +24,6 @@ struct Affine {
 };
 
 Box box_of(Size picture);
-Box box_of(const Rect& rect);
 // The upright box around some points, of which there is at least one.
 Box box_around(std::span<const Point> points);
 // The box, turned about its centre; and the way back.

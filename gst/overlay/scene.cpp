@@ -12,8 +12,6 @@
 namespace clnn::gst {
 namespace {
 
-// Five cells along a face keep its skin and hair, and none of its features.
-constexpr int kBlurCells = 5;
 // Patches cost time and memory. This is every pixel of an 8K frame painted 30 times.
 constexpr size_t kMaxPatches = size_t{1} << 22;
 
@@ -71,6 +69,41 @@ Rect bounds_of(const int32_t* shape) {
           shape[SHAPE_BOTTOM] - shape[SHAPE_TOP]};
 }
 
+enum class Cover { none, some, all };
+
+Cover cover_of_cells(Rule rule, int shape, const Rect& pixels) {
+  // A sample of subsampled chroma may have its centre two pixels outside.
+  const auto cell = [&](int axis, int pixel) {
+    const float position = rule.cells_position(shape, axis, static_cast<float>(pixel));
+    return rule.index_in(static_cast<int>(position) - 2, rule.words[shape + CELLS_COLUMNS + axis]);
+  };
+  const ptrdiff_t columns = rule.words[shape + CELLS_COLUMNS];
+  const int left = cell(0, pixels.x - 2);
+  const ptrdiff_t right = std::min<ptrdiff_t>(cell(0, pixels.x + pixels.width + 2) + 2, columns);
+  const int top = cell(1, pixels.y - 2);
+  const int bottom =
+      std::min(cell(1, pixels.y + pixels.height + 2) + 2, rule.words[shape + CELLS_ROWS]);
+  const uint8_t* row = rule.bytes + rule.words[shape + CELLS_BYTES] + top * columns;
+  const uint8_t first = row[left];
+  for (int y = top; y < bottom; ++y, row += columns) {
+    if (std::count(row + left, row + right, first) != right - left) return Cover::some;
+  }
+  const int paint = shape + CELLS_PAINTS + first * PAINT_WORDS;
+  return std::bit_cast<float>(rule.words[paint + PAINT_OPACITY]) > 0 ? Cover::all : Cover::none;
+}
+
+Cover cover_of(Rule rule, int shape, const Rect& pixels) {
+  const int kind = rule.words[shape + SHAPE_KIND];
+  if (kind == KIND_STENCIL) return Cover::some;
+  if (kind == KIND_CELLS) return cover_of_cells(rule, shape, pixels);
+  constexpr float kReach = 0.71F * TILE_SIDE;  // From a tile's centre to its corner.
+  const Point centre = turn(to_box(pixels)).centre;
+  const float distance = kind == KIND_BLUR ? rule.box_distance(shape, centre.x, centre.y)
+                                           : rule.distance_to(shape, centre.x, centre.y);
+  const float fade = kind == KIND_BLUR ? std::bit_cast<float>(rule.words[shape + BOX_STROKE]) : 0;
+  return distance < -kReach - fade ? Cover::all : distance < kReach ? Cover::some : Cover::none;
+}
+
 }  // namespace
 
 Size Scene::grid() const {
@@ -99,7 +132,7 @@ std::optional<int> Scene::begin(int kind, const Box& bounds, Paint paint) {
 
 std::optional<int> Scene::begin_box(int kind, const TurnedBox& box, float radius, float stroke,
                                     Paint paint) {
-  const auto shape = begin(kind, box_around(box.corners()), paint);
+  const auto shape = begin(kind, clnn::bounds(box), paint);
   if (shape) {
     append({box.centre.x, box.centre.y, box.width / 2, box.height / 2, std::cos(box.angle),
             std::sin(box.angle), radius, stroke});
@@ -112,8 +145,7 @@ void Scene::cut_into_patches(int shape) {
   const int right = bounds.x + bounds.width;
   const int bottom = bounds.y + bounds.height;
   const auto columns = static_cast<int>(ceil_div(picture_.width, TILE_SIDE));
-  const int kind = words_[shape + SHAPE_KIND];
-  Rule rule{words_.data(), bytes_.data()};
+  const Rule rule{words_.data(), bytes_.data()};
   for (int row = bounds.y / TILE_SIDE; row * TILE_SIDE < bottom; ++row) {
     for (int column = bounds.x / TILE_SIDE; column * TILE_SIDE < right; ++column) {
       const int x = std::max(column * TILE_SIDE, bounds.x);
@@ -122,13 +154,9 @@ void Scene::cut_into_patches(int shape) {
                   .shape = shape,
                   .pixels = {x, y, std::min((column + 1) * TILE_SIDE, right) - x,
                              std::min((row + 1) * TILE_SIDE, bottom) - y}};
-      if (kind == KIND_BOX || kind == KIND_POLYGON) {
-        const Point centre = turn(box_of(patch.pixels)).centre;
-        const float distance = rule.distance_to(shape, centre.x, centre.y);
-        constexpr float kReach = 0.71F * TILE_SIDE;  // From a tile's centre to its corner.
-        if (!(distance < kReach)) continue;
-        patch.solid = distance < -kReach;
-      }
+      const Cover cover = cover_of(rule, shape, patch.pixels);
+      if (cover == Cover::none) continue;
+      patch.solid = cover == Cover::all;
       patches_.push_back(patch);
     }
   }
@@ -138,7 +166,7 @@ void Scene::cut_into_patches(int shape) {
 
 void Scene::fill(const Rect& rect, Paint paint) {
   const size_t first = patches_.size();
-  const auto shape = begin_box(KIND_BOX, turn(box_of(rect)), 0, 0, paint);
+  const auto shape = begin_box(KIND_BOX, turn(to_box(rect)), 0, 0, paint);
   if (!shape) return;
   cut_into_patches(*shape);
   for (Patch& patch : std::span(patches_).subspan(first)) patch.solid = true;
@@ -167,7 +195,7 @@ void Scene::polygon(std::span<const Point> points, Paint paint) {
 
 void Scene::stencil(const Stencil& stencil, int x, int y, Paint paint) {
   const auto shape =
-      begin(KIND_STENCIL, box_of(Rect{x, y, stencil.size.width, stencil.size.height}), paint);
+      begin(KIND_STENCIL, to_box(Rect{x, y, stencil.size.width, stencil.size.height}), paint);
   if (!shape) return;
   const Rect bounds = bounds_of(&words_[*shape]);
   words_.push_back(static_cast<int32_t>(bytes_.size()));
@@ -216,8 +244,8 @@ void Scene::blur(const TurnedBox& box) {
   if (!shape) return;
   const Rect bounds = bounds_of(&words_[*shape]);
   const int longer = std::max(bounds.width, bounds.height);
-  const auto columns = static_cast<int>(ceil_div(int64_t{kBlurCells} * bounds.width, longer));
-  const auto rows = static_cast<int>(ceil_div(int64_t{kBlurCells} * bounds.height, longer));
+  const auto columns = static_cast<int>(ceil_div(int64_t{BLUR_MOST_CELLS} * bounds.width, longer));
+  const auto rows = static_cast<int>(ceil_div(int64_t{BLUR_MOST_CELLS} * bounds.height, longer));
   words_.insert(words_.end(), {columns, rows});
   words_.resize(words_.size() + size_t{4} * columns * rows);
   blurs_.push_back(*shape);

@@ -1,5 +1,7 @@
 #include "gst/support/in_place_element.h"
 
+#include "gst/meta/copies.h"
+
 namespace clnn::gst {
 
 InPlaceElement::InPlaceElement(GstElement* element, Access access) : Element(element) {
@@ -9,6 +11,7 @@ InPlaceElement::InPlaceElement(GstElement* element, Access access) : Element(ele
 
 void InPlaceElement::install_methods(gpointer element_class) {
   GstBaseTransformClass* methods = GST_BASE_TRANSFORM_CLASS(element_class);
+  keep_results_in_copies(methods);
   methods->start = [](GstBaseTransform* base) -> gboolean {
     auto& self = of<InPlaceElement>(base);
     return self.attempt([&] { self.start(); });

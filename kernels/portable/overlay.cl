@@ -59,7 +59,11 @@ KERNEL {
         int shape = load_words(at) >> 1;
         INK ink =
             ink_at(IN_SCENE shape, (load_words(at) & 1) != 0, x, y, 1 << x_shift, 1 << y_shift);
-        if (ink.alpha > 0.0f) value = painted(IN_SCENE shape, ink, component, x, y, value);
+        if (!(ink.alpha > 0.0f)) continue;
+        float paint = load_words(shape + SHAPE_KIND) == KIND_BLUR
+                          ? blurred_value(IN_SCENE shape, component, x, y)
+                          : to_float(load_words(ink.paint + component));
+        value = blended(value, paint, ink.alpha);
       }
       value <<= sample_shift;
       int place = PLACE(component, x, y, LAYOUT_TARGET_START);

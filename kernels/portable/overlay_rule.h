@@ -54,7 +54,8 @@
 #define BLUR_COLUMNS 18
 #define BLUR_ROWS 19
 #define BLUR_MEANS 20
-#define BLUR_TAPS 16  // Along each side of a cell.
+#define BLUR_MOST_CELLS 5  // Along a face, these keep its skin and hair, and none of its features.
+#define BLUR_TAPS 16       // Along each side of a cell.
 
 // OpenCL's functions see a kernel's arguments only if they are handed on.
 #if defined(GL_ES) || defined(__cplusplus)
@@ -135,13 +136,18 @@ FUNCTION float pixel_coverage(SCENE int shape, int x, int y) {
   return to_float(load_bytes(load_words(shape + STENCIL_BYTES) + at)) / 255.0f;
 }
 
+// Along axis 0 or 1, in cells from the first one's centre, plus 2 to keep it positive.
+FUNCTION float cells_position(SCENE int shape, int axis, float at) {
+  return (at - REAL_AT(shape + CELLS_X + axis)) * REAL_AT(shape + CELLS_PER_PIXEL_X + axis) + 1.5f;
+}
+
 // The class with the most weight among the four nearest cells wins, which rounds off the steps.
 FUNCTION INK cells_ink(SCENE int shape, float x, float y) {
   int columns = load_words(shape + CELLS_COLUMNS);
   int rows = load_words(shape + CELLS_ROWS);
   float density = REAL_AT(shape + CELLS_PER_PIXEL_X);
-  float u = (x - REAL_AT(shape + CELLS_X)) * density + 1.5f;
-  float v = (y - REAL_AT(shape + CELLS_Y)) * REAL_AT(shape + CELLS_PER_PIXEL_Y) + 1.5f;
+  float u = cells_position(IN_SCENE shape, 0, x);
+  float v = cells_position(IN_SCENE shape, 1, y);
   int left = index_in(to_int(u) - 2, columns);
   int right = index_in(to_int(u) - 1, columns);
   int above = load_words(shape + CELLS_BYTES) + index_in(to_int(v) - 2, rows) * columns;
@@ -209,24 +215,33 @@ FUNCTION float spline_weight(int tap, float part) {
   return tap == 1 ? 0.5f + part * (1.0f - part) : 0.5f * away * away;
 }
 
-FUNCTION float blurred_value(SCENE int shape, int component, int x, int y) {
+// In cells, of a pixel's column (axis 0) or row (axis 1).
+FUNCTION float blur_position(SCENE int shape, int axis, int pixel) {
+  int first = load_words(shape + SHAPE_LEFT + axis);
+  return to_float(larger(pixel - first, 0) * load_words(shape + BLUR_COLUMNS + axis)) /
+         to_float(load_words(shape + SHAPE_RIGHT + axis) - first);
+}
+
+// A column of the means, smoothed, at position v.
+FUNCTION float blur_column(SCENE int shape, int component, int column, float v) {
   int columns = load_words(shape + BLUR_COLUMNS);
-  int rows = load_words(shape + BLUR_ROWS);
-  int left = load_words(shape + SHAPE_LEFT);
-  int top = load_words(shape + SHAPE_TOP);
-  float u =
-      to_float(larger(x - left, 0) * columns) / to_float(load_words(shape + SHAPE_RIGHT) - left);
-  float v = to_float(larger(y - top, 0) * rows) / to_float(load_words(shape + SHAPE_BOTTOM) - top);
   float sum = 0.0f;
-  for (int down = 0; down < 3; ++down) {
-    int row = index_in(to_int(v) + down - 1, rows) * columns;
-    float line = 0.0f;
-    for (int across = 0; across < 3; ++across) {
-      int cell = row + index_in(to_int(u) + across - 1, columns);
-      line += spline_weight(across, u - to_float(to_int(u))) *
-              to_float(load_words(shape + BLUR_MEANS + 4 * cell + component));
-    }
-    sum += spline_weight(down, v - to_float(to_int(v))) * line;
+  for (int tap = 0; tap < 3; ++tap) {
+    int row = index_in(to_int(v) + tap - 1, load_words(shape + BLUR_ROWS));
+    int cell = row * columns + index_in(column, columns);
+    sum += spline_weight(tap, v - to_float(to_int(v))) *
+           to_float(load_words(shape + BLUR_MEANS + 4 * cell + component));
+  }
+  return sum;
+}
+
+FUNCTION float blurred_value(SCENE int shape, int component, int x, int y) {
+  float u = blur_position(IN_SCENE shape, 0, x);
+  float v = blur_position(IN_SCENE shape, 1, y);
+  float sum = 0.0f;
+  for (int tap = 0; tap < 3; ++tap) {
+    sum += spline_weight(tap, u - to_float(to_int(u))) *
+           blur_column(IN_SCENE shape, component, to_int(u) + tap - 1, v);
   }
   return sum;
 }
@@ -249,9 +264,6 @@ FUNCTION int blur_tap(int first, int end, int cells, int cell, int tap) {
   }                                                                                                \
   mean /= BLUR_TAPS * BLUR_TAPS
 
-FUNCTION int painted(SCENE int shape, INK ink, int component, int x, int y, int old) {
-  float value = load_words(shape + SHAPE_KIND) == KIND_BLUR
-                    ? blurred_value(IN_SCENE shape, component, x, y)
-                    : to_float(load_words(ink.paint + component));
-  return to_int(to_float(old) + (value - to_float(old)) * ink.alpha + 0.5f);
+FUNCTION int blended(int old, float value, float alpha) {
+  return to_int(to_float(old) + (value - to_float(old)) * alpha + 0.5f);
 }

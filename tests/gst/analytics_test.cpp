@@ -3,6 +3,7 @@
 #include <gst/analytics/analytics.h>
 #include <gtest/gtest.h>
 
+#include "gst/meta/copies.h"
 #include "gst/meta/frame_results.h"
 #include "tests/gst/rig/harness.h"
 #include "tests/gst/rig/pictures.h"
@@ -68,7 +69,7 @@ class Analytics : public testing::Test {
     Harness harness(element);
     gst_harness_set_sink_caps_str(harness.get(), caps_.c_str());
     harness.set_caps(caps_);
-    EXPECT_EQ(harness.push(adopt(gst_buffer_copy_deep(buffer()))), GST_FLOW_OK);
+    EXPECT_EQ(harness.push(buffer_), GST_FLOW_OK);
     return to_picture(harness.pull().get(), caps_);
   }
 
@@ -174,7 +175,7 @@ TEST_F(Analytics, IsDrawnByObjectDetectionOverlay) {
 
 // What is left if an element keeps GstAnalytics alone.
 Ref<GstBuffer> analytics_of(GstBuffer* buffer) {
-  auto copy = adopt(gst_buffer_copy(buffer));
+  auto copy = make_writable(share(buffer));
   const auto strip = [](GstBuffer*, GstMeta** meta, gpointer) -> gboolean {
     if ((*meta)->info->api != GST_ANALYTICS_RELATION_META_API_TYPE) *meta = nullptr;
     return TRUE;

@@ -255,7 +255,9 @@ TEST_F(Objects, SurviveConvertingAndFollowScaling) {
 TEST_F(Objects, FollowCropsAndTurns) {
   if (!GST_CHECK_VERSION(1, 28, 0)) GTEST_SKIP() << "Only GStreamer 1.28 tells metadata of them";
   const auto cropped = samples_through("videocrop left=30 top=10", "I420", {170, 90});
-  Object person = read_objects(cropped.get(), {170, 90}).at(0);
+  const std::vector<Object> objects = read_objects(cropped.get(), {170, 90});
+  ASSERT_EQ(objects.size(), 2U);
+  Object person = objects[objects[0].label == "person" ? 0 : 1];
   EXPECT_EQ(whole_pixels(person.box), (Rect{0, 10, 50, 70}));
   EXPECT_EQ(person.keypoints.at(0).at.x, 20);
 

@@ -108,6 +108,9 @@ engine_sources = files(
   'tasks/prepared_model.cpp',
   'tasks/recognition.cpp',
   'tasks/vision_model.cpp',
+  'vision/appearance.cpp',
+  'vision/assignment.cpp',
+  'vision/box_filter.cpp',
   'vision/color.cpp',
   'vision/instance_mask.cpp',
   'vision/placement.cpp',
@@ -115,6 +118,7 @@ engine_sources = files(
   'vision/suppression.cpp',
   'vision/text_lines.cpp',
   'vision/tiling.cpp',
+  'vision/tracker.cpp',
 )
 
 libclnn = library('clnn', device_sources, engine_sources, kernel_files,

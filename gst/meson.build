@@ -9,6 +9,8 @@ gst_dep = declare_dependency(
 )
 gst_analytics_dep = dependency('gstreamer-analytics-1.0',
   version: '>= 1.24', required: get_option('analytics'), include_type: 'system')
+kafka_dep = dependency('rdkafka', version: '>= 1.6', required: get_option('kafka'), include_type: 'system')
+mqtt_dep = dependency('libmosquitto', version: '>= 2.0', required: get_option('mqtt'), include_type: 'system')
 pangocairo_dep = dependency('pangocairo', include_type: 'system')
 
 # The tool reads side files too.
@@ -22,7 +24,10 @@ gst_sources = model_info_source + files(
   'elements/overlay.cpp',
   'elements/publish.cpp',
   'elements/segment.cpp',
+  'elements/source.cpp',
+  'elements/track.cpp',
   'elements/transfer.cpp',
+  'elements/zones.cpp',
   'infer/async_element.cpp',
   'infer/inference_element.cpp',
   'infer/inference_properties.cpp',
@@ -60,19 +65,28 @@ gst_sources = model_info_source + files(
   'overlay/scene.cpp',
   'overlay/text_masks.cpp',
   'overlay/trails.cpp',
+  'publish/broker.cpp',
   'publish/frame_json.cpp',
+  'publish/json_writer.cpp',
   'publish/line_file.cpp',
+  'publish/outbox.cpp',
+  'source/camera_connection.cpp',
   'support/element.cpp',
   'support/engine_context.cpp',
   'support/in_place_element.cpp',
+  'support/metadata_element.cpp',
   'support/va_display.cpp',
   'video/mapped_frame.cpp',
   'video/video_format.cpp',
+  'zones/zone_counter.cpp',
+  'zones/zone_file.cpp',
 )
 
 gst_optional_parts = {
   'ANALYTICS': [gst_analytics_dep.found(), ['meta/analytics_read.cpp', 'meta/analytics_write.cpp']],
   'CUDA': [get_option('cuda'), 'memory/cuda_rung.cpp'],
+  'KAFKA': [kafka_dep.found(), 'publish/kafka.cpp'],
+  'MQTT': [mqtt_dep.found(), 'publish/mqtt.cpp'],
   'VA': [va_interop_dep.found(), 'memory/va_rung.cpp'],
 }
 gst_features = []
@@ -94,6 +108,8 @@ gst_library = library('clnn-gst', gst_sources,
     gst_analytics_dep,
     gst_dep,
     json_dep,
+    kafka_dep,
+    mqtt_dep,
     opencl_dep,
     pangocairo_dep,
     va_interop_dep,

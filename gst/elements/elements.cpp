@@ -5,7 +5,8 @@ namespace clnn::gst {
 gboolean register_elements(GstPlugin* plugin) {
   return register_detect(plugin) && register_classify(plugin) && register_segment(plugin) &&
          register_infer(plugin) && register_overlay(plugin) && register_publish(plugin) &&
-         register_transfers(plugin);
+         register_source(plugin) && register_track(plugin) && register_transfers(plugin) &&
+         register_zones(plugin);
 }
 
 }  // namespace clnn::gst

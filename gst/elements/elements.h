@@ -13,6 +13,9 @@ bool register_infer(GstPlugin* plugin);
 bool register_segment(GstPlugin* plugin);
 bool register_overlay(GstPlugin* plugin);
 bool register_publish(GstPlugin* plugin);
+bool register_source(GstPlugin* plugin);
+bool register_track(GstPlugin* plugin);
 bool register_transfers(GstPlugin* plugin);
+bool register_zones(GstPlugin* plugin);
 
 }  // namespace clnn::gst

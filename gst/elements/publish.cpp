@@ -1,79 +1,262 @@
+#include <unistd.h>
+
+#include <atomic>
 #include <optional>
 
 #include "engine/base/error.h"
+#include "engine/base/files.h"
 #include "gst/elements/elements.h"
+#include "gst/meta/frame_results.h"
+#include "gst/meta/objects.h"
+#include "gst/publish/broker.h"
 #include "gst/publish/frame_json.h"
 #include "gst/publish/line_file.h"
-#include "gst/support/in_place_element.h"
-#include "gst/support/property.h"
+#include "gst/support/metadata_element.h"
+#include "gst/support/secret_property.h"
 
 namespace clnn::gst {
 namespace {
 
-class Publish : public InPlaceElement {
+// What a camera's own clock said, if rtspsrc has been asked to pass that on.
+std::optional<uint64_t> sender_time_ns(GstBuffer* buffer) {
+  constexpr uint64_t kNtpEpochToUnixEpoch = 2'208'988'800 * GST_SECOND;
+  gpointer state = nullptr;
+  while (GstMeta* meta = gst_buffer_iterate_meta_filtered(buffer, &state,
+                                                          GST_REFERENCE_TIMESTAMP_META_API_TYPE)) {
+    const auto* stamp = reinterpret_cast<GstReferenceTimestampMeta*>(meta);
+    if (gst_structure_has_name(gst_caps_get_structure(stamp->reference, 0), "timestamp/x-ntp") &&
+        stamp->timestamp >= kNtpEpochToUnixEpoch) {
+      return stamp->timestamp - kNtpEpochToUnixEpoch;
+    }
+  }
+  return {};
+}
+
+std::string first_line(const std::string& path) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::string text = with_context("password-file " + path, [&] { return read_file(path); });
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  return text.substr(0, text.find_first_of("\r\n"));
+}
+
+class Publish : public MetadataElement {
  public:
-  explicit Publish(GstElement* element) : InPlaceElement(element, Access::read) {}
+  explicit Publish(GstElement* element) : MetadataElement(element, Access::read) {}
 
   static ElementClass describe() {
-    // It reads only metadata, so frames may stay wherever they are.
-    const auto any_video = adopt(gst_caps_from_string("video/x-raw(ANY)"));
     return {
         .name = "clpublish",
         .type_name = "GstClPublish",
         .title = "Result publisher",
         .classification = "Filter/Analyzer/Video",
-        .description = "Writes each frame's results as a line of JSON",
-        .sink_caps = any_video,
-        .source_caps = any_video,
+        .description = "Sends each frame's results as JSON to a file, MQTT or Kafka",
+        .sink_caps = any_video(),
+        .source_caps = any_video(),
         .properties = {
             property(&Publish::method_, {"method", "Where results go"}, "GstClnnPublishMethod",
-                     {{Method::file, "file", "JSON Lines to file-path"}}),
+                     {{Method::file, "file", "JSON Lines to file-path"},
+                      {Method::mqtt, "mqtt", "An MQTT broker"},
+                      {Method::kafka, "kafka", "A Kafka cluster"}}),
             property(&Publish::file_path_, {"file-path", "The file; standard output if not set"}),
             property(&Publish::source_, {"source", "Text for the \"source\" field of every line"}),
             property(&Publish::tags_, {"tags", "JSON for the \"tags\" field of every line"}),
+            property(&Publish::frames_, {"frames", "Which frames get a message", true},
+                     "GstClnnPublishFrames",
+                     {{Frames::all, "all", "Every frame"},
+                      {Frames::results, "results", "Those in which something was found"},
+                      {Frames::events, "events", "Those on which a count of clzones changed"}}),
+            property(&Publish::add_tensor_data_,
+                     {"add-tensor-data", "Add raw tensors, masks and embeddings"}, false),
+            property(&Publish::add_system_timestamp_,
+                     {"add-system-timestamp", "Add the wall-clock time", true}, true),
+            address_property(&Publish::address_, {"address", "The broker, as host:port"}),
+            property(&Publish::topic_, {"topic", "The topic at the broker"}),
+            secret_property(&Publish::username_, {"username", "The user at the broker"}),
+            secret_property(&Publish::password_, {"password", "That user's password"}),
+            property(&Publish::password_file_,
+                     {"password-file", "A file whose first line is the password"}),
+            property(&Publish::tls_, {"tls", "Use TLS; any of the tls- files turns it on too"},
+                     false),
+            property(&Publish::ca_file_,
+                     {"tls-ca-file", "PEM certificates to trust, in place of the system's"}),
+            property(&Publish::certificate_file_,
+                     {"tls-certificate-file", "This client's PEM certificate"}),
+            property(&Publish::key_file_, {"tls-key-file", "That certificate's PEM key"}),
+            secret_property(&Publish::key_password_, {"tls-key-password", "That key's password"}),
+            property(&Publish::client_id_, {"mqtt-client-id", "Random if not set"}),
+            property(&Publish::kafka_config_,
+                     {"kafka-config", "A JSON file with settings for librdkafka"}),
+            property(&Publish::buffer_limit_,
+                     {"buffer-limit", "Bytes of messages that may wait for the broker"},
+                     {1024, 1U << 30, 16U << 20}),
+            property(&Publish::max_reconnect_interval_,
+                     {"max-reconnect-interval", "The longest wait between attempts, in seconds"},
+                     {1, 300, 5}),
+            property(
+                &Publish::drain_timeout_,
+                {"drain-timeout", "Seconds that the end of the stream waits for a silent broker"},
+                {0, 86400, 10}),
+            property(&Publish::stats, {"stats", "Messages sent, waiting and dropped"}),
         }};
   }
 
+  static void install_methods(gpointer element_class) {
+    MetadataElement::install_methods(element_class);
+    // stop() is called only when the streaming thread has returned, and that may be draining.
+    GST_ELEMENT_CLASS(element_class)->change_state = [](GstElement* element,
+                                                        GstStateChange change) {
+      if (change == GST_STATE_CHANGE_PAUSED_TO_READY) {
+        of<Publish>(element).observe(GST_EVENT_FLUSH_START);
+      }
+      return GST_ELEMENT_CLASS(g_type_class_peek(base_type()))->change_state(element, change);
+    };
+  }
+
  private:
-  enum class Method { file };
+  enum class Method { file, mqtt, kafka };
+  enum class Frames { all, results, events };
 
   void start() override {
-    json_ = FrameJson(setting(source_), setting(tags_));
-    file_.emplace(setting(file_path_));
+    json_ = FrameJson(setting(source_), setting(tags_), setting(add_tensor_data_));
     next_frame_ = 0;
+    lines_written_ = 0;
+    last_counts_.clear();
+    change_setting(outbox_, {});
+    if (setting(method_) != Method::file) return connect();
+    require(setting(address_).empty(), "address is set, so set method to mqtt or kafka too");
+    file_.emplace(setting(file_path_));
   }
 
-  void stop() override { file_.reset(); }
-
-  void set_caps(const GstCaps* caps) override {
-    require(
-        gst_structure_get(gst_caps_get_structure(caps, 0), "width", G_TYPE_INT, &resolution_.width,
-                          "height", G_TYPE_INT, &resolution_.height, nullptr),
-        "The video's caps lack a width or a height");
+  void connect() {
+    const BrokerOptions options = broker_options();
+    const bool mqtt = setting(method_) == Method::mqtt;
+    BrokerSession session = mqtt ? mqtt_session(options) : kafka_session(options);
+    change_setting(outbox_,
+                   std::make_shared<Outbox>(
+                       fmt::format("the {} broker {}", mqtt ? "MQTT" : "Kafka", options.address),
+                       setting(buffer_limit_),
+                       [this](GstMessageType type, const std::string& text) { post(type, text); }));
+    link_.emplace(std::move(session), outbox_, options.max_reconnect_interval);
   }
 
-  void process(GstBuffer* buffer) override {
-    file_->write(json_.format({.number = next_frame_++,
-                               .timestamp_ns = stream_time(GST_BUFFER_PTS(buffer)),
-                               .resolution = resolution_,
-                               .objects = read_objects(buffer, resolution_)}));
+  BrokerOptions broker_options() const {
+    BrokerOptions options{
+        .address = setting(address_),
+        .topic = setting(topic_),
+        .client_id = setting(client_id_),
+        .key = setting(source_),
+        .kafka_config = setting(kafka_config_),
+        .username = setting(username_),
+        .password = setting(password_),
+        .tls = setting(tls_),
+        .ca_file = setting(ca_file_),
+        .certificate_file = setting(certificate_file_),
+        .key_file = setting(key_file_),
+        .key_password = setting(key_password_),
+        .max_reconnect_interval = std::chrono::seconds(setting(max_reconnect_interval_))};
+    require(!options.address.empty() && !options.topic.empty(),
+            "A broker needs the properties address and topic");
+    require(options.address == without_credentials(options.address),
+            "address must hold no credentials. Set username and password-file.");
+    if (options.key.empty()) options.key = OwnedString(gst_element_get_name(element())).get();
+    if (const std::string path = setting(password_file_); !path.empty()) {
+      options.password = first_line(path);
+    }
+    require(options.password.empty() || !options.username.empty(), "A password needs a username");
+    require(options.certificate_file.empty() == options.key_file.empty(),
+            "tls-certificate-file and tls-key-file go together");
+    for (const std::string& path : {options.ca_file, options.certificate_file, options.key_file}) {
+      if (path.empty()) continue;
+      if (access(path.c_str(), R_OK) != 0) fail("Cannot read {}: {}", path, g_strerror(errno));
+      options.tls = true;
+    }
+    return options;
   }
 
-  std::optional<uint64_t> stream_time(GstClockTime pts) const {
-    if (segment().format != GST_FORMAT_TIME) return {};
-    const GstClockTime time = gst_segment_to_stream_time(&segment(), GST_FORMAT_TIME, pts);
-    return GST_CLOCK_TIME_IS_VALID(time) ? std::optional(time) : std::nullopt;
+  void stop() override {
+    file_.reset();
+    link_.reset();
+  }
+
+  void observe(GstEventType event) override {
+    const auto outbox = setting(outbox_);
+    if (!outbox) return;
+    if (event == GST_EVENT_EOS) outbox->drain(std::chrono::seconds(setting(drain_timeout_)));
+    if (event == GST_EVENT_FLUSH_START) outbox->allow_waiting(false);
+    if (event == GST_EVENT_FLUSH_STOP) outbox->allow_waiting(true);
+  }
+
+  void process(GstBuffer* buffer, const FrameTime& time) override {
+    PublishedFrame frame{.number = next_frame_++,
+                         .timestamp_ns = time.stream_ns,
+                         .sender_time_ns = sender_time_ns(buffer),
+                         .resolution = picture(),
+                         .objects = read_objects(buffer, picture()),
+                         .results = read_frame_results(buffer, picture())};
+    if (!is_wanted(frame)) return;
+    if (setting(add_system_timestamp_)) frame.system_time_us = g_get_real_time();
+    if (!file_) return outbox_->push(json_.format(frame));
+    file_->write(json_.format(frame));
+    ++lines_written_;
+  }
+
+  bool is_wanted(const PublishedFrame& frame) {
+    const Frames wanted = setting(frames_);
+    if (wanted == Frames::all) return true;
+    if (wanted == Frames::results) {
+      const Findings& found = frame.results.findings;
+      return !frame.objects.empty() || !found.attributes.empty() || !found.segmentations.empty() ||
+             !found.tensors.empty();
+    }
+    require(!frame.results.zones.empty(), "frames=events needs zones or tripwires from clzones");
+    std::vector<uint64_t> counts;
+    for (const ZoneState& zone : frame.results.zones) {
+      counts.insert(counts.end(), {zone.inside, zone.entered, zone.forward, zone.backward});
+    }
+    return std::exchange(last_counts_, counts) != counts;
+  }
+
+  OwnedStructure stats() const {
+    const auto outbox = setting(outbox_);
+    const Outbox::Counts counts = outbox ? outbox->counts() : Outbox::Counts{lines_written_};
+    return OwnedStructure(gst_structure_new("stats",                                   //
+                                            "sent", G_TYPE_UINT64, counts.sent,        //
+                                            "dropped", G_TYPE_UINT64, counts.dropped,  //
+                                            "waiting", G_TYPE_UINT64, counts.waiting,  //
+                                            "waiting-bytes", G_TYPE_UINT64, counts.waiting_bytes,
+                                            nullptr));
   }
 
   Method method_{};
+  Frames frames_{};
   std::string file_path_;
   std::string source_;
   std::string tags_;
+  bool add_tensor_data_ = false;
+  bool add_system_timestamp_ = false;
+  std::string address_;
+  std::string topic_;
+  std::string username_;
+  std::string password_;
+  std::string password_file_;
+  bool tls_ = false;
+  std::string ca_file_;
+  std::string certificate_file_;
+  std::string key_file_;
+  std::string key_password_;
+  std::string client_id_;
+  std::string kafka_config_;
+  unsigned buffer_limit_ = 0;
+  unsigned max_reconnect_interval_ = 0;
+  unsigned drain_timeout_ = 0;
 
   FrameJson json_;
-  std::optional<LineFile> file_;
-  Size resolution_;
   uint64_t next_frame_ = 0;
+  std::vector<uint64_t> last_counts_;
+  std::optional<LineFile> file_;
+  std::atomic<uint64_t> lines_written_ = 0;
+  std::shared_ptr<Outbox> outbox_;  // Other threads take it with setting(). It outlasts a stop.
+  std::optional<BrokerLink> link_;
 };
 
 }  // namespace

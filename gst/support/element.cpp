@@ -46,9 +46,11 @@ void init_class(gpointer type_class, gpointer /*data*/) {
   gst_element_class_set_static_metadata(element_class, description.title,
                                         description.classification, description.description,
                                         "The gst-clnn authors");
-  gst_element_class_add_pad_template(
-      element_class,
-      gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, description.sink_caps.get()));
+  if (description.sink_caps) {
+    gst_element_class_add_pad_template(
+        element_class,
+        gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, description.sink_caps.get()));
+  }
   gst_element_class_add_pad_template(
       element_class,
       gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, description.source_caps.get()));

@@ -20,8 +20,10 @@ dependencies:
   - libegl-devel=1.7
   - libgles-devel=1.7
   - libprotobuf=7.35
+  - librdkafka=2.14
   - libva=2.24
   - meson=1.12
+  - mosquitto=2.0
   - ninja=1.13
   - nlohmann_json=3.12
   - ocl-icd=2.3

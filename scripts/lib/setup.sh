@@ -57,6 +57,14 @@ use_python_environment() {
   touch "$folder/complete"
 }
 
+# install_conda_environment NAME FOLDER: installs scripts/conda/NAME.yml, unless the folder has it.
+install_conda_environment() {
+  [[ ! -s $2/conda-meta/history ]] || return 0
+  has micromamba || die "micromamba is needed to install conda-forge's packages"
+  say "Installing scripts/conda/$1.yml into $2"
+  micromamba create --yes --quiet --prefix "$2" --file "$root/scripts/conda/$1.yml" >&2
+}
+
 # meson_build FOLDER [MESON_OPTION...]: configures and compiles. A new folder leaves out the tests
 # unless an option asks for them; an old one keeps its options.
 meson_build() {

@@ -15,6 +15,7 @@ gst_rig_dep = declare_dependency(
     'rig/pictures.cpp',
     'rig/reference.cpp',
     'rig/route_check.cpp',
+    'rig/servers.cpp',
     dependencies: gst_test_deps,
     override_options: 'optimization=0',
   ),
@@ -32,16 +33,23 @@ gst_tests = {
       'detect_test.cpp',
       'objects_test.cpp',
       'overlay_test.cpp',
-      'publish_test.cpp',
       'video_format_test.cpp',
     ],
     [],
   ],
   'gst_inference': [['region_test.cpp', 'side_file_test.cpp', 'streams_test.cpp'], []],
+  'gst_cameras': ['camera_test.cpp', []],
+  'gst_events': [['publish_test.cpp', 'track_test.cpp', 'zones_test.cpp'], []],
   'gst_reference': ['reference_test.cpp', []],
 }
 if gst_analytics_dep.found()
   gst_tests += {'gst_analytics': ['analytics_test.cpp', []]}
+endif
+if mqtt_dep.found()
+  gst_tests += {'gst_mqtt': ['mqtt_test.cpp', mqtt_dep]}
+endif
+if kafka_dep.found()
+  gst_tests += {'gst_kafka': ['kafka_test.cpp', kafka_dep]}
 endif
 if rig_dep.found()
   # The plugin finds GStreamer's CUDA library by this name among those that are loaded.

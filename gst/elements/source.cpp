@@ -1,0 +1,279 @@
+#include <condition_variable>
+#include <optional>
+#include <thread>
+
+#include "engine/base/error.h"
+#include "gst/elements/elements.h"
+#include "gst/source/camera_connection.h"
+#include "gst/support/back_off.h"
+#include "gst/support/secret_property.h"
+
+namespace clnn::gst {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// The longest that a silent camera keeps the pipeline's other branches from starting.
+constexpr std::chrono::seconds kPrerollPatience{2};
+
+// A thread of its own opens and closes the connections, so no state change waits for a camera.
+class Source : public Element {
+ public:
+  explicit Source(GstElement* element)
+      : Element(element),
+        output_(gst_pad_new_from_template(gst_element_get_pad_template(element, "src"), "src")) {
+    gst_pad_set_query_function(output_,
+                               [](GstPad* /*pad*/, GstObject* parent, GstQuery* query) -> gboolean {
+                                 return of<Source>(parent).answer(query);
+                               });
+    gst_pad_set_event_function(output_,
+                               [](GstPad* /*pad*/, GstObject* parent, GstEvent* event) -> gboolean {
+                                 return of<Source>(parent).pass_upstream(adopt(event));
+                               });
+    gst_element_add_pad(element, output_);
+    GST_OBJECT_FLAG_SET(element, GST_ELEMENT_FLAG_SOURCE);
+  }
+
+  static ElementClass describe() {
+    return {
+        .name = "clsource",
+        .type_name = "GstClSource",
+        .title = "Camera that reconnects",
+        .classification = "Source/Video",
+        .description = "Decodes a camera, and reconnects when it fails",
+        .source_caps = adopt(gst_caps_from_string("video/x-raw(ANY)")),
+        .properties = {
+            address_property(&Source::uri_, {"uri", "The camera, such as rtsp://host/stream"}),
+            property(&Source::latency_ms_,
+                     {"latency", "Milliseconds that RTSP waits for late packets"},
+                     {0, 60'000, 200}),
+            property(&Source::timeout_,
+                     {"timeout", "Seconds without a frame after which it reconnects"},
+                     {1, 3600, 15}),
+            property(&Source::max_reconnect_interval_,
+                     {"max-reconnect-interval", "The longest wait between attempts, in seconds"},
+                     {1, 300, 5}),
+            property(&Source::stats, {"stats", "Frames, and connections that gave any"}),
+        }};
+  }
+
+  static GType base_type() { return GST_TYPE_ELEMENT; }
+
+  static void install_methods(gpointer element_class) {
+    GstElementClass* methods = GST_ELEMENT_CLASS(element_class);
+    methods->change_state = [](GstElement* element, GstStateChange change) {
+      return of<Source>(element).change_state(change);
+    };
+    methods->send_event = [](GstElement* element, GstEvent* event) -> gboolean {
+      const auto owned = adopt(event);
+      if (GST_EVENT_TYPE(event) != GST_EVENT_EOS) return FALSE;
+      auto& self = of<Source>(element);
+      self.update([&] { self.state_.ending = true; });
+      return TRUE;
+    };
+  }
+
+ private:
+  struct State {
+    bool playing = false;
+    bool ending = false;
+    bool stopping = false;
+    uint64_t frames = 0;
+    uint64_t connections = 0;
+    bool away = false;       // That has been reported.
+    bool prerolled = false;  // The sinks have had a frame or a gap since the last pause.
+
+    // Of the current connection.
+    std::optional<std::string> failure;
+    std::optional<Clock::time_point> quiet_since;  // Empty while the pipeline holds a frame up.
+    bool gave_frames = false;
+  };
+
+  template <typename Change>
+  void update(Change change) {
+    const std::lock_guard lock(mutex_);
+    change();
+    changed_.notify_all();
+  }
+
+  GstStateChangeReturn change_state(GstStateChange change) {
+    if (change == GST_STATE_CHANGE_READY_TO_PAUSED && !attempt([&] { start(); })) {
+      return GST_STATE_CHANGE_FAILURE;
+    }
+    update([&] {
+      state_.playing = GST_STATE_TRANSITION_NEXT(change) == GST_STATE_PLAYING;
+      if (change == GST_STATE_CHANGE_PAUSED_TO_PLAYING) state_.prerolled = false;
+    });
+    if (change == GST_STATE_CHANGE_PAUSED_TO_READY) {
+      update([&] { state_.stopping = true; });
+      if (thread_.joinable()) thread_.join();
+    }
+    const auto result =
+        GST_ELEMENT_CLASS(g_type_class_peek(base_type()))->change_state(element(), change);
+    const bool paused = GST_STATE_TRANSITION_NEXT(change) == GST_STATE_PAUSED;
+    return paused && result == GST_STATE_CHANGE_SUCCESS ? GST_STATE_CHANGE_NO_PREROLL : result;
+  }
+
+  void start() {
+    options_ = {setting(uri_), setting(latency_ms_)};
+    const char* uri = options_.uri.c_str();
+    require(gst_uri_is_valid(uri), "uri must be like rtsp://host/stream or v4l2:///dev/video0");
+    require(!gst_uri_has_protocol(uri, "file"), "clsource is for cameras. Use uridecodebin.");
+    const OwnedString scheme(gst_uri_get_protocol(uri));
+    require(gst_uri_protocol_is_supported(GST_URI_SRC, scheme.get()),
+            "No installed GStreamer plugin reads {}://", scheme.get());
+    update([&] { state_ = {}; });
+    thread_ = std::thread([this] { attempt([&] { keep_connected(); }); });
+  }
+
+  bool is_wanted() const { return state_.playing && !state_.ending && !state_.stopping; }
+
+  void keep_connected() {
+    BackOff back_off{std::chrono::seconds(setting(max_reconnect_interval_))};
+    while (true) {
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, [&] { return state_.playing || state_.ending || state_.stopping; });
+      if (state_.stopping) return;
+      if (state_.ending) break;
+      state_.failure.reset();
+      state_.quiet_since = Clock::now();
+      state_.gave_frames = false;
+      lock.unlock();
+      play_once();
+      lock.lock();
+      if (state_.gave_frames) back_off.reset();
+      changed_.wait_for(lock, back_off.next(), [&] { return !is_wanted(); });
+    }
+    push_event(gst_event_new_eos());
+  }
+
+  void play_once() {
+    const auto note_end = [this](const std::string& cause) {
+      update([&] { state_.failure = state_.failure.value_or(cause); });
+    };
+    const CameraConnection connection(
+        element(), output_, options_,
+        {[this](Ref<GstBuffer> frame) { return push(std::move(frame)); }, note_end});
+    change_setting(input_, connection.input());
+    wait_for_failure(Clock::now() + kPrerollPatience);
+    preroll();
+    if (const auto cause = wait_for_failure(Clock::time_point::max())) {
+      GST_INFO_OBJECT(element(), "The camera failed: %s", cause->c_str());
+      bool reported = false;
+      update([&] { reported = std::exchange(state_.away, true); });
+      if (!reported) {
+        post(GST_MESSAGE_WARNING, fmt::format("No video from {}, so it is tried again: {}",
+                                              without_credentials(options_.uri), *cause));
+      }
+    }
+    change_setting(input_, {});
+  }
+
+  // A pipeline lets none of its sinks play until each has had something.
+  void preroll() {
+    bool needed = false;
+    update([&] { needed = is_wanted() && !std::exchange(state_.prerolled, true); });
+    if (needed) push_event(gst_event_new_gap(0, GST_CLOCK_TIME_NONE));
+  }
+
+  // Nothing if the connection is no longer wanted, or still lives at `limit`.
+  std::optional<std::string> wait_for_failure(Clock::time_point limit) {
+    const std::chrono::seconds timeout(setting(timeout_));
+    std::unique_lock lock(mutex_);
+    while (is_wanted() && !state_.failure && Clock::now() < limit) {
+      const auto deadline = state_.quiet_since.value_or(Clock::now()) + timeout;
+      if (Clock::now() >= deadline) {
+        state_.failure = fmt::format("no frame came for {} s", timeout.count());
+      } else {
+        changed_.wait_until(lock, std::min(deadline, limit));
+      }
+    }
+    return is_wanted() ? state_.failure : std::nullopt;
+  }
+
+  GstFlowReturn push(Ref<GstBuffer> frame) {
+    std::unique_lock lock(mutex_);
+    state_.quiet_since.reset();
+    ++state_.frames;
+    state_.prerolled = true;
+    const bool first = !std::exchange(state_.gave_frames, true);
+    const bool back = first && !state_.failure && std::exchange(state_.away, false);
+    if (first) ++state_.connections;
+    lock.unlock();
+    if (back)
+      post(GST_MESSAGE_INFO, "Video from " + without_credentials(options_.uri) + " is back");
+    if (first) gst_element_post_message(element(), gst_message_new_latency(GST_OBJECT(element())));
+
+    const GstFlowReturn flow = gst_pad_push(output_, frame.release());
+    lock.lock();
+    state_.quiet_since = Clock::now();
+    if (flow == GST_FLOW_OK || flow == GST_FLOW_FLUSHING) return flow;
+    // The pipeline wants no more, which no new connection would change.
+    const bool was_ending = std::exchange(state_.ending, true);
+    changed_.notify_all();
+    lock.unlock();
+    if (flow != GST_FLOW_EOS && !was_ending) GST_ELEMENT_FLOW_ERROR(element(), flow);
+    return flow;
+  }
+
+  void push_event(GstEvent* event) {
+    // A camera that never answered has not begun its stream.
+    if (!adopt(gst_pad_get_sticky_event(output_, GST_EVENT_STREAM_START, 0))) {
+      const OwnedString id(g_uuid_string_random());
+      gst_pad_push_event(output_, gst_event_new_stream_start(id.get()));
+    }
+    gst_pad_push_event(output_, event);
+  }
+
+  bool answer(GstQuery* query) {
+    const auto input = setting(input_);
+    if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) {
+      GstClockTime least = 0;
+      if (input && gst_pad_peer_query(input.get(), query)) {
+        gst_query_parse_latency(query, nullptr, &least, nullptr);
+      }
+      gst_query_set_latency(query, TRUE, least, GST_CLOCK_TIME_NONE);
+      return true;
+    }
+    if (GST_QUERY_TYPE(query) == GST_QUERY_CONTEXT) {
+      return input && gst_pad_peer_query(input.get(), query);
+    }
+    return gst_pad_query_default(output_, GST_OBJECT(element()), query);
+  }
+
+  bool pass_upstream(Ref<GstEvent> event) const {
+    const GstEventType type = GST_EVENT_TYPE(event.get());
+    if (type == GST_EVENT_SEEK) return false;
+    // The times in a QoS event are the pipeline's, not the decoder's.
+    const auto input = setting(input_);
+    if (input && type != GST_EVENT_QOS) gst_pad_push_event(input.get(), event.release());
+    return true;
+  }
+
+  OwnedStructure stats() const {
+    const std::lock_guard lock(mutex_);
+    return OwnedStructure(gst_structure_new("stats", "frames", G_TYPE_UINT64, state_.frames,
+                                            "connections", G_TYPE_UINT64, state_.connections,
+                                            nullptr));
+  }
+
+  std::string uri_;
+  unsigned latency_ms_ = 0;
+  unsigned timeout_ = 0;
+  unsigned max_reconnect_interval_ = 0;
+
+  GstPad* output_;
+  CameraConnection::Options options_;
+  Ref<GstPad> input_;  // The current connection's. Other threads take it with setting().
+  std::thread thread_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  State state_;
+};
+
+}  // namespace
+
+bool register_source(GstPlugin* plugin) { return register_element<Source>(plugin); }
+
+}  // namespace clnn::gst

@@ -1,0 +1,141 @@
+#include "engine/base/error.h"
+#include "gst/elements/elements.h"
+#include "gst/infer/labels.h"
+#include "gst/meta/frame_results.h"
+#include "gst/meta/objects.h"
+#include "gst/meta/remap.h"
+#include "gst/support/metadata_element.h"
+#include "gst/support/property.h"
+#include "gst/zones/zone_counter.h"
+
+namespace clnn::gst {
+namespace {
+
+using Kind = ZoneState::Kind;
+
+// After so many frames with objects and no id, there is no tracker upstream.
+constexpr unsigned kFramesWithoutTracks = 100;
+
+class Zones : public MetadataElement {
+ public:
+  explicit Zones(GstElement* element) : MetadataElement(element, Access::write) {}
+
+  static ElementClass describe() {
+    return {
+        .name = "clzones",
+        .type_name = "GstClZones",
+        .title = "Zones and tripwires",
+        .classification = "Filter/Analyzer/Video",
+        .description = "Counts objects in zones and over lines, and measures how long they stay",
+        .sink_caps = any_video(),
+        .source_caps = any_video(),
+        .properties = {
+            property(&Zones::config_, {"config", "A JSON file with zones and tripwires"}),
+            property(&Zones::zones_, {"zones", "More zones, as a JSON array"}),
+            property(&Zones::tripwires_, {"tripwires", "More tripwires, as a JSON array"}),
+            property(&Zones::point_, {"evaluation-point", "The point of a box that counts"},
+                     "GstClnnEvaluationPoint",
+                     {{EvaluationPoint::center, "center", "Its centre"},
+                      {EvaluationPoint::bottom_center, "bottom-center",
+                       "The middle of its lower edge"}}),
+            property(
+                &Zones::object_class_,
+                {"object-class", "The labels that count, with commas between; all if not set"}),
+            property(&Zones::hysteresis_,
+                     {"hysteresis",
+                      "How far from a line an object must get to count again, in sizes of its box"},
+                     {0, 10, ZoneCounter::Options().hysteresis}),
+            property(&Zones::draw_zones_, {"draw-zones", "Let cloverlay draw the zones", true},
+                     true),
+            property(&Zones::draw_tripwires_,
+                     {"draw-tripwires", "Let cloverlay draw the tripwires", true}, true),
+        }};
+  }
+
+ private:
+  void start() override {
+    ZoneList list;
+    if (const auto path = setting(config_); !path.empty()) list.add_file(path);
+    if (const auto json = setting(zones_); !json.empty()) list.add_inline(Kind::zone, json);
+    if (const auto json = setting(tripwires_); !json.empty()) list.add_inline(Kind::tripwire, json);
+    if (list.zones.empty()) {
+      post(GST_MESSAGE_WARNING, "There is nothing to count. Set config, zones or tripwires.");
+    }
+    for (const std::string& key : list.unknown_keys) {
+      post(GST_MESSAGE_WARNING, fmt::format(R"(The key "{}" is unknown, and is ignored)", key));
+    }
+    for (Zone& zone : list.zones) {
+      if (zone.labels.empty()) zone.labels = split_list(setting(object_class_));
+    }
+    counter_ = ZoneCounter(std::move(list.zones), {setting(point_), setting(hysteresis_)});
+    untracked_frames_ = 0;
+  }
+
+  void cut() override { counter_.forget_tracks(); }
+
+  void resize(Size /*before*/) override {
+    cut();  // The same place has other coordinates now.
+    for (const Zone& zone : counter_.zones()) warn_if_misplaced(zone.state);
+  }
+
+  void warn_if_misplaced(const ZoneState& zone) const {
+    const Box box = intersection(box_around(zone.points), box_of(picture()));
+    if (box.left <= box.right && box.top <= box.bottom && std::max(box.right, box.bottom) > 1) {
+      return;
+    }
+    post(GST_MESSAGE_WARNING,
+         fmt::format(R"(The {} "{}" is not in the picture. Give its points in pixels of {}x{}.)",
+                     name_of(zone.kind), zone.id, picture().width, picture().height));
+  }
+
+  void process(GstBuffer* buffer, const FrameTime& time) override {
+    FrameResults results = read_frame_results(buffer, picture());
+    std::vector<Object> objects = read_objects(buffer, picture());
+    counter_.update(
+        {.seconds = time.steady_seconds,
+         .stream_seconds = time.stream_ns ? static_cast<double>(*time.stream_ns) / GST_SECOND
+                                          : time.steady_seconds,
+         .skipped = results.skipped},
+        objects);
+    if (!objects.empty()) warn_if_untracked();
+
+    std::erase_if(objects,
+                  [](const Object& each) { return each.zones.empty() && each.crossings.empty(); });
+    update_objects(buffer, picture(), objects);
+    const bool draw_zones = setting(draw_zones_);
+    const bool draw_tripwires = setting(draw_tripwires_);
+    for (const Zone& zone : counter_.zones()) {
+      results.zones.push_back(zone.state);
+      results.zones.back().drawn = zone.state.kind == Kind::zone ? draw_zones : draw_tripwires;
+    }
+    write_frame_results(buffer, picture(), results);
+  }
+
+  void warn_if_untracked() {
+    if (counter_.has_seen_tracks() || ++untracked_frames_ != kFramesWithoutTracks) return;
+    if (std::ranges::any_of(counter_.zones(), [](const Zone& zone) {
+          return zone.state.kind == Kind::tripwire || zone.track_dwell_time;
+        })) {
+      post(GST_MESSAGE_WARNING,
+           "Tripwires and dwell times need objects with ids. Put cltrack before clzones.");
+    }
+  }
+
+  std::string config_;
+  std::string zones_;
+  std::string tripwires_;
+  EvaluationPoint point_{};
+  std::string object_class_;
+  float hysteresis_ = 0;
+  bool draw_zones_ = false;
+  bool draw_tripwires_ = false;
+
+  ZoneCounter counter_;
+  uint64_t untracked_frames_ = 0;
+};
+
+}  // namespace
+
+bool register_zones(GstPlugin* plugin) { return register_element<Zones>(plugin); }
+
+}  // namespace clnn::gst

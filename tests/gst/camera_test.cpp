@@ -1,0 +1,150 @@
+#include <gmock/gmock.h>
+
+#include "tests/gst/rig/harness.h"
+#include "tests/gst/rig/servers.h"
+
+namespace clnn::gst::test {
+namespace {
+
+using testing::AllOf;
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+class Cameras : public testing::Test {
+ protected:
+  void SetUp() override { PROGRAM_OR_SKIP("mediamtx"); }
+
+  void play(const std::string& description) {
+    pipeline.emplace(description);
+    gst_element_set_state(pipeline->get(), GST_STATE_PLAYING);
+  }
+
+  uint64_t count(const char* element, const char* name) const {
+    return statistic(pipeline->element(element).get(), name);
+  }
+
+  bool gets_frames(const char* publisher) const {
+    const uint64_t before = count(publisher, "sent");
+    return eventually([&] { return count(publisher, "sent") > before + 10; });
+  }
+
+  bool warns() {
+    const auto bus = adopt(gst_element_get_bus(pipeline->get()));
+    const auto warning =
+        adopt(gst_bus_timed_pop_filtered(bus.get(), 60 * GST_SECOND, GST_MESSAGE_WARNING));
+    if (warning) pipeline->messages.add(warning.get());
+    return !!warning;
+  }
+
+  // As gst-launch-1.0 -e does.
+  void end() {
+    gst_element_send_event(pipeline->get(), gst_event_new_eos());
+    pipeline->run();
+  }
+
+  static std::string branch(const std::string& uri, const std::string& name) {
+    return fmt::format(
+        "clsource uri={0} name={1}_source max-reconnect-interval=1"
+        " ! clpublish name={1} file-path=/dev/null ! fakesink ",
+        uri, name);
+  }
+
+  std::optional<Pipeline> pipeline;
+};
+
+TEST_F(Cameras, OneThatIsLateOrKilledComesBackAndHoldsNoOtherUp) {
+  Camera steady;
+  Camera failing;
+  steady.start();
+  play(branch(steady.uri(), "steady") + "sync=true " + branch(failing.uri(), "failing") +
+       "name=sink sync=true");
+  ASSERT_TRUE(gets_frames("steady"));
+  for (int life = 0; life < 2; ++life) {
+    failing.start();
+    ASSERT_TRUE(gets_frames("failing"));
+    failing.stop();
+    ASSERT_TRUE(gets_frames("steady"));
+  }
+  EXPECT_EQ(count("steady_source", "connections"), 1U);
+  EXPECT_EQ(count("failing_source", "connections"), 2U);
+  end();
+  EXPECT_THAT(pipeline->messages.errors, IsEmpty());
+  EXPECT_THAT(pipeline->messages.warnings, testing::Contains(HasSubstr(failing.address())));
+  EXPECT_THAT(pipeline->messages.warnings, Each(Not(HasSubstr("s3cret"))));
+  EXPECT_THAT(pipeline->messages.infos, testing::Contains(HasSubstr("is back")));
+  EXPECT_EQ(pipeline->frames.back().size, (Size{160, 120}));
+}
+
+TEST_F(Cameras, OneThatFallsSilentIsGivenUpAndItsTimeGoesOn) {
+  Camera camera;
+  camera.start();
+  const std::string path = camera.folder / "out.jsonl";
+  play("clsource timeout=3 uri=" + camera.uri() + " ! clpublish name=out file-path=" + path +
+       " ! fakesink name=sink");
+  ASSERT_TRUE(gets_frames("out"));
+  camera.freeze();
+  while (!testing::Value(pipeline->messages.warnings, testing::Contains(HasSubstr("for 3 s")))) {
+    ASSERT_TRUE(warns());
+  }
+  camera.stop();
+  camera.start();
+  ASSERT_TRUE(gets_frames("out"));
+  end();
+
+  std::vector<uint64_t> times;
+  std::istringstream lines(read_text(path));
+  for (std::string line; std::getline(lines, line);) {
+    times.push_back(std::stoull(line.substr(line.find(R"("timestamp":)") + 12)));
+  }
+  EXPECT_TRUE(std::ranges::is_sorted(times));
+  EXPECT_GT(times.back() - times.front(), 3 * GST_SECOND);
+}
+
+TEST_F(Cameras, PlayAgainAfterAPauseOrAStop) {
+  Camera camera;
+  camera.start();
+  play(branch(camera.uri(), "out") + "name=sink sync=true");
+  for (const GstState state : {GST_STATE_PAUSED, GST_STATE_NULL}) {
+    ASSERT_TRUE(gets_frames("out"));
+    gst_element_set_state(pipeline->get(), state);
+    gst_element_set_state(pipeline->get(), GST_STATE_PLAYING);
+  }
+  EXPECT_TRUE(gets_frames("out"));
+  const OwnedString dump(
+      gst_debug_bin_to_dot_data(GST_BIN(pipeline->get()), GST_DEBUG_GRAPH_SHOW_VERBOSE));
+  EXPECT_THAT(dump.get(), AllOf(HasSubstr(camera.address()), Not(HasSubstr("s3cret"))));
+}
+
+TEST_F(Cameras, AWrongPasswordIsAWarningAndThePipelineCanEnd) {
+  Camera camera;
+  camera.start();
+  play(branch(camera.uri("wr0ng"), "out") + "name=sink");
+  ASSERT_TRUE(warns());
+  end();
+  EXPECT_THAT(pipeline->messages.warnings,
+              ElementsAre(AllOf(HasSubstr("Unauthorized"), Not(HasSubstr("wr0ng")))));
+  EXPECT_THAT(pipeline->messages.errors, IsEmpty());
+}
+
+TEST_F(Cameras, CapsThatThePipelineRefusesAreAnError) {
+  Camera camera;
+  camera.start();
+  play("clsource uri=" + camera.uri() + " ! video/x-raw,width=999 ! fakesink name=sink");
+  pipeline->run();
+  EXPECT_THAT(pipeline->messages.errors, Not(IsEmpty()));
+}
+
+TEST(CameraAddress, MustBeOneThatCanBePlayed) {
+  for (const auto& [uri, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"camera", "must be like"}, {"file:///a.mp4", "uridecodebin"}, {"abc://d", "abc://"}}) {
+    Pipeline pipeline("clsource uri=" + uri + " ! fakesink name=sink");
+    pipeline.run();
+    EXPECT_THAT(pipeline.messages.errors, ElementsAre(HasSubstr(cause)));
+  }
+}
+
+}  // namespace
+}  // namespace clnn::gst::test

@@ -5,3 +5,7 @@ executable('share_opencl', 'share_opencl.cpp',
     dependency('gstreamer-app-1.0', include_type: 'system'),
   ],
 )
+
+cpp_application = executable('read_metadata', 'read_metadata.cpp',
+  dependencies: [clnn_gst_dep, dependency('gstreamer-app-1.0', include_type: 'system')],
+)

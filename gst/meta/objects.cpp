@@ -11,14 +11,6 @@
 namespace clnn::gst {
 namespace {
 
-// False if not a whole pixel is left.
-bool clip(Box& box, Size picture) {
-  box = intersection(box, box_of(picture));
-  if (!(box.area() > 0)) return false;
-  const Rect rect = whole_pixels(box);
-  return rect.width > 0 && rect.height > 0;
-}
-
 std::unordered_map<int, size_t> index_by_id(const std::vector<Entry>& entries) {
   std::unordered_map<int, size_t> indices(entries.size());
   for (size_t i = 0; i < entries.size(); ++i) indices.emplace(entries[i].object.region_id, i);
@@ -81,13 +73,7 @@ void attach_objects(GstBuffer* buffer, Size picture, std::span<const Object> obj
 }
 
 std::vector<Object> read_objects(GstBuffer* buffer, Size picture) {
-  Gathered gathered = gather(buffer, picture);
-  std::vector<Object> objects;
-  objects.reserve(gathered.record.entries.size());
-  for (Entry& entry : gathered.record.entries) {
-    if (clip(entry.object.box, picture)) objects.push_back(std::move(entry.object));
-  }
-  return objects;
+  return visible_objects(gather(buffer, picture).record);
 }
 
 void update_objects(GstBuffer* buffer, Size picture, std::span<const Object> objects) {

@@ -5,7 +5,9 @@
 #include <array>
 #include <memory>
 
+#include "gst/meta/objects.h"
 #include "gst/meta/remap.h"
+#include "gst/publish/frame_json.h"
 
 namespace clnn::gst {
 namespace {
@@ -21,6 +23,18 @@ struct RecordObject {
 
 Record& record_in(gpointer object) { return static_cast<RecordObject*>(object)->record; }
 
+enum : guint { kJson = 1, kJsonWithTensors };
+
+// For applications in other languages.
+void get_property(GObject* object, guint property, GValue* value, GParamSpec*) {
+  const Record& record = record_in(object);
+  const std::string json = FrameJson("", "", property == kJsonWithTensors)
+                               .format({.resolution = record.picture,
+                                        .objects = visible_objects(record),
+                                        .results = record.frame});
+  g_value_set_string(value, json.c_str());
+}
+
 void init_class(gpointer type_class, gpointer) {
   static auto* const parent = G_OBJECT_CLASS(g_type_class_peek_parent(type_class));
   auto* object_class = G_OBJECT_CLASS(type_class);
@@ -28,6 +42,13 @@ void init_class(gpointer type_class, gpointer) {
     std::destroy_at(&record_in(object));
     parent->finalize(object);
   };
+  object_class->get_property = get_property;
+  const auto install = [&](guint id, const char* name, const char* text) {
+    g_object_class_install_property(
+        object_class, id, g_param_spec_string(name, nullptr, text, nullptr, G_PARAM_READABLE));
+  };
+  install(kJson, "json", "The results, as clpublish writes them");
+  install(kJsonWithTensors, "json-with-tensors", "The same, with masks, embeddings and tensors");
 }
 
 GType record_type() {
@@ -102,6 +123,22 @@ const GstMetaInfo* meta_info() {
 }
 
 }  // namespace
+
+bool clip(Box& box, Size picture) {
+  box = intersection(box, box_of(picture));
+  if (!(box.area() > 0)) return false;
+  const Rect rect = whole_pixels(box);
+  return rect.width > 0 && rect.height > 0;
+}
+
+std::vector<Object> visible_objects(Record record) {
+  std::vector<Object> objects;
+  objects.reserve(record.entries.size());
+  for (Entry& entry : record.entries) {
+    if (clip(entry.object.box, record.picture)) objects.push_back(std::move(entry.object));
+  }
+  return objects;
+}
 
 const Record* stored_record(GstBuffer* buffer) {
   GstCustomMeta* meta = find_meta(buffer);

@@ -31,6 +31,12 @@ struct Record {
   float slack = 0;
 };
 
+// False if not a whole pixel is left.
+bool clip(Box& box, Size picture);
+
+// Clipped, and none empty.
+std::vector<Object> visible_objects(Record record);
+
 // Null if none of our elements has written to the buffer. Valid until the next store_record().
 const Record* stored_record(GstBuffer* buffer);
 

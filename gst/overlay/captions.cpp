@@ -10,8 +10,8 @@
 namespace clnn::gst {
 namespace {
 
-// Captions avoid only so many others, which keeps a crowded frame cheap.
-constexpr size_t kMaxAvoidedCaptions = 64;
+// Captions avoid only so many things, which keeps a crowded frame cheap.
+constexpr size_t kMaxAvoided = 128;
 
 int floor_to(int value, int step) { return value & -step; }
 int ceil_to(int value, int step) { return floor_to(value + step - 1, step); }
@@ -47,30 +47,43 @@ Size Captions::tab_size(const Stencil& letters) const {
           ceil_to(letters.size.height + margin() / 2, grid.height)};
 }
 
-// Tries above the box, then below it, then just inside; each flush left, then flush right.
+void Captions::keep_clear(const Box& box) {
+  const Rect rect = whole_pixels(box);
+  const bool low = rect.height < 4 * text_.font_size_pixels();
+  if (low && taken_.size() < kMaxAvoided / 2) taken_.push_back(rect);
+}
+
+// Tries above the box and below it, flush left and flush right; then beside it, then inside.
 Rect Captions::free_place(Size tab, const Rect& box) const {
   const Size picture = scene_.picture();
   const int last_x = floor_to(std::max(picture.width - tab.width, 0), scene_.grid().width);
   const int last_y = floor_to(std::max(picture.height - tab.height, 0), scene_.grid().height);
+  const int right = box.x + box.width;
+  const int above = box.y - tab.height;
+  const int below = box.y + box.height;
   Rect best;
   int64_t least_hidden = INT64_MAX;
-  for (const int y : {box.y - tab.height, box.y + box.height, box.y}) {
-    for (const int x : {box.x, box.x + box.width - tab.width}) {
-      const Rect place{std::clamp(x, 0, last_x), std::clamp(y, 0, last_y), tab.width, tab.height};
-      int64_t hidden = 0;
-      for (const Rect& other : taken_) hidden += overlap(place, other);
-      if (hidden == 0) return place;
-      if (hidden < least_hidden) {
-        least_hidden = hidden;
-        best = place;
-      }
+  for (const auto& [x, y] : {std::pair{box.x, above},
+                             {right - tab.width, above},
+                             {box.x, below},
+                             {right - tab.width, below},
+                             {right, box.y},
+                             {box.x - tab.width, box.y},
+                             {box.x, box.y}}) {
+    const Rect place{std::clamp(x, 0, last_x), std::clamp(y, 0, last_y), tab.width, tab.height};
+    int64_t hidden = 0;
+    for (const Rect& other : taken_) hidden += overlap(place, other);
+    if (hidden == 0) return place;
+    if (hidden < least_hidden) {
+      least_hidden = hidden;
+      best = place;
     }
   }
   return best;
 }
 
 void Captions::draw(const Rect& tab, const Stencil& letters, Paint paint) {
-  if (taken_.size() < kMaxAvoidedCaptions) taken_.push_back(tab);
+  if (taken_.size() < kMaxAvoided) taken_.push_back(tab);
   scene_.fill(tab, paint);
   scene_.stencil(letters, tab.x + margin(), tab.y + (tab.height - letters.size.height) / 2,
                  {ink_on(paint.color)});

@@ -18,6 +18,8 @@ class Captions {
 
   Size picture() const { return scene_.picture(); }
 
+  // Later captions avoid the box if one could hide much of it, as of a line of text.
+  void keep_clear(const Box& box);
   void add_beside(const Box& box, const std::string& words, Color color);
   // Below the last of these, in the top left corner.
   void add_to_corner(const std::string& words, Paint paint);

@@ -27,13 +27,13 @@ bool starts_with_background(const Segmentation& found) {
   return name.empty() || name == "0" || name.find("background") != std::string_view::npos;
 }
 
-// The palette, then a darker and a paler round of it.
+// The palette, then a deeper and a paler round of it.
 Color class_color(size_t index) {
   const Color base = palette_color(index);
   const size_t round = index / 10 % 3;
   const auto shade = [&](int level) {
     return static_cast<uint8_t>(round == 0   ? level
-                                : round == 1 ? level * level / 400
+                                : round == 1 ? level * level / 255
                                              : 128 + level / 2);
   };
   return {shade(base.red), shade(base.green), shade(base.blue)};

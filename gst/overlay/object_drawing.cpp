@@ -115,6 +115,7 @@ void draw_objects(Scene& scene, std::span<const Object> objects, const Trails& t
 }
 
 void caption_objects(Captions& captions, std::span<const Object> objects, const Style& style) {
+  for (const Object& object : objects) captions.keep_clear(object.box);
   for (const Object& object : objects) {
     captions.add_beside(caption_anchor(object, captions.picture()), caption(object, style),
                         object_color(object));

@@ -83,3 +83,25 @@ test('gst_models',
   protocol: 'gtest',
   timeout: 1200,
 )
+
+application_env = gst_plugin_env
+application_env.set('CLNN_CPP_APPLICATION', cpp_application.full_path())
+# The system's PyGObject can load the plugin only if that was built for the system's GStreamer.
+system_python = find_program('/usr/bin/python3', required: false)
+if system_python.found() and dependency('gstreamer-1.0').get_variable('prefix') == '/usr'
+  probe = 'import gi; gi.require_version("Gst", "1.0")'
+  if run_command(system_python, '-c', probe, check: false).returncode() == 0
+    application_env.set('CLNN_PYTHON_APPLICATION',
+      meson.project_source_root() / 'pipelines/read_metadata.py')
+  endif
+endif
+test('applications',
+  executable('applications_test', 'applications_test.cpp',
+    dependencies: gst_rig_dep,
+    override_options: 'optimization=0',
+  ),
+  env: application_env,
+  depends: [gst_plugin, cpp_application],
+  protocol: 'gtest',
+  timeout: 300,
+)

@@ -105,3 +105,15 @@ test('applications',
   protocol: 'gtest',
   timeout: 300,
 )
+
+test('examples',
+  executable('examples_test', 'examples_test.cpp',
+    dependencies: gst_rig_dep,
+    override_options: 'optimization=0',
+  ),
+  env: gst_plugin_env,
+  depends: gst_plugin,
+  suite: 'slow',
+  protocol: 'gtest',
+  timeout: 900,
+)

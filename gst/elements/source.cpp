@@ -1,3 +1,5 @@
+#include <gst/base/gstbasesink.h>
+
 #include <condition_variable>
 #include <optional>
 #include <thread>
@@ -13,8 +15,17 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// The longest that a silent camera keeps the pipeline's other branches from starting.
-constexpr std::chrono::seconds kPrerollPatience{2};
+// A pipeline lets none of its sinks play until each has had a frame, so a camera that is away at
+// the start would hold all others up. A gap event does not help: encoders and videorate keep it.
+gboolean let_sinks_start_empty(GstPad* output, gpointer /*data*/) {
+  const auto input = adopt(gst_pad_get_peer(output));
+  if (!input) return FALSE;
+  const auto element = adopt(gst_pad_get_parent_element(input.get()));
+  if (GST_IS_BASE_SINK(element.get())) {
+    gst_base_sink_set_async_enabled(GST_BASE_SINK(element.get()), FALSE);
+  }
+  return gst_pad_forward(input.get(), let_sinks_start_empty, nullptr);
+}
 
 // A thread of its own opens and closes the connections, so no state change waits for a camera.
 class Source : public Element {
@@ -80,12 +91,11 @@ class Source : public Element {
     bool stopping = false;
     uint64_t frames = 0;
     uint64_t connections = 0;
-    bool away = false;       // That has been reported.
-    bool prerolled = false;  // The sinks have had a frame or a gap since the last pause.
+    bool away = false;  // That has been reported.
 
     // Of the current connection.
     std::optional<std::string> failure;
-    std::optional<Clock::time_point> quiet_since;  // Empty while the pipeline holds a frame up.
+    std::optional<Clock::time_point> quiet_since;  // Empty while the pipeline holds the camera up.
     bool gave_frames = false;
   };
 
@@ -100,10 +110,8 @@ class Source : public Element {
     if (change == GST_STATE_CHANGE_READY_TO_PAUSED && !attempt([&] { start(); })) {
       return GST_STATE_CHANGE_FAILURE;
     }
-    update([&] {
-      state_.playing = GST_STATE_TRANSITION_NEXT(change) == GST_STATE_PLAYING;
-      if (change == GST_STATE_CHANGE_PAUSED_TO_PLAYING) state_.prerolled = false;
-    });
+    if (change == GST_STATE_CHANGE_NULL_TO_READY) let_sinks_start_empty(output_, nullptr);
+    update([&] { state_.playing = GST_STATE_TRANSITION_NEXT(change) == GST_STATE_PLAYING; });
     if (change == GST_STATE_CHANGE_PAUSED_TO_READY) {
       update([&] { state_.stopping = true; });
       if (thread_.joinable()) thread_.join();
@@ -144,20 +152,22 @@ class Source : public Element {
       if (state_.gave_frames) back_off.reset();
       changed_.wait_for(lock, back_off.next(), [&] { return !is_wanted(); });
     }
-    push_event(gst_event_new_eos());
+    end_stream();
   }
 
   void play_once() {
     const auto note_end = [this](const std::string& cause) {
       update([&] { state_.failure = state_.failure.value_or(cause); });
     };
+    const auto note_negotiation = [this](bool begins) {
+      update([&] { state_.quiet_since = begins ? std::nullopt : std::optional(Clock::now()); });
+    };
     const CameraConnection connection(
         element(), output_, options_,
-        {[this](Ref<GstBuffer> frame) { return push(std::move(frame)); }, note_end});
+        {[this](Ref<GstBuffer> frame) { return push(std::move(frame)); }, note_end,
+         note_negotiation});
     change_setting(input_, connection.input());
-    wait_for_failure(Clock::now() + kPrerollPatience);
-    preroll();
-    if (const auto cause = wait_for_failure(Clock::time_point::max())) {
+    if (const auto cause = wait_for_failure()) {
       GST_INFO_OBJECT(element(), "The camera failed: %s", cause->c_str());
       bool reported = false;
       update([&] { reported = std::exchange(state_.away, true); });
@@ -169,23 +179,16 @@ class Source : public Element {
     change_setting(input_, {});
   }
 
-  // A pipeline lets none of its sinks play until each has had something.
-  void preroll() {
-    bool needed = false;
-    update([&] { needed = is_wanted() && !std::exchange(state_.prerolled, true); });
-    if (needed) push_event(gst_event_new_gap(0, GST_CLOCK_TIME_NONE));
-  }
-
-  // Nothing if the connection is no longer wanted, or still lives at `limit`.
-  std::optional<std::string> wait_for_failure(Clock::time_point limit) {
+  // Nothing if the connection is no longer wanted.
+  std::optional<std::string> wait_for_failure() {
     const std::chrono::seconds timeout(setting(timeout_));
     std::unique_lock lock(mutex_);
-    while (is_wanted() && !state_.failure && Clock::now() < limit) {
+    while (is_wanted() && !state_.failure) {
       const auto deadline = state_.quiet_since.value_or(Clock::now()) + timeout;
       if (Clock::now() >= deadline) {
         state_.failure = fmt::format("no frame came for {} s", timeout.count());
       } else {
-        changed_.wait_until(lock, std::min(deadline, limit));
+        changed_.wait_until(lock, deadline);
       }
     }
     return is_wanted() ? state_.failure : std::nullopt;
@@ -195,7 +198,6 @@ class Source : public Element {
     std::unique_lock lock(mutex_);
     state_.quiet_since.reset();
     ++state_.frames;
-    state_.prerolled = true;
     const bool first = !std::exchange(state_.gave_frames, true);
     const bool back = first && !state_.failure && std::exchange(state_.away, false);
     if (first) ++state_.connections;
@@ -216,19 +218,19 @@ class Source : public Element {
     return flow;
   }
 
-  void push_event(GstEvent* event) {
+  void end_stream() {
     // A camera that never answered has not begun its stream.
     if (!adopt(gst_pad_get_sticky_event(output_, GST_EVENT_STREAM_START, 0))) {
       const OwnedString id(g_uuid_string_random());
       gst_pad_push_event(output_, gst_event_new_stream_start(id.get()));
     }
-    gst_pad_push_event(output_, event);
+    gst_pad_push_event(output_, gst_event_new_eos());
   }
 
   bool answer(GstQuery* query) {
     const auto input = setting(input_);
     if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) {
-      GstClockTime least = 0;
+      GstClockTime least = setting(latency_ms_) * GST_MSECOND;
       if (input && gst_pad_peer_query(input.get(), query)) {
         gst_query_parse_latency(query, nullptr, &least, nullptr);
       }

@@ -68,15 +68,10 @@ void CameraConnection::make_input() {
                              [](GstPad* input, GstObject* /*parent*/, GstEvent* event) -> gboolean {
                                return of(input->element_private).pass_event(adopt(event));
                              });
-  gst_pad_set_query_function(
-      pad, [](GstPad* input, GstObject* /*parent*/, GstQuery* query) -> gboolean {
-        if (GST_QUERY_TYPE(query) != GST_QUERY_ACCEPT_CAPS) {
-          return gst_pad_peer_query(of(input->element_private).output_, query);
-        }
-        // Caps that the pipeline refuses then fail with the first frame, as its own fault.
-        gst_query_set_accept_caps_result(query, TRUE);
-        return TRUE;
-      });
+  gst_pad_set_query_function(pad,
+                             [](GstPad* input, GstObject* /*parent*/, GstQuery* query) -> gboolean {
+                               return of(input->element_private).pass_query(query);
+                             });
   gst_pad_set_active(pad, TRUE);
 }
 
@@ -116,12 +111,30 @@ void CameraConnection::configure_source(GstElement* source) {
   g_signal_connect(source, "select-stream", G_CALLBACK(select), this);
 }
 
+bool CameraConnection::pass_query(GstQuery* query) const {
+  if (GST_QUERY_TYPE(query) == GST_QUERY_ACCEPT_CAPS) {
+    // Caps that the pipeline refuses then fail with the first frame, as its own fault.
+    gst_query_set_accept_caps_result(query, TRUE);
+    return true;
+  }
+  if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return gst_pad_peer_query(output_, query);
+  handlers_.negotiation(true);
+  const bool answered = gst_pad_peer_query(output_, query);
+  handlers_.negotiation(false);
+  return answered;
+}
+
 bool CameraConnection::pass_event(Ref<GstEvent> event) {
   switch (GST_EVENT_TYPE(event.get())) {
     case GST_EVENT_EOS: handlers_.ended("its stream ended"); return true;
     case GST_EVENT_FLUSH_START:
     case GST_EVENT_FLUSH_STOP:
     case GST_EVENT_STREAM_GROUP_DONE: return true;
+    case GST_EVENT_CAPS:
+      handlers_.negotiation(true);
+      gst_pad_push_event(output_, event.release());
+      handlers_.negotiation(false);
+      return true;
     case GST_EVENT_SEGMENT: {
       GstSegment segment;
       gst_event_copy_segment(event.get(), &segment);

@@ -20,10 +20,12 @@ class CameraConnection {
     unsigned latency_ms = 0;
   };
 
-  // Both are called on the bin's threads.
+  // They are called on the bin's threads.
   struct Handlers {
     std::function<GstFlowReturn(Ref<GstBuffer>)> frame;
     std::function<void(const std::string& cause)> ended;
+    // Before and after each step of negotiation, in which the pipeline may build a model.
+    std::function<void(bool begins)> negotiation;
   };
 
   // `owner` must be playing. Times continue its running time.
@@ -42,6 +44,7 @@ class CameraConnection {
   void make_input();
   void make_decoder();
   void configure_source(GstElement* source);
+  bool pass_query(GstQuery* query) const;
   bool pass_event(Ref<GstEvent> event);
   void handle(GstMessage* message);
 

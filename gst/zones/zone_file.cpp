@@ -148,13 +148,19 @@ void note_unknown_keys(const Json& object, std::initializer_list<std::string_vie
   }
 }
 
+// Empty if there is none.
+std::string id_of(const Json& entry) {
+  const Json* id = find(entry, "id");
+  if (id && id->is_string()) return id->get<std::string>();
+  return id && id->is_number_integer() ? id->dump() : "";
+}
+
 void add_entry(Kind kind, const Json& entry, ZoneList& list) {
   require(list.zones.size() < kMaxZones, "there are more than {} zones and tripwires", kMaxZones);
-  const Json* id = find(entry, "id");
-  if (!id || !(id->is_string() || id->is_number_integer()) || *id == "") {
+  Zone zone{.state = {.kind = kind, .id = id_of(entry)}};
+  if (zone.state.id.empty()) {
     fail(R"(each {} needs an "id" such as "door", but one is {})", name_of(kind), excerpt(entry));
   }
-  Zone zone{.state = {.kind = kind, .id = id->is_string() ? id->get<std::string>() : id->dump()}};
   with_context(fmt::format(R"({} "{}")", name_of(kind), zone.state.id), [&] {
     for (const Zone& other : list.zones) {
       require(other.state.kind != kind || other.state.id != zone.state.id, "the id is used twice");

@@ -48,7 +48,7 @@ class Cameras : public testing::Test {
   static std::string branch(const std::string& uri, const std::string& name) {
     return fmt::format(
         "clsource uri={0} name={1}_source max-reconnect-interval=1"
-        " ! clpublish name={1} file-path=/dev/null ! fakesink ",
+        " ! clpublish name={1} file-path=/dev/null ! videorate drop-only=true ! fakesink ",
         uri, name);
   }
 
@@ -101,6 +101,22 @@ TEST_F(Cameras, OneThatFallsSilentIsGivenUpAndItsTimeGoesOn) {
   }
   EXPECT_TRUE(std::ranges::is_sorted(times));
   EXPECT_GT(times.back() - times.front(), 3 * GST_SECOND);
+}
+
+TEST_F(Cameras, APipelineThatIsSlowToTakeCapsIsNoOutage) {
+  Camera camera;
+  camera.start();
+  pipeline.emplace("clsource name=source timeout=3 uri=" + camera.uri() +
+                   " ! clpublish name=out file-path=/dev/null ! fakesink name=sink");
+  const auto build_a_model = [](GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*data*/) {
+    if (GST_EVENT_TYPE(info->data) == GST_EVENT_CAPS) g_usleep(4UL * G_USEC_PER_SEC);
+    return GST_PAD_PROBE_OK;
+  };
+  gst_pad_add_probe(adopt(gst_element_get_static_pad(pipeline->element("out").get(), "sink")).get(),
+                    GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, build_a_model, nullptr, nullptr);
+  gst_element_set_state(pipeline->get(), GST_STATE_PLAYING);
+  EXPECT_TRUE(gets_frames("out"));
+  EXPECT_EQ(count("source", "connections"), 1U);
 }
 
 TEST_F(Cameras, PlayAgainAfterAPauseOrAStop) {

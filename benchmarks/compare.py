@@ -1,17 +1,21 @@
 """Times the engine beside its peers on one machine, after checking against ONNX Runtime in FP32.
 
 Each figure is the median wall time of one batch, from the first enqueue until the device has
-finished, with the inputs already on the device.
+finished, with the inputs already on the device. Each row has a process of its own. They get ready
+side by side, as compiling takes minutes, and are then timed one at a time.
 """
 
 import argparse
+import itertools
 import json
+import multiprocessing
 import os
 import statistics
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from multiprocessing.synchronize import Barrier, Lock
 from pathlib import Path
 from typing import Any
 
@@ -75,33 +79,47 @@ def relative_error(outputs: list[np.ndarray], exact: list[np.ndarray]) -> float:
     return float(np.max([np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in pairs]))
 
 
-def compare(options: argparse.Namespace, path: Path, batch: int) -> None:
+def prepare_row(
+    options: argparse.Namespace, path: Path, batch: int, peer: str
+) -> tuple[Callable[[], object], str]:
+    """Gives the peer's run, and the errors of both sides once they are found to be small."""
     extents = onnx.load(path).graph.input[0].type.tensor_type.shape.dim
     shape = [batch] + [extent.dim_value for extent in extents[1:]]
     pictures = np.random.default_rng(1).random(shape, np.float32)
     _, exact = prepare_onnxruntime(path, pictures)
+    run, theirs = prepare_peer(peer, path, pictures)
     our_error = relative_error(our_outputs(options, path, pictures), exact)
-    for peer in options.peers:
-        run, theirs = prepare_peer(peer, path, pictures)
-        peer_error = relative_error(theirs, exact)
-        if not our_error < max(1e-4, 2 * peer_error) < 0.2:
-            raise SystemExit(
-                f"{path.name}: our error is {our_error:.1e}, {peer}'s {peer_error:.1e}"
-            )
-        our_times, peer_times = [], []
+    peer_error = relative_error(theirs, exact)
+    if not our_error < max(1e-4, 2 * peer_error) < 0.2:
+        raise SystemExit(f"{path.name}: our error is {our_error:.1e}, {peer}'s {peer_error:.1e}")
+    run_clnn(options, "bench", path, "--batch", batch, "--seconds", 0)
+    return run, f"{our_error:.0e}, {peer_error:.0e}"
+
+
+def compare(
+    options: argparse.Namespace, row: tuple[Path, int, str], all_ready: Barrier, turn: Lock
+) -> None:
+    path, batch, peer = row
+    driver_cache = tempfile.TemporaryDirectory()  # NVIDIA's driver cannot share one that is in use.
+    os.environ["CUDA_CACHE_PATH"] = driver_cache.name
+    try:
+        run, errors = prepare_row(options, path, batch, peer)
+    finally:
+        all_ready.wait()
+    our_times, peer_times = [], []
+    with turn:
         for _ in range(ROUNDS):
             report = run_clnn(
                 options, "bench", path, "--batch", batch, "--seconds", options.seconds
             )
             our_times.append(report["median_ms"])
             peer_times.append(median_ms(run, options.seconds))
-        our_ms, peer_ms = statistics.median(our_times), statistics.median(peer_times)
-        print(
-            f"| {path.stem} | {batch} | {report['device']}, {report['precision']} | {our_ms:.3f} "
-            f"| {peer} | {peer_ms:.3f} | {peer_ms / our_ms:.2f} "
-            f"| {our_error:.0e}, {peer_error:.0e} |",
-            flush=True,
-        )
+    our_ms, peer_ms = statistics.median(our_times), statistics.median(peer_times)
+    print(
+        f"| {path.stem} | {batch} | {report['device']}, {report['precision']} | {our_ms:.3f} "
+        f"| {peer} | {peer_ms:.3f} | {peer_ms / our_ms:.2f} | {errors} |",
+        flush=True,
+    )
 
 
 def main() -> None:
@@ -115,14 +133,21 @@ def main() -> None:
     )
     parser.add_argument("--batches", nargs="+", type=int, default=[1])
     parser.add_argument("--seconds", type=float, default=1, help="for each round")
-    parser.add_argument("--tuning", choices=["off", "cache", "tune"], default="off")
+    parser.add_argument("--tuning", choices=["off", "cache", "tune"], default="cache")
     parser.add_argument("--clnn", default="clnn", help="the tool's path")
     options = parser.parse_args()
     print("| Model | Batch | Device | Ours, ms | Peer | Peer, ms | Rate ratio | Errors |")
-    print("|---|--:|---|--:|---|--:|--:|--:|")
-    for path in options.models:
-        for batch in options.batches:
-            compare(options, path, batch)
+    print("|---|--:|---|--:|---|--:|--:|--:|", flush=True)
+    rows = list(itertools.product(options.models, options.batches, options.peers))
+    context = multiprocessing.get_context("spawn")
+    shared = context.Barrier(len(rows)), context.Lock()
+    processes = [context.Process(target=compare, args=(options, row, *shared)) for row in rows]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    if any(process.exitcode != 0 for process in processes):
+        raise SystemExit("a row failed")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
 """Writes stock architectures with seeded random weights as ONNX files, for timing.
 
-Usage: networks.py FOLDER
+Usage: networks.py FOLDER [NAME...]
 """
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -44,16 +45,21 @@ class Builder:
     def concat(self, parts: list[str]) -> str:
         return self.node("Concat", parts, sum(self.channels[part] for part in parts), axis=1)
 
+    def slice(self, x: str, axis: int, start: int, count: int) -> str:
+        bounds = [self.constant(np.array([value])) for value in (start, start + count, axis)]
+        return self.node("Slice", [x, *bounds], count)
+
     def max_pool(self, x: str, size: int, stride: int) -> str:
         pads = [size // 2] * 4
         return self.node("MaxPool", [x], kernel_shape=[size] * 2, strides=[stride] * 2, pads=pads)
 
-    def model(self, outputs: list[str]) -> onnx.ModelProto:
+    def model(self, outputs: list[str], opset: int = 13) -> onnx.ModelProto:
         real = onnx.TensorProto.FLOAT
         picture = helper.make_tensor_value_info("images", real, [1, 3, self.side, self.side])
         results = [helper.make_tensor_value_info(name, real, None) for name in outputs]
         graph = helper.make_graph(self.nodes, "network", [picture], results, self.weights)
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
+        opsets = [helper.make_opsetid("", opset)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=9)
 
 
 def resnet50() -> onnx.ModelProto:
@@ -86,10 +92,7 @@ def yolov8(width: int) -> onnx.ModelProto:
     def split_block(x: str, channels: int, repeats: int = 1, shortcut: bool = False) -> str:
         half = channels // 2
         whole = unit(x, channels)
-        parts = []
-        for start in (0, half):
-            bounds = [net.constant(np.array([value])) for value in (start, start + half, 1)]
-            parts.append(net.node("Slice", [whole, *bounds], half))
+        parts = [net.slice(whole, 1, start, half) for start in (0, half)]
         for _ in range(repeats):
             y = unit(unit(parts[-1], half, 3), half, 3)
             parts.append(net.node("Add", [parts[-1], y]) if shortcut else y)
@@ -123,9 +126,53 @@ def yolov8(width: int) -> onnx.ModelProto:
     )
 
 
+def vit_b16() -> onnx.ModelProto:
+    net = Builder(224)
+    width, heads, tokens = 768, 12, 197
+
+    def reshape(x: str, *shape: int) -> str:
+        return net.node("Reshape", [x, net.constant(np.array(shape))], width)
+
+    def linear(x: str, channels: int) -> str:
+        weights = net.noise((net.channels[x], channels), 1 / np.sqrt(net.channels[x]))
+        product = net.node("MatMul", [x, weights], channels)
+        return net.node("Add", [product, net.noise((channels,), 0.1)])
+
+    def normalize(x: str) -> str:
+        scale = net.constant(net.random.uniform(0.5, 1.5, width).astype(np.float32))
+        return net.node("LayerNormalization", [x, scale, net.noise((width,), 0.1)])
+
+    def attend(x: str) -> str:
+        projected = linear(x, 3 * width)
+        parts = []
+        for number, order in enumerate([[0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]]):
+            part = reshape(net.slice(projected, 2, number * width, width), 1, tokens, heads, -1)
+            parts.append(net.node("Transpose", [part], perm=order))
+        scale = net.constant(np.array((width / heads) ** -0.5, np.float32))
+        shares = net.node("Softmax", [net.node("Mul", [net.node("MatMul", parts[:2]), scale])])
+        mixed = net.node("Transpose", [net.node("MatMul", [shares, parts[2]])], perm=[0, 2, 1, 3])
+        return linear(reshape(mixed, 1, tokens, width), width)
+
+    embedding = ["images", net.noise((width, 3, 16, 16), 0.04), net.noise((width,), 0.1)]
+    x = reshape(net.node("Conv", embedding, width, strides=[16, 16]), 1, width, -1)
+    x = net.node("Transpose", [x], perm=[0, 2, 1])
+    x = net.node("Concat", [net.noise((1, 1, width), 1), x], width, axis=1)
+    x = net.node("Add", [x, net.noise((1, tokens, width), 0.5)])
+    for _ in range(12):
+        x = net.node("Add", [x, attend(normalize(x))])
+        x = net.node("Add", [x, linear(net.node("Gelu", [linear(normalize(x), 4 * width)]), width)])
+    return net.model([linear(reshape(net.slice(normalize(x), 1, 0, 1), 1, width), 1000)], 20)
+
+
+NETWORKS: dict[str, Callable[[], onnx.ModelProto]] = {
+    "yolov8n": lambda: yolov8(16),
+    "yolov8s": lambda: yolov8(32),
+    "resnet50": resnet50,
+    "vit_b16": vit_b16,
+}
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    onnx.save(resnet50(), folder / "resnet50.onnx")
-    onnx.save(yolov8(16), folder / "yolov8n.onnx")
-    onnx.save(yolov8(32), folder / "yolov8s.onnx")
+    for name in sys.argv[2:] or NETWORKS:
+        onnx.save(NETWORKS[name](), folder / f"{name}.onnx")

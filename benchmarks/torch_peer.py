@@ -1,4 +1,4 @@
-"""Runs a convolutional ONNX model in PyTorch: FP16, channels-last, replayed as a CUDA graph."""
+"""Runs an ONNX model in PyTorch: FP16, channels-last, replayed as a CUDA graph."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +10,7 @@ from onnx import helper, numpy_helper
 from torch.nn import functional
 
 Attributes = dict[str, Any]
+Step = tuple[str, Attributes, list[str], str]  # The operator, its inputs and its output.
 
 
 def slice_tensor(x: torch.Tensor, *bounds: list[int]) -> torch.Tensor:
@@ -31,13 +32,23 @@ def convolve(attributes: Attributes, *tensors: torch.Tensor) -> torch.Tensor:
     )
 
 
+def concatenate(attributes: Attributes, *parts: torch.Tensor) -> torch.Tensor:
+    batch = max(part.shape[0] for part in parts)  # A constant part has one sample.
+    return torch.cat([part.expand(batch, *part.shape[1:]) for part in parts], attributes["axis"])
+
+
 OPERATORS: dict[str, Callable[..., torch.Tensor]] = {
     "Add": lambda _, a, b: a + b,
-    "Concat": lambda attributes, *parts: torch.cat(parts, attributes["axis"]),
+    "Attention": lambda attributes, queries, keys, values: functional.scaled_dot_product_attention(
+        queries, keys.mT, values, scale=attributes["scale"]
+    ),
+    "Concat": concatenate,
     "Conv": convolve,
     "Flatten": lambda _, x: x.flatten(1),
+    "Gelu": lambda _, x: functional.gelu(x),
     "Gemm": lambda _, x, weights, bias: functional.linear(x, weights, bias),
     "GlobalAveragePool": lambda _, x: x.mean((2, 3), keepdim=True),
+    "LayerNormalization": lambda _, x, *affine: functional.layer_norm(x, x.shape[-1:], *affine),
     "MaxPool": lambda attributes, x: functional.max_pool2d(
         x, attributes["kernel_shape"], attributes["strides"], attributes["pads"][:2]
     ),
@@ -57,6 +68,26 @@ def to_device(array: np.ndarray) -> torch.Tensor:
     return tensor.contiguous(memory_format=torch.channels_last) if tensor.dim() == 4 else tensor
 
 
+def join_last_steps(steps: list[Step], constants: dict[str, Any]) -> None:
+    """Puts back the single calls that a PyTorch model would make, and an export splits up."""
+    match steps[-4:]:
+        case [*_, ("Sigmoid", _, [x], gate), ("Mul", _, factors, output)] if factors == [x, gate]:
+            steps[-2:] = [("SiLU", {}, [x], output)]
+        case [*_, ("MatMul", _, [x, weights], product), ("Add", _, [first, bias], output)] if (
+            first == product
+        ):
+            constants[weights] = constants[weights].T.contiguous()
+            steps[-2:] = [("Gemm", {}, [x, weights, bias], output)]
+        case [
+            ("MatMul", _, [queries, keys], _),
+            ("Mul", _, [_, scale], _),
+            ("Softmax", _, _, _),
+            ("MatMul", _, [_, values], output),
+        ]:
+            attributes = {"scale": float(constants[scale])}
+            steps[-4:] = [("Attention", attributes, [queries, keys, values], output)]
+
+
 def as_function(model: onnx.ModelProto) -> Callable[[torch.Tensor], list[torch.Tensor]]:
     graph = model.graph
     settings = {name for node in graph.node if node.op_type == "Resize" for name in node.input[1:]}
@@ -66,15 +97,11 @@ def as_function(model: onnx.ModelProto) -> Callable[[torch.Tensor], list[torch.T
         is_setting = array.dtype.kind == "i" or tensor.name in settings
         constants[tensor.name] = array.tolist() if is_setting else to_device(array)
 
-    steps: list[tuple[str, Attributes, list[str], str]] = []
+    steps: list[Step] = []
     for node in graph.node:
-        inputs = list(node.input)
-        # As a PyTorch model would have it, SiLU is one kernel and not two.
-        if node.op_type == "Mul" and steps and steps[-1] == ("Sigmoid", {}, inputs[:1], inputs[1]):
-            steps[-1] = ("SiLU", {}, inputs[:1], node.output[0])
-        else:
-            attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
-            steps.append((node.op_type, attributes, inputs, node.output[0]))
+        attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+        steps.append((node.op_type, attributes, list(node.input), node.output[0]))
+        join_last_steps(steps, constants)
     picture = graph.input[0].name
     outputs = [output.name for output in graph.output]
 

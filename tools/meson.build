@@ -16,6 +16,7 @@ endif
 # Nothing here is hot, and the option parser takes a long time to optimise.
 clnn_tool = executable('clnn',
   'clnn/bench.cpp',
+  'clnn/ceilings.cpp',
   'clnn/check.cpp',
   'clnn/devices.cpp',
   'clnn/inspect.cpp',

@@ -39,18 +39,22 @@ std::vector<Stopwatch::Milliseconds> Stopwatch::time_runs(Milliseconds duration)
   return times;
 }
 
-std::vector<Stopwatch::Milliseconds> Stopwatch::time_launches(int runs) {
+std::vector<ProfilingInterval> Stopwatch::profile() {
   const auto queue = program_->engine().device().make_queue(true);
-  for (int run = 0; run < runs; ++run) replay_.enqueue(*queue, program_->batch());
+  replay_.enqueue(*queue, program_->batch());
   const Event done = queue->submit();
   done.wait();
-  const std::vector<ProfilingInterval> profile = done.profile();
-  const size_t launches = program_->launches().size();
+  return done.profile();
+}
+
+std::vector<Stopwatch::Milliseconds> Stopwatch::time_launches(int runs) {
+  std::vector<std::vector<Milliseconds>> all(program_->launches().size());
+  for (int run = 0; run < runs; ++run) {
+    const std::vector<ProfilingInterval> intervals = profile();
+    for (size_t i = 0; i < intervals.size(); ++i) all.at(i).emplace_back(intervals[i].duration);
+  }
   std::vector<Milliseconds> medians;
-  for (size_t launch = 0; launch < launches; ++launch) {
-    std::vector<Milliseconds> times;
-    for (size_t i = launch; i < profile.size(); i += launches)
-      times.emplace_back(profile[i].duration);
+  for (std::vector<Milliseconds>& times : all) {
     std::sort(times.begin(), times.end());
     medians.push_back(times.at(times.size() / 2));
   }

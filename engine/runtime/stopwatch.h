@@ -19,6 +19,8 @@ class Stopwatch {
 
   // From the first enqueue until the device has finished, for each run; sorted. At least 5 runs.
   std::vector<Milliseconds> time_runs(Milliseconds duration);
+  // Each launch of one run, as the device timed it.
+  std::vector<ProfilingInterval> profile();
   // The median time on the device for each launch.
   std::vector<Milliseconds> time_launches(int runs);
   // The last run's values of one output.

@@ -55,9 +55,14 @@ TEST_F(Tool, ReportsDevicesFamiliesAndTimes) {
   ASSERT_EQ(clnn("inspect tiny.onnx --json"), 0);
   EXPECT_EQ(report().at("family").at("preset"), "yolov8");
   EXPECT_EQ(report().at("kernels").back().at("kernel"), "keep_above");
-  ASSERT_EQ(clnn("bench tiny.onnx --batch 2 --seconds 0 --layers --json"), 0);
+  ASSERT_EQ(clnn("bench tiny.onnx --batch 2 --seconds 0 --layers --trace trace.json --json"), 0);
   EXPECT_GT(report().at("median_ms"), 0);
   EXPECT_EQ(report().at("launches"), report().at("layers").size());
+  EXPECT_GT(report().at("layers").at(0).at("floor_ms"), 0);
+  const auto events = nlohmann::json::parse(read_file(folder_ / "trace.json")).at("traceEvents");
+  ASSERT_EQ(report().at("launches"), events.size());
+  EXPECT_EQ(events.at(0).at("name"), report().at("layers").at(0).at("operation"));
+  EXPECT_GE(events.back().at("ts"), events.at(0).at("dur"));
 }
 
 TEST_F(Tool, TellsFailureFromWrongUsage) {

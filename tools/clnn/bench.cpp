@@ -1,4 +1,7 @@
+#include "engine/base/error.h"
+#include "engine/base/files.h"
 #include "engine/runtime/stopwatch.h"
+#include "tools/clnn/ceilings.h"
 #include "tools/clnn/commands.h"
 #include "tools/clnn/model_inputs.h"
 #include "tools/clnn/report.h"
@@ -6,32 +9,65 @@
 namespace clnn::tool {
 namespace {
 
-Json time_layers(const Program& program, Stopwatch& stopwatch) {
+Json time_layers(const Program& program, Stopwatch& stopwatch, const Ceilings& ceilings) {
   const std::vector<Stopwatch::Milliseconds> times = stopwatch.time_launches(9);
   Json layers = Json::array();
   for (const Launch& launch : program.launches()) {
     const double ms = times[layers.size()].count();
-    layers.push_back(
-        {{"node", launch.name},
-         {"operation", launch.operation},
-         {"shape", launch.shape},
-         {"kernel", to_string(launch.choice)},
-         {"ms", ms},
-         {"gflops", 2e-6 * launch.multiply_adds * program.batch() / ms},
-         {"gbytes_per_s", 1e-6 * static_cast<double>(launch.moved_bytes) * program.batch() / ms}});
+    const auto bytes = static_cast<double>(launch.moved_bytes) * program.batch();
+    const double multiply_adds = launch.multiply_adds * program.batch();
+    layers.push_back({{"node", launch.name},
+                      {"operation", launch.operation},
+                      {"shape", launch.shape},
+                      {"kernel", to_string(launch.choice)},
+                      {"ms", ms},
+                      {"floor_ms", 1e3 * ceilings.floor(bytes, multiply_adds)},
+                      {"gflops", 2e-6 * multiply_adds / ms},
+                      {"gbytes_per_s", 1e-6 * bytes / ms}});
   }
   return layers;
 }
 
-void print_layers(const Json& layers) {
-  fmt::print("{:>8} {:>8} {:>6}  {:<36} {:<16} kernel\n", "us", "GFLOP/s", "GB/s", "operation",
-             "output");
-  for (const Json& layer : layers) {
-    fmt::print("{:8.1f} {:8.0f} {:6.0f}  {:<36} {:<16} {}\n", 1e3 * layer["ms"].get<double>(),
+void print_layers(const Json& report) {
+  fmt::print("{:>8} {:>8} {:>8} {:>6}  {:<44} {:<16} kernel\n", "us", "floor", "GFLOP/s", "GB/s",
+             "operation", "output");
+  double total = 0;
+  double total_floor = 0;
+  for (const Json& layer : report["layers"]) {
+    const double time = 1e3 * layer["ms"].get<double>();
+    const double floor = 1e3 * layer["floor_ms"].get<double>();
+    fmt::print("{:8.1f} {:8.1f} {:8.0f} {:6.0f}  {:<44} {:<16} {}\n", time, floor,
                layer["gflops"].get<double>(), layer["gbytes_per_s"].get<double>(),
                layer["operation"].get<std::string>(), to_string(layer["shape"].get<Shape>()),
                layer["kernel"].get<std::string>());
+    total += time;
+    total_floor += floor;
   }
+  fmt::print("{:8.1f} {:8.1f} {:8.0f} {:6.0f}  the sums, and the rates that set the floor\n", total,
+             total_floor, report["ceiling_gflops"].get<double>(),
+             report["ceiling_gbytes_per_s"].get<double>());
+}
+
+// In the Trace Event Format, whose times are microseconds.
+void write_trace(const std::filesystem::path& file, const Program& program, Stopwatch& stopwatch) {
+  using Microseconds = std::chrono::duration<double, std::micro>;
+  Json events = Json::array();
+  for (const ProfilingInterval& interval : stopwatch.profile()) {
+    const Launch& launch = program.launches().at(events.size());
+    events.push_back({{"name", launch.operation},
+                      {"cat", launch.choice.family->name},
+                      {"ph", "X"},
+                      {"pid", 1},
+                      {"tid", 1},
+                      {"ts", Microseconds(interval.start).count()},
+                      {"dur", Microseconds(interval.duration).count()},
+                      {"args",
+                       {{"node", launch.name},
+                        {"output", to_string(launch.shape)},
+                        {"kernel", to_string(launch.choice)}}}});
+  }
+  with_context("cannot write the trace " + file.string(),
+               [&] { write_file(file, to_text({{"traceEvents", events}})); });
 }
 
 }  // namespace
@@ -57,9 +93,15 @@ void bench(const Options& options) {
               {"median_ms", median},
               {"min_ms", times[0].count()},
               {"frames_per_s", 1e3 * program->batch() / median}};
-  if (options.layers) report["layers"] = time_layers(*program, stopwatch);
+  if (!options.trace.empty()) write_trace(options.trace, *program, stopwatch);
+  if (options.layers) {
+    const Ceilings ceilings = measure_ceilings(engine, program->precision());
+    report["ceiling_gflops"] = 2e-9 * ceilings.multiply_adds_per_s;
+    report["ceiling_gbytes_per_s"] = 1e-9 * ceilings.bytes_per_s;
+    report["layers"] = time_layers(*program, stopwatch, ceilings);
+  }
   if (options.json) return print_json(report);
-  if (options.layers) print_layers(report["layers"]);
+  if (options.layers) print_layers(report);
   fmt::print("{}, {}, batch {}, {} launches, ready in {:.2f} s\n", engine->info().name,
              precision_name(program->precision()), program->batch(), program->launches().size(),
              start_up.count());

@@ -27,6 +27,7 @@ struct Options {
   size_t max_trials = TuningOptions().max_trials;
   double seconds = 2;
   bool layers = false;
+  std::filesystem::path trace;
   std::string render_node;  // Empty for all of them.
   std::string dma_heap = "/dev/dma_heap/system";
 };

@@ -129,6 +129,10 @@ class Reference {
     const int64_t columns = type_.shape[last];
     const int64_t depth = in(0).shape()[last];
     const int64_t keys = in(1).shape()[last - 2];
+    const HostTensor no_bias(Shape{});
+    const std::array bias{inputs_.size() > op::Attention::kBiasInput ? inputs_.back() : &no_bias};
+    const HostTensor biases =
+        apply(Expression::identity(), bias, {with_extent(type_.shape, last, keys)});
     std::vector<double> scores(keys);
     for (int64_t line = 0; line * columns < out_.size(); ++line) {
       const auto key_line = [&](int64_t key) {
@@ -138,9 +142,7 @@ class Reference {
         double sum = 0;
         for (int64_t k = 0; k < depth; ++k)
           sum += in(0).at(line * depth + k) * in(1).at(key_line(key) * depth + k);
-        scores[key] = op.scale * sum;
-        if (inputs_.size() > op::Attention::kBiasInput)
-          scores[key] += in(op::Attention::kBiasInput).at(line * keys + key);
+        scores[key] = op.scale * sum + biases.at(line * keys + key);
       }
       softmax(scores);
       for (int64_t column = 0; column < columns; ++column) {

@@ -76,8 +76,9 @@ class Rules {
     const Shape& values = real(2, queries.size());
     expect(with_extent(queries, last - 2, keys[last - 2]) == keys &&
            with_extent(values, last, keys[last]) == keys && element_count(keys) > 0);
+    const Shape scores = with_extent(queries, last, keys[last - 2]);
     expect(inputs_.size() <= op::Attention::kBiasInput ||
-           real(op::Attention::kBiasInput) == with_extent(queries, last, keys[last - 2]));
+           broadcast(real(op::Attention::kBiasInput), scores) == scores);
     return {with_extent(queries, last, values[last])};
   }
 

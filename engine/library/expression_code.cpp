@@ -23,7 +23,7 @@ std::string_view pattern(Opcode opcode, Numeric numeric) {
     case Opcode::where: return "to_int({0}) != 0 ? {1} : {2}";
     default: break;
   }
-  if (numeric == Numeric::real) return opcode == Opcode::div ? "{0} / {1}" : "";
+  if (numeric == Numeric::real) return "";
   // A CPU traps on a division by 0, and on the smallest integer over -1.
   switch (opcode) {
     case Opcode::div: return "{1} == 0 || {1} == -1 ? {0} * {1} : {0} / {1}";
@@ -49,7 +49,7 @@ std::string value_of(const Instruction& instruction) {
 }  // namespace
 
 void add_expression(KernelBuilder& kernel, const Expression& expression,
-                    const std::vector<Numeric>& operands) {
+                    const std::vector<Numeric>& operands, std::string_view function) {
   std::string declared;
   std::string passed;
   for (size_t i = 0; i < operands.size(); ++i) {
@@ -66,17 +66,18 @@ void add_expression(KernelBuilder& kernel, const Expression& expression,
       body += fmt::format("  {} = {};\n", variable, value_of(instruction));
       continue;
     }
-    const std::string name = fmt::format("number{}", i);
+    const std::string name = fmt::format("{}_number{}", function, i);
     const bool real = instruction.numeric == Numeric::real;
     real ? kernel.real(name, static_cast<float>(instruction.constant))
          : kernel.integer(name, static_cast<int64_t>(instruction.constant));
     declared += ", " + variable;
     constants += real ? ", splat(" + name + ")" : ", " + name;
   }
-  kernel.generate(fmt::format(
-      "FUNCTION {0} compute_with({1}) {{\n{2}  return t{3};\n}}\n#define compute({4}) "
-      "compute_with({4}{5})\n",
-      type_name(expression.numeric()), declared, body, instructions.size() - 1, passed, constants));
+  kernel.generate(
+      fmt::format("FUNCTION {0} {6}_with({1}) {{\n{2}  return t{3};\n}}\n#define {6}({4}) "
+                  "{6}_with({4}{5})\n",
+                  type_name(expression.numeric()), declared, body, instructions.size() - 1, passed,
+                  constants, function));
 }
 
 }  // namespace clnn

@@ -7,10 +7,10 @@
 
 namespace clnn {
 
-// Gives the kernel compute(), with one parameter for each of `operands`. Reals are VALUEs; an
+// Gives the kernel `function`, with one parameter for each of `operands`. Reals are VALUEs; an
 // expression with integers needs a WIDTH of 1. Constants are arguments of the kernel, or each layer
 // of a quantised model would need a binary of its own.
 void add_expression(KernelBuilder& kernel, const Expression& expression,
-                    const std::vector<Numeric>& operands);
+                    const std::vector<Numeric>& operands, std::string_view function = "compute");
 
 }  // namespace clnn

@@ -3,17 +3,12 @@
 #include <map>
 
 #include "engine/base/error.h"
+#include "engine/library/opencl_element.h"
 
 namespace clnn {
 namespace {
 
 using Kind = KernelParameter::Kind;
-
-std::string_view opencl_element(DataType type) {
-  constexpr std::string_view kNames[] = {"float",  "half", "double", "char", "uchar", "short",
-                                         "ushort", "int",  "uint",   "long", "ulong", "uchar"};
-  return kNames[static_cast<int>(type)];
-}
 
 std::string assemble(const KernelSource& source, std::string_view prelude,
                      std::string_view declarations) {

@@ -18,6 +18,27 @@ void add_row_accessor(KernelBuilder& kernel, const std::string& name, const Tens
       "#define {0}_row(n) ((n) * {0}_row_stride + over_{0}_rows(n) * {0}_sample_gap)\n", name));
 }
 
+// The same for an operand that is broadcast along some of the axes of the rows.
+void add_uneven_row_accessor(KernelBuilder& kernel, const std::string& name, const TensorView& view,
+                             size_t axis) {
+  Shape extents = with_extent(view.shape, axis, 1);
+  std::vector<Located> collapsed{{name, view}};
+  collapse_axes(extents, collapsed);
+  std::string rest = "n";
+  std::string sum;
+  for (size_t i = extents.size(); i-- > 0;) {
+    kernel.divisor(fmt::format("{}_extent{}", name, i), extents[i]);
+    if (const int64_t stride = collapsed[0].view.strides[i]; stride != 0) {
+      kernel.integer(fmt::format("{}_stride{}", name, i), stride);
+      sum += fmt::format("modulo_{0}_extent{1}({2}) * {0}_stride{1} + ", name, i, rest);
+    }
+    rest = fmt::format("over_{}_extent{}({})", name, i, rest);
+  }
+  kernel.integer(name + "_sample_stride", view.sample_stride);
+  kernel.generate(
+      fmt::format("#define {0}_row(n) ({1}{2} * {0}_sample_stride)\n", name, sum, rest));
+}
+
 void add_epilogue(KernelBuilder& kernel, const Step& step, size_t axis) {
   const Expression* epilogue = epilogue_of(step.op);
   if (epilogue == nullptr) return kernel.generate("#define EPILOGUE(sum, row, channel) (sum)\n");
@@ -26,12 +47,21 @@ void add_epilogue(KernelBuilder& kernel, const Step& step, size_t axis) {
   for (size_t i = kFirstEpilogueInput; i < step.inputs.size(); ++i) {
     const std::string name = fmt::format("operand{}", operands.size());
     kernel.input(name, step.inputs[i]);
-    add_row_accessor(kernel, name, expanded(step.inputs[i], step.output.shape), axis);
+    const TensorView view = expanded(step.inputs[i], step.output.shape);
+    (row_stride(view, axis) ? add_row_accessor : add_uneven_row_accessor)(kernel, name, view, axis);
     call += fmt::format(", load_vector_{0}({0}_row(row) + (channel))", name);
     operands.push_back(Numeric::real);
   }
   add_expression(kernel, *epilogue, operands);
   kernel.generate(fmt::format("#define EPILOGUE(sum, row, channel) compute({})\n", call));
+}
+
+HostTensor padded_parts(const HostTensor& values, int64_t multiple, int64_t parts) {
+  const int64_t part = values.size() / parts;
+  HostTensor padded({parts, round_up(part, multiple)});
+  for (int64_t i = 0; i < values.size(); ++i)
+    padded.copy(i / part * round_up(part, multiple) + i % part, values, i);
+  return padded;
 }
 
 }  // namespace
@@ -48,6 +78,9 @@ Geometry geometry_of(const Step& step) {
     geometry.y = conv->y;
     geometry.x = conv->x;
     geometry.groups = conv->groups;
+  } else if (const auto* separable = std::get_if<op::SeparableConv>(&step.op)) {
+    geometry.y = separable->depthwise.y;
+    geometry.x = separable->depthwise.x;
   } else if (const auto* pool = std::get_if<op::Pool>(&step.op)) {
     geometry.y = pool->y;
     geometry.x = pool->x;
@@ -55,19 +88,39 @@ Geometry geometry_of(const Step& step) {
   return geometry;
 }
 
-Weights::Weights(const Step& step)
-    : values_(step.inputs[1].constant->reals()),
-      channels_(step.inputs[1].shape[0]),
-      depth_(step.inputs[1].shape[1]),
+Weights::Weights(const HostTensor& tensor)
+    : values_(tensor.reals()),
+      channels_(tensor.shape()[0]),
+      depth_(tensor.shape()[1]),
       taps_(std::ssize(values_) / (channels_ * depth_)) {}
 
 void add_bias(KernelBuilder& kernel, const Step& step, int64_t tile, int64_t groups) {
-  const HostTensor& bias = *step.inputs[2].constant;
-  const int64_t part = bias.size() / groups;
-  HostTensor padded({groups, round_up(part, tile)});
-  for (int64_t i = 0; i < bias.size(); ++i)
-    padded.copy(i / part * round_up(part, tile) + i % part, bias, i);
-  kernel.constant("bias", padded, DataType::f32);
+  kernel.constant("bias", padded_parts(*step.inputs[2].constant, tile, groups), DataType::f32);
+}
+
+void add_depthwise(KernelBuilder& kernel, const Geometry& geometry, const Filter& filter,
+                   int tile_y, int tile_x) {
+  kernel.include("prelude/depthwise.h");
+  for (const auto& [suffix, window] : {std::pair("_Y", geometry.y), std::pair("_X", geometry.x)}) {
+    kernel.define(std::string("WINDOW") + suffix, window.size);
+    kernel.define(std::string("STRIDE") + suffix, window.stride);
+    kernel.define(std::string("DILATION") + suffix, window.dilation);
+  }
+  kernel.define("TILE_Y", tile_y);
+  kernel.define("TILE_X", tile_x);
+  kernel.integer("pad_y", geometry.y.pad_before);
+  kernel.integer("pad_x", geometry.x.pad_before);
+  kernel.divisor("bands", ceil_div(geometry.height, tile_y));
+
+  const int width = kernel.width();
+  const Weights weights(filter.weights);
+  HostTensor packed({ceil_div(geometry.in_channels, width), geometry.taps(), width});
+  for (int64_t i = 0; i < packed.size(); ++i) {
+    packed.set(i, weights.at(i / width / geometry.taps() * width + i % width,
+                             i / width % geometry.taps(), 0));
+  }
+  kernel.constant("filter", packed, filter.stored_as);
+  kernel.constant("filter_bias", padded_parts(filter.bias, width, 1), DataType::f32);
 }
 
 void add_channel_output(KernelBuilder& kernel, const TensorView& view, size_t axis) {
@@ -109,9 +162,25 @@ void add_windows(KernelBuilder& kernel, const Geometry& geometry) {
 double multiply_adds(const Step& step) {
   const auto outputs = static_cast<double>(element_count(step.output.shape));
   if (is<op::MatMul>(step.op)) return outputs * static_cast<double>(step.inputs[0].shape.back());
-  if (!is<op::Conv, op::Dense>(step.op)) return 0;
+  if (is<op::Attention>(step.op)) {
+    const Shape& keys = step.inputs[1].shape;
+    return (outputs + static_cast<double>(element_count(step.inputs[0].shape))) *
+           static_cast<double>(keys[keys.size() - 3]);
+  }
+  if (epilogue_of(step.op) == nullptr) return 0;
   const Geometry geometry = geometry_of(step);
-  return outputs * static_cast<double>(geometry.taps() * geometry.depth());
+  const auto depth = static_cast<double>(geometry.depth());
+  if (!is<op::SeparableConv>(step.op))
+    return outputs * depth * static_cast<double>(geometry.taps());
+  return depth * (outputs + static_cast<double>(geometry.rows() * geometry.taps()));
+}
+
+size_t moved_bytes(const Step& step) {
+  size_t bytes = element_count(step.output.shape) * size_of(step.output.type);
+  for (const TensorView& input : step.inputs) {
+    if (!input.constant) bytes += element_count(input.shape) * size_of(input.type);
+  }
+  return bytes;
 }
 
 }  // namespace clnn

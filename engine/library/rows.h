@@ -8,7 +8,8 @@
 
 namespace clnn {
 
-// A step on pictures. A dense layer is a pointwise convolution of a picture with one row.
+// A step on pictures. A dense layer is a pointwise convolution of a picture with one row. A
+// separable one has its depthwise half's windows.
 struct Geometry {
   int64_t images = 1;  // In one sample.
   int64_t in_channels = 1;
@@ -33,7 +34,8 @@ Geometry geometry_of(const Step& step);
 // A Conv's or Dense's weights, as zero outside their extents, for packing in whole tiles.
 class Weights {
  public:
-  explicit Weights(const Step& step);
+  explicit Weights(const Step& step) : Weights(*step.inputs[1].constant) {}
+  explicit Weights(const HostTensor& tensor);
   float at(int64_t channel, int64_t tap, int64_t in_channel) const {
     if (channel >= channels_ || tap >= taps_ || in_channel >= depth_) return 0;
     return values_[(channel * depth_ + in_channel) * taps_ + tap];
@@ -49,6 +51,15 @@ class Weights {
 // `bias`, with each of `groups` equal parts padded to a multiple of `tile`.
 void add_bias(KernelBuilder& kernel, const Step& step, int64_t tile, int64_t groups = 1);
 
+struct Filter {
+  const HostTensor& weights;
+  const HostTensor& bias;
+  DataType stored_as;
+};
+// What kernels/prelude/depthwise.h needs besides add_rows, and `bands` of `tile_y` lines.
+void add_depthwise(KernelBuilder& kernel, const Geometry& geometry, const Filter& filter,
+                   int tile_y, int tile_x);
+
 // `src` and `dst` with src_row(n) and dst_row(n), the pictures' sizes, and FINISH.
 void add_rows(KernelBuilder& kernel, const Step& step);
 // `dst`, `channels` and STORE_CHANNELS alone.
@@ -56,7 +67,8 @@ void add_channel_output(KernelBuilder& kernel, const TensorView& view, size_t ax
 // window_y, stride_y, dilation_y, pad_y, and the same for x.
 void add_windows(KernelBuilder& kernel, const Geometry& geometry);
 
-// The arithmetic of one sample, for estimates.
+// The arithmetic of one sample, and the activations that it must read and write.
 double multiply_adds(const Step& step);
+size_t moved_bytes(const Step& step);
 
 }  // namespace clnn

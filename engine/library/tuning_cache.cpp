@@ -8,6 +8,8 @@
 #include "engine/base/files.h"
 #include "engine/device/disk_cache.h"
 #include "engine/library/describe.h"
+#include "engine/library/rows.h"
+#include "engine/library/shipped_tuning.h"
 
 namespace clnn {
 
@@ -29,14 +31,59 @@ std::optional<TuningCache::Entries> read_entries(const fs::path& file) {
   return {};
 }
 
+using DeviceEntries = TuningCache::Entries::mapped_type;
+
+std::optional<size_t> find_in(const DeviceEntries& entries, const Problem& problem,
+                              const std::vector<Choice>& choices) {
+  const auto entry = entries.find(problem_key(problem));
+  for (size_t i = 0; entry != entries.end() && i < choices.size(); ++i) {
+    if (choices[i].family->name == entry->second.kernel &&
+        choices[i].parameters == entry->second.parameters)
+      return i;
+  }
+  return {};
+}
+
+// With the strides, unless the elements lie side by side with the channels last.
+std::string view_key(const Step& step, const TensorView& view) {
+  const std::string key = fmt::format("{} {}", name_of(view.type), to_string(view.shape));
+  if (view.shape.size() < 2) return key;
+  const TensorView plain = dense_view(view.shape, view.type,
+                                      channel_axis(step.op, view.shape.size()), kChannelAlignment);
+  const auto steps = [](const TensorView& each) {
+    return broadcast_strides(each.shape, each.strides, each.shape);
+  };
+  return steps(view) == steps(plain) ? key : key + " by " + to_string(steps(view));
+}
+
+// What describe() leaves out, unless the windows are alike, undilated and centred.
+std::string windows_key(const Step& step) {
+  if (!is<op::Conv, op::SeparableConv, op::Pool>(step.op)) return {};
+  const Geometry geometry = geometry_of(step);
+  const int64_t size = geometry.y.size;
+  if (geometry.y == geometry.x &&
+      geometry.y == op::Window{size, geometry.y.stride, 1, size / 2, size / 2})
+    return {};
+  return fmt::format(" stride {}x{} dilation {}x{} pad {}x{}", geometry.y.stride, geometry.x.stride,
+                     geometry.y.dilation, geometry.x.dilation, geometry.y.pad_before,
+                     geometry.x.pad_before);
+}
+
 }  // namespace
 
 std::string problem_key(const Problem& problem) {
-  const TensorView& input = problem.step.inputs[0];
-  const TensorView& output = problem.step.output;
-  return fmt::format("{}: {} {} to {} {}, batch {}", describe(problem.step), name_of(input.type),
-                     to_string(input.shape), name_of(output.type), to_string(output.shape),
-                     problem.batch);
+  const Step& step = problem.step;
+  // Attention's queries do not tell how many keys there are.
+  const TensorView& input = step.inputs[is<op::Attention>(step.op) ? 1 : 0];
+  return fmt::format("{}{}: {} to {}, batch {}", describe(step), windows_key(step),
+                     view_key(step, input), view_key(step, step.output), problem.batch);
+}
+
+std::optional<size_t> find_shipped(const Problem& problem, const std::vector<Choice>& choices) {
+  if (problem.device.ptx_architecture != 90 || choices.size() == 1) return {};
+  static const auto entries =
+      nlohmann::json::parse(kernel_file("nvidia/tuned_sm_90.json")).get<DeviceEntries>();
+  return find_in(entries, problem, choices);
 }
 
 TuningCache::TuningCache(fs::path file)
@@ -46,14 +93,7 @@ TuningCache::TuningCache(fs::path file)
 std::optional<size_t> TuningCache::find(const Problem& problem,
                                         const std::vector<Choice>& choices) const {
   const auto device = entries_.find(problem.device.name);
-  if (device == entries_.end()) return {};
-  const auto entry = device->second.find(problem_key(problem));
-  for (size_t i = 0; entry != device->second.end() && i < choices.size(); ++i) {
-    if (choices[i].family->name == entry->second.kernel &&
-        choices[i].parameters == entry->second.parameters)
-      return i;
-  }
-  return {};
+  return device != entries_.end() ? find_in(device->second, problem, choices) : std::nullopt;
 }
 
 void TuningCache::insert(const Problem& problem, const Choice& choice, double microseconds) {

@@ -199,7 +199,7 @@ class Planner {
     const TensorView fitting = dense_view(view.shape, type, order->axis, kChannelAlignment);
     if (view.constant && number > 0) return constant_view(view.constant, fitting);
     if (!view.constant && view.type == type && is_aligned(view, order->axis, order->alignment) &&
-        (is<op::MatMul>(node.op) || row_stride(view, order->axis))) {
+        (!writes_rows(node.op) || row_stride(view, order->axis))) {
       return view;
     }
     const TensorView copied = allocate(fitting);

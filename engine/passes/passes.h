@@ -18,7 +18,21 @@ Topology cancel_slices(const Topology& topology);
 // pads the picture to 4 channels and reads each pair of pixels as one.
 Topology pair_stem_pixels(const Topology& topology);
 
+// For tensor cores: the softmax of a product, times values, becomes op::Attention.
+Topology recognise_attention(const Topology& topology);
+
 // Joins elementwise nodes to each other, and to the convolution or dense layer before them.
 Topology fuse(const Topology& topology);
+
+// For tensor cores, after fuse: a depthwise convolution and the pointwise one that alone reads it
+// become op::SeparableConv.
+Topology join_separable(const Topology& topology);
+
+// After fuse: layers that do the same to the same input, with other weights, become one.
+Topology merge_siblings(const Topology& topology);
+
+// After fuse: a pointwise layer on a concat with a nearest-neighbour enlargement. That part's share
+// of the sums is worked out on the small picture, and added in the epilogue of the rest.
+Topology commute_upsampling(const Topology& topology);
 
 }  // namespace clnn

@@ -52,6 +52,14 @@ Readers::Summary Readers::of(Value value) const {
   return value.id() < std::ssize(summaries_) ? summaries_[value.id()] : Summary{};
 }
 
+bool computes(Value value, Opcode opcode) {
+  const auto* elementwise = value.as<op::Elementwise>();
+  if (elementwise == nullptr) return false;
+  const auto& instructions = elementwise->expression.instructions();
+  return std::ssize(instructions) == arity_of(opcode) + 1 && instructions.back().opcode == opcode &&
+         std::ssize(value.node().inputs) == arity_of(opcode);
+}
+
 Topology rewrite(const Topology& topology, std::span<const Rule> rules) {
   const auto old_readers = topology.readers();
   const auto is_slice = [&](NodeId id) { return id >= 0 && is<op::Slice>(topology[id].op); };

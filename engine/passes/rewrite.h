@@ -36,6 +36,9 @@ class Readers {
   std::vector<Summary> summaries_;
 };
 
+// Whether the value is `opcode` applied to its inputs in order, as compute() builds it.
+bool computes(Value value, Opcode opcode);
+
 // Gives an equal and cheaper value, or nothing.
 using Rule = std::optional<Value> (*)(Value value, const Readers& readers);
 

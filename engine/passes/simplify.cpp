@@ -8,15 +8,6 @@ namespace {
 
 using Match = std::optional<Value>;
 
-// Whether the value is `opcode` applied to its inputs in order, as compute() builds it.
-bool computes(Value value, Opcode opcode) {
-  const auto* elementwise = value.as<op::Elementwise>();
-  if (elementwise == nullptr) return false;
-  const auto& instructions = elementwise->expression.instructions();
-  return std::ssize(instructions) == arity_of(opcode) + 1 && instructions.back().opcode == opcode &&
-         std::ssize(value.node().inputs) == arity_of(opcode);
-}
-
 // value = x * scale + shift, with constants that vary along one axis of x at most.
 struct Affine {
   Value x;

@@ -5,7 +5,14 @@
 namespace clnn {
 namespace {
 
-bool multiplies_matrices(const Operator& op) { return is<op::Conv, op::Dense, op::MatMul>(op); }
+bool multiplies_matrices(const Operator& op) {
+  return epilogue_of(op) != nullptr || is<op::MatMul, op::Attention>(op);
+}
+
+// A mask may be far past the range of halves.
+bool is_attention_bias(const Operator& op, size_t input) {
+  return is<op::Attention>(op) && input == op::Attention::kBiasInput;
+}
 
 // Whether the input's elements reach the output at about the same size.
 bool passes_on(const Operator& op, size_t input) {
@@ -20,6 +27,7 @@ void choose_types(const Topology& topology, bool half_storage, std::vector<Value
   for (NodeId id = topology.size() - 1; id >= 0; --id) {
     const Node& node = topology[id];
     for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (is_attention_bias(node.op, i)) continue;
       if (multiplies_matrices(node.op) || (half[id] && passes_on(node.op, i))) {
         half[node.inputs[i]] = true;
       }
@@ -55,7 +63,7 @@ Order producer_order(const Topology& topology, const Node& node,
                      const std::vector<ValueNeeds>& needs) {
   const size_t rank = node.shape.size();
   if (rank == 0) return {};
-  if (writes_rows(node.op) || is<op::MatMul>(node.op)) {
+  if (writes_rows(node.op) || is<op::MatMul, op::Attention>(node.op)) {
     return {channel_axis(node.op, rank), kChannelAlignment};
   }
   for (const NodeId input : node.inputs) {
@@ -106,7 +114,9 @@ bool is_depthwise(const Operator& op, const Shape& weights) {
 std::optional<Order> required_order(const Topology& topology, const Node& node, size_t input,
                                     const LayoutOptions& options) {
   const size_t axis = channel_axis(node.op, node.shape.size());
-  if (is<op::MatMul>(node.op) && input == 1) return Order{axis, kChannelAlignment};
+  if ((is<op::MatMul>(node.op) && input == 1) ||
+      (is<op::Attention>(node.op) && !is_attention_bias(node.op, input)))
+    return Order{axis, kChannelAlignment};
   if (!writes_rows(node.op)) return {};
   const bool sums = epilogue_of(node.op) != nullptr;
   if (input == 0) {

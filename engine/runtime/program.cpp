@@ -30,14 +30,6 @@ std::vector<ProgramPort> ports_of(const std::vector<Port>& ports) {
   return result;
 }
 
-size_t moved_bytes(const Step& step) {
-  size_t bytes = element_count(step.output.shape) * size_of(step.output.type);
-  for (const TensorView& input : step.inputs) {
-    if (!input.constant) bytes += element_count(input.shape) * size_of(input.type);
-  }
-  return bytes;
-}
-
 // By source, the launches that use it.
 using Sources = std::unordered_map<std::string, std::vector<Launch*>>;
 
@@ -65,16 +57,22 @@ void dump_graph(const Topology& topology, const std::filesystem::path& folder,
 Topology run_passes(Topology topology, const DeviceInfo& device, const BuildOptions& options) {
   const bool half = resolve(options.precision, device) == Precision::fp16;
   const bool rewrites = options.optimize && options.fuse && !options.debug;
+  const bool tensor_cores = rewrites && half && device.has_tensor_cores();
+  // An application's kernels are matched to the layers as it knows them.
+  const bool joins_layers = rewrites && !device.is_cpu() && options.kernels.empty();
   const struct {
     const char* name;
     Topology (*run)(const Topology&);
     bool wanted;
-  } passes[] = {
-      {"drop_dead_nodes", drop_dead_nodes, true},
-      {"simplify", simplify, rewrites},
-      {"cancel_slices", cancel_slices, rewrites},
-      {"pair_stem_pixels", pair_stem_pixels, rewrites && half && device.has_tensor_cores()},
-      {"fuse", fuse, rewrites}};
+  } passes[] = {{"drop_dead_nodes", drop_dead_nodes, true},
+                {"simplify", simplify, rewrites},
+                {"cancel_slices", cancel_slices, rewrites},
+                {"pair_stem_pixels", pair_stem_pixels, tensor_cores},
+                {"recognise_attention", recognise_attention, tensor_cores && joins_layers},
+                {"fuse", fuse, rewrites},
+                {"join_separable", join_separable, tensor_cores && joins_layers},
+                {"merge_siblings", merge_siblings, joins_layers},
+                {"commute_upsampling", commute_upsampling, joins_layers}};
   int number = 0;
   dump_graph(topology, options.graph_dump_folder, "0-original.dot");
   for (const auto& [name, run, wanted] : passes) {

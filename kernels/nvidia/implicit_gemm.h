@@ -1,9 +1,22 @@
 // A convolution as a matrix product, for the tensor-core kernels: row = output pixel, column =
-// output channel, depth = (tap, input channel) in chunks of 8 channels.
+// output channel, depth = (tap, input channel) in chunks of 8 channels. A group computes TILE_ROWS
+// by TILE_CHANNELS of it.
 //
-// The window is data, so that one binary serves them all. For each chunk, `chunks` holds its
-// distance from the window's corner, with the number of channels that it lacks in the low 3 bits,
-// and the bits of a window mask that must be set for it to lie inside the picture.
+// The window is data, so that one binary serves them all. A CHUNK is its distance from the window's
+// corner, with the number of channels that it lacks in the low 3 bits, and the bits of a window
+// mask that must be set for it to lie inside the picture.
+
+// In a grouped convolution a tile reads only the groups that its channels belong to.
+#define FIND_TILE                                          \
+  WARP_STATE;                                              \
+  const uint thread = get_local_id(0);                     \
+  const uint lane_id = thread % 32;                        \
+  const int rows = samples * dst_rows;                     \
+  const int row_tile = over_channel_tiles(GROUP_ID);       \
+  const int channel_tile = modulo_channel_tiles(GROUP_ID); \
+  const int source =                                       \
+      src_offset +                                         \
+      min(over_group_channels(channel_tile * TILE_CHANNELS), last_first_group) * group_depth
 
 // Bit i is set if tap i, of a window of at most 16, lies inside the extent.
 FUNCTION uint taps_inside(int start, int taps, int dilation, int extent) {
@@ -20,26 +33,46 @@ FUNCTION uint taps_inside(int start, int taps, int dilation, int extent) {
 // Sets where the window of output pixel `row` starts, and its mask: rows low, columns high.
 #if POINTWISE
 #define FIND_WINDOW(row, corner, mask) \
-  corner = src_row(row);               \
+  corner = source + src_row(row);      \
   mask = 0
 #define CHUNK(number) ((int2)(8 * (number), 0))
 #define chunk_offset(chunk) (chunk).x
 #define chunk_bytes(chunk, mask) (2 * clamp(depth - (chunk).x, 0, 8))
 #else
-#define FIND_WINDOW(row, corner, mask)                               \
-  {                                                                  \
-    const int line = over_out_width(row);                            \
-    const int top = modulo_out_height(line) * stride_y - pad_y;      \
-    const int left = modulo_out_width(row) * stride_x - pad_x;       \
-    corner = src_row(over_out_height(line) * in_height * in_width) + \
-             (top * in_width + left) * src_row_stride;               \
-    mask = taps_inside(top, window_y, dilation_y, in_height) |       \
-           taps_inside(left, window_x, dilation_x, in_width) << 16;  \
+#define FIND_WINDOW(row, corner, mask)                                        \
+  {                                                                           \
+    const int line = over_out_width(row);                                     \
+    const int top = modulo_out_height(line) * stride_y - pad_y;               \
+    const int left = modulo_out_width(row) * stride_x - pad_x;                \
+    corner = source + src_row(over_out_height(line) * in_height * in_width) + \
+             (top * in_width + left) * src_row_stride;                        \
+    mask = taps_inside(top, window_y, dilation_y, in_height) |                \
+           taps_inside(left, window_x, dilation_x, in_width) << 16;           \
   }
+// A table takes fewer instructions, but one more wait for memory.
+#if TABLED_CHUNKS
 #define CHUNK(number) ((global const int2*)chunks_data)[number]
+#else
+#define CHUNK(number) TAP_CHUNK(over_tap_chunks(number), 8 * modulo_tap_chunks(number))
+#define TAP_CHUNK(tap, channel)                                                                   \
+  ((int2)(over_taps_across(tap) * tap_step_y + modulo_taps_across(tap) * tap_step_x + (channel) + \
+              max((channel) + 8 - depth, 0),                                                      \
+          over_taps_across(tap) < window_y                                                        \
+              ? 1 << over_taps_across(tap) | 0x10000 << modulo_taps_across(tap)                   \
+              : -1))
+#endif
 #define chunk_offset(chunk) ((chunk).x & ~7)
 #define chunk_bytes(chunk, mask) ((~(mask) & (uint)(chunk).y) == 0 ? 16 - 2 * ((chunk).x & 7) : 0)
 #endif
+
+// The windows of `count` rows, `apart` from each other. Rows past the last repeat it.
+#define FIND_WINDOWS(count, first, apart)                           \
+  int corners[count];                                               \
+  uint masks[count];                                                \
+  UNROLL for (int i = 0; i < (count); ++i) {                        \
+    const int row = min((int)(first) + i * (int)(apart), rows - 1); \
+    FIND_WINDOW(row, corners[i], masks[i]);                         \
+  }
 
 // The host orders the weights' columns so that a lane's sums from WIDTH / 2 neighbouring products
 // are WIDTH neighbouring channels: results go from registers to memory in whole vectors.
@@ -54,26 +87,39 @@ FUNCTION uint taps_inside(int start, int taps, int dilation, int extent) {
 #define LOWER_ROW(s) (s)[0].hi
 #endif
 
-// `sums` is [row_tiles][column_tiles] products of 16 x 8, from (first_row, first_channel) on. The
-// epilogues of a column come first and unconditionally, so that their operands' loads overlap.
-#define FINISH_WARP_TILE(sums, row_tiles, column_tiles, first_row, first_channel)       \
-  UNROLL for (int tile = 0; tile < (column_tiles); tile += WIDTH / 2) {                 \
-    const int channel = (first_channel) + 8 * tile + LOCAL_ID % 4 * WIDTH;              \
-    if (channel < channels) {                                                           \
-      const VALUE bias = load_vector_bias(channel);                                     \
-      const int top_row = (first_row) + LOCAL_ID % 32 / 4;                              \
-      VALUE results[2 * (row_tiles)];                                                   \
-      UNROLL for (int i = 0; i < 2 * (row_tiles); ++i) {                                \
-        const VALUE sum =                                                               \
-            i % 2 == 0 ? UPPER_ROW(sums[i / 2] + tile) : LOWER_ROW(sums[i / 2] + tile); \
-        const int row = min(top_row + 8 * i, rows - 1);                                 \
-        results[i] = EPILOGUE(sum + bias, row, channel);                                \
-      }                                                                                 \
-      UNROLL for (int i = 0; i < 2 * (row_tiles); ++i) {                                \
-        const int row = top_row + 8 * i;                                                \
-        if (row < rows) {                                                               \
-          STORE_CHANNELS(dst_row(row), channel, results[i])                             \
-        }                                                                               \
-      }                                                                                 \
-    }                                                                                   \
+// The lane's channel in product `tile`, of those from `first_channel` on.
+#define LANE_CHANNEL(first_channel, tile)                                            \
+  ((int)((first_channel) + (tile) / (WIDTH / 2) * 4 * WIDTH + lane_id % 4 * WIDTH) + \
+   (tile) % (WIDTH / 2) * 2)
+// What the bias adds to that product.
+#define LANE_BIAS(table, first_channel, tile) ((table)[LANE_CHANNEL(first_channel, tile) / 2].xyxy)
+#define BIAS_PAIRS ((global const float2*)bias_data)
+
+// Without a branch, the loads of all the epilogues' operands can be under way together.
+#if HALF_RESULT && STORE_VECTORS && !STORE_LANES
+#define STORE_RESULT(at, channel, x, wanted) \
+  store_halves_if(dst_data + (dst_offset + (at) + (channel)), pack_vector(x), wanted)
+#else
+#define STORE_RESULT(at, channel, x, wanted) \
+  if (wanted) {                              \
+    STORE_CHANNELS(at, channel, x)           \
+  }
+#endif
+
+// `sums` is [row_tiles][column_tiles] products of 16 x 8, whose rows start at `first_row` of the
+// group's tile and lie `apart`. OUTPUT_ROW gives their places, or at least `rows` if they have
+// none.
+#define FINISH_WARP_TILE(sums, row_tiles, column_tiles, first_row, apart, first_channel) \
+  UNROLL for (int i = 0; i < 2 * (row_tiles); ++i) {                                     \
+    const int tile_row = (first_row) + i / 2 * (apart) + i % 2 * 8 + lane_id / 4;        \
+    const int place = OUTPUT_ROW(tile_row);                                              \
+    const int row = min(place, rows - 1);                                                \
+    const int row_start = dst_row(row);                                                  \
+    UNROLL for (int tile = 0; tile < (column_tiles); tile += WIDTH / 2) {                \
+      const int channel = LANE_CHANNEL(first_channel, tile);                             \
+      const VALUE sum =                                                                  \
+          i % 2 == 0 ? UPPER_ROW(sums[i / 2] + tile) : LOWER_ROW(sums[i / 2] + tile);    \
+      const VALUE result = EPILOGUE(sum, row, min(channel, (channels - 1) & -WIDTH));    \
+      STORE_RESULT(row_start, channel, result, place < rows && channel < channels);      \
+    }                                                                                    \
   }

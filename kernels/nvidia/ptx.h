@@ -22,10 +22,46 @@ FUNCTION uint pack_halves(float2 values) {
   return pair;
 }
 
+FUNCTION uint larger_halves(uint a, uint b) {
+  asm("max.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+}
+
 FUNCTION float approximate_tanh(float x) {
   asm("tanh.approx.f32 %0, %0;" : "+f"(x));
   return x;
 }
+
+FUNCTION float approximate_exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+// The `x` of the lane whose number differs in these bits.
+FUNCTION float swap_lanes(float x, int bits) {
+  asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(x) : "r"(bits));
+  return x;
+}
+
+// A store that the compiler cannot turn into a branch.
+#if WIDTH == 8
+FUNCTION void store_halves_if(global half* to, uint4 h, bool wanted) {
+  asm volatile(
+      "{.reg .pred p; setp.ne.b32 p, %1, 0; @p st.global.v4.b32 [%0], {%2, %3, %4, %5};}" ::"l"(to),
+      "r"((int)wanted), "r"(h.x), "r"(h.y), "r"(h.z), "r"(h.w));
+}
+#elif WIDTH == 4
+FUNCTION void store_halves_if(global half* to, uint2 h, bool wanted) {
+  asm volatile(
+      "{.reg .pred p; setp.ne.b32 p, %1, 0; @p st.global.v2.b32 [%0], {%2, %3};}" ::"l"(to),
+      "r"((int)wanted), "r"(h.x), "r"(h.y));
+}
+#else
+FUNCTION void store_halves_if(global half* to, uint h, bool wanted) {
+  asm volatile("{.reg .pred p; setp.ne.b32 p, %1, 0; @p st.global.b32 [%0], %2;}" ::"l"(to),
+               "r"((int)wanted), "r"(h));
+}
+#endif
 
 // Starts to copy `bytes` of 16 bytes, and fills the rest with zeros. `cached` keeps them in L1.
 FUNCTION void copy_async(uint to, global const void* from, int bytes, bool cached) {
@@ -43,6 +79,14 @@ FUNCTION void copy_async(uint to, global const void* from, int bytes, bool cache
 FUNCTION uint4 load_matrices(uint row) {
   uint x, y, z, w;
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+               : "r"(row));
+  return (uint4)(x, y, z, w);
+}
+
+FUNCTION uint4 load_matrices_transposed(uint row) {
+  uint x, y, z, w;
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
                : "r"(row));
   return (uint4)(x, y, z, w);
@@ -94,21 +138,35 @@ FUNCTION HALVES load_halves_or_zero(global const half* from, bool wanted) {
 #endif
 
 #if HALF_RESULT && WIDTH > 1
-// One special-function instruction for each element, where exp and a division take two. Its error
+// One special-function instruction for each element, where exp and a division take two. Their error
 // is about that of rounding to half precision.
-#define op_silu approximate_silu
-FUNCTION float2 approximate_silu2(float2 x) {
-  x *= 0.5f;
-  return x + x * (float2)(approximate_tanh(x.x), approximate_tanh(x.y));
+FUNCTION float2 tanh_of_pair(float2 x) {
+  return (float2)(approximate_tanh(x.x), approximate_tanh(x.y));
 }
-FUNCTION VALUE approximate_silu(VALUE x) {
+FUNCTION VALUE tanh_of_vector(VALUE x) {
 #if WIDTH == 8
-  return (VALUE)(approximate_silu2(x.s01), approximate_silu2(x.s23), approximate_silu2(x.s45),
-                 approximate_silu2(x.s67));
+  return (VALUE)(tanh_of_pair(x.s01), tanh_of_pair(x.s23), tanh_of_pair(x.s45),
+                 tanh_of_pair(x.s67));
 #elif WIDTH == 4
-  return (VALUE)(approximate_silu2(x.s01), approximate_silu2(x.s23));
+  return (VALUE)(tanh_of_pair(x.s01), tanh_of_pair(x.s23));
 #else
-  return approximate_silu2(x);
+  return tanh_of_pair(x);
 #endif
 }
+
+#define op_silu approximate_silu
+FUNCTION VALUE approximate_silu(VALUE x) {
+  x *= 0.5f;
+  return x + x * tanh_of_vector(x);
+}
+
+// With an exact tanh, this fit would be off by 4e-5.
+#define op_erf approximate_erf
+FUNCTION VALUE approximate_erf(VALUE x) {
+  const VALUE square = fmin(x * x, 16.0f);
+  return tanh_of_vector(x * (1.1281433f + square * (0.1040802f - 0.0017865f * square)));
+}
+
+// Most divisors are the same for all elements.
+#define op_div(a, b) ((a) * native_recip(b))
 #endif

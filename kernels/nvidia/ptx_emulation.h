@@ -1,6 +1,6 @@
-// The wrappers of kernels/nvidia/ptx.h in plain OpenCL C, by the fragment layouts of the PTX
-// manual. With them a CPU runs the tensor-core kernels' indexing. It cannot show a wait that comes
-// too early.
+// The wrappers of nvidia/ptx.h and nvidia/ptx_warpgroup.h in plain OpenCL C, by the fragment
+// layouts of the PTX manual. With them a CPU runs the tensor-core kernels' indexing. It cannot show
+// a wait that comes too early.
 
 #define PTX_EMULATED
 #define UNROLL _Pragma("unroll 1")  // PoCL takes minutes over dozens of unrolled barriers.
@@ -22,7 +22,21 @@ static uint pack_halves(float2 values) {
   return pair;
 }
 
+#define larger_halves(a, b) pack_halves(fmax(unpack_halves(a), unpack_halves(b)))
 #define approximate_tanh tanh
+#define approximate_exp2 exp2
+
+static float emulate_swap_lanes(float x, int bits, local uint* exchange) {
+  exchange[get_local_id(0)] = as_uint(x);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const float other = as_float(exchange[get_local_id(0) ^ bits]);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return other;
+}
+#define swap_lanes(x, bits) emulate_swap_lanes(x, bits, exchange)
+
+#define store_halves_if(to, halves, wanted) \
+  if (wanted) *(global HALVES*)(to) = (halves)
 
 static void copy_async(local char* to, global const void* from, int bytes, bool cached) {
   for (int i = 0; i < 16; ++i) to[i] = i < bytes ? ((global const char*)from)[i] : 0;
@@ -30,16 +44,21 @@ static void copy_async(local char* to, global const void* from, int bytes, bool 
 #define commit_copies()
 #define wait_for_copies(groups)
 
-static uint4 emulate_load_matrices(local char* row, local uint* exchange) {
+static uint4 emulate_load_matrices(local char* row, bool transposed, local uint* exchange) {
   const int thread = get_local_id(0);
+  const int lane = thread % 32;
   vstore4(vload4(0, (local uint*)row), thread, exchange);
   barrier(CLK_LOCAL_MEM_FENCE);
-  local const uint* own = exchange + thread / 32 * 128 + thread % 32;
-  const uint4 matrices = (uint4)(own[0], own[32], own[64], own[96]);
+  local const ushort* low = (local const ushort*)exchange + thread / 32 * 256 +
+                            (transposed ? lane % 4 * 16 + lane / 4 : 2 * lane);
+  local const ushort* high = low + (transposed ? 8 : 1);
+  const uint4 matrices = (uint4)(low[0], low[64], low[128], low[192]) |
+                         (uint4)(high[0], high[64], high[128], high[192]) << 16;
   barrier(CLK_LOCAL_MEM_FENCE);
   return matrices;
 }
-#define load_matrices(row) emulate_load_matrices(row, exchange)
+#define load_matrices(row) emulate_load_matrices(row, false, exchange)
+#define load_matrices_transposed(row) emulate_load_matrices(row, true, exchange)
 
 static float4 emulate_multiply_add(uint4 a, uint2 b, float4 c, local uint* exchange) {
   const int thread = get_local_id(0);
@@ -60,3 +79,31 @@ static float4 emulate_multiply_add(uint4 a, uint2 b, float4 c, local uint* excha
   return c;
 }
 #define multiply_add(a, b, c) emulate_multiply_add(a, b, c, exchange)
+
+#define leave_registers_for(groups)
+#define publish_to_products()
+#define start_products()
+#define commit_products()
+#define wait_for_products(groups)
+#define pin_sums(sums)
+
+// The hardware swizzles by the bits of the address, wherever a matrix starts.
+static float swizzled_half(local char* start, uint slot, int row, int k, int row_slots) {
+  const uint place = slot + row * row_slots + k / 8;
+  return from_half(((local const ushort*)start)[8 * (place ^ place / 8 % row_slots) + k % 8]);
+}
+
+static void emulate_multiply_add_async(float* sums, int columns, int row_slots, local char* start,
+                                       uint a, uint b) {
+  const int thread = get_local_id(0) % 128;
+  for (int i = 0; i < columns / 2; ++i) {
+    const int row = thread / 32 * 16 + thread % 32 / 4 + i / 2 % 2 * 8;
+    const int column = i / 4 * 8 + thread % 4 * 2 + i % 2;
+    for (int k = 0; k < 16; ++k) {
+      sums[i] += swizzled_half(start, a, row, k, row_slots) *
+                 swizzled_half(start, b, column, k, row_slots);
+    }
+  }
+}
+#define multiply_add_async(sums, start, a, b) \
+  emulate_multiply_add_async(sums, TILE_CHANNELS, TILE_DEPTH / 8, start, a, b)

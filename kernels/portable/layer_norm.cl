@@ -1,26 +1,35 @@
 // Normalises each line in FP32. The variance has a pass of its own: the mean square minus the
-// squared mean would cancel where the mean is large.
+// squared mean would cancel where the mean is large. An element of a line is one VALUE.
+
+FUNCTION float sum_of_lanes(VALUE x) {
+  float sum = lane_of(x, 0);
+  UNROLL for (int lane = 1; lane < WIDTH; ++lane) sum += lane_of(x, lane);
+  return sum;
+}
+
+#define ELEMENT(i) load_vector_src(src_at + (i) * WIDTH * src_step)
 
 KERNEL {
   SHARED_ARRAYS;
   FOR_EACH_LINE(line) {
     LOCATE(line);
     float mean = 0.0f;
-    FOR_EACH_ELEMENT(i) mean += load_src(src_at + i * src_step);
+    FOR_EACH_ELEMENT(i) mean += sum_of_lanes(ELEMENT(i));
     COMBINE(mean, plus);
-    mean /= to_float(line_length);
+    mean /= to_float(line_length * WIDTH);
     float squares = 0.0f;
     FOR_EACH_ELEMENT(i) {
-      float deviation = load_src(src_at + i * src_step) - mean;
-      squares += deviation * deviation;
+      VALUE deviation = ELEMENT(i) - mean;
+      squares += sum_of_lanes(deviation * deviation);
     }
     COMBINE(squares, plus);
     if (HAS_LINE) {
-      float factor = 1.0f / sqrt(squares / to_float(line_length) + epsilon);
+      float factor = 1.0f / sqrt(squares / to_float(line_length * WIDTH) + epsilon);
       FOR_EACH_ELEMENT(i) {
-        float normal = (load_src(src_at + i * src_step) - mean) * factor;
-        store_dst(dst_at + i * dst_step, normal * load_scale(scale_at + i * scale_step) +
-                                             load_shift(shift_at + i * shift_step));
+        VALUE result =
+            (ELEMENT(i) - mean) * factor * load_vector_scale(scale_at + i * WIDTH * scale_step) +
+            load_vector_shift(shift_at + i * WIDTH * shift_step);
+        store_vector_dst(dst_at + i * WIDTH * dst_step, result);
       }
     }
   }

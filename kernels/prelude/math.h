@@ -21,6 +21,11 @@ FUNCTION VALUE op_tanh(VALUE x) { return 2.0f * op_sigmoid(2.0f * x) - 1.0f; }
 FUNCTION VALUE op_silu(VALUE x) { return x / (1.0f + op_exp(-x)); }
 #endif
 
+#ifndef op_div
+#define op_div(a, b) ((a) / (b))
+#endif
+
+#ifndef op_erf
 // Formula 7.1.26 of Abramowitz and Stegun: an absolute error of 1.5e-7.
 FUNCTION VALUE op_erf(VALUE x) {
   VALUE t = 1.0f / (1.0f + 0.3275911f * op_abs(x));
@@ -30,6 +35,7 @@ FUNCTION VALUE op_erf(VALUE x) {
   sum = sum * t + 0.254829592f;
   return sign(x) * (1.0f - sum * t * op_exp(-x * x));
 }
+#endif
 
 #ifndef load_vector_or_zero_f16
 #define load_vector_or_zero_f16(data, at, wanted) \

@@ -48,6 +48,19 @@ class GraphMaker {
     return add_node(op::Dense{}, {x, weights({channels, x.shape().back()}), weights({channels})});
   }
 
+  // Repeats each pixel.
+  Value enlarge(Value x, int64_t down, int64_t across) {
+    std::vector inputs{x};
+    for (const auto& [extent, factor] :
+         {std::pair(x.extent(2), down), std::pair(x.extent(3), across)}) {
+      Shape sources(extent * factor);
+      for (int64_t i = 0; i < extent * factor; ++i) sources[i] = i / factor;
+      inputs.push_back(constant(HostTensor::of_integers({extent * factor, 1}, sources)));
+      inputs.push_back(x.make_filled({extent * factor, 1}, 1));
+    }
+    return add_node(op::Resample{}, inputs);
+  }
+
   static op::Window same(int64_t size, int64_t stride = 1) {
     return {size, stride, 1, size / 2, size / 2};
   }

@@ -17,7 +17,7 @@ namespace {
 // with its name are not tested.
 void feed_on(GraphMaker& graph, Value picture) {
   graph.topology.name_next_nodes("scaffold");
-  graph.output(graph.conv(picture, 1));
+  graph.output(graph.square_conv(picture, 1, 1, 2));
   graph.topology.name_next_nodes("tested");
 }
 
@@ -55,12 +55,50 @@ void views(GraphMaker& graph) {
 
 void dense(GraphMaker& graph) {
   const Value x = graph.input({1, 35, 40});
-  graph.output(graph.dense(graph.dense(x, 32) + graph.weights({1, 35, 32}), 10));
+  graph.output(graph.dense(graph.dense(x, 32) + graph.weights({1, 35, 32}), 19));
+}
+
+// The layer after the concat adds an operand that is broadcast over blocks of pixels.
+void upsampling(GraphMaker& graph) {
+  const Value both =
+      concat({graph.enlarge(picture(graph, 16, 3, 2), 2, 3), picture(graph, 8, 6, 6)}, 1);
+  feed_on(graph, silu(graph.conv(both, 24)));
 }
 
 void groups(GraphMaker& graph) {
   feed_on(graph, silu(graph.square_conv(picture(graph, 16, 6, 5), 32, 3, 1, 2)));
   feed_on(graph, silu(graph.square_conv(picture(graph, 9, 6, 5), 15, 3, 2, 3)));
+}
+
+// Groups that are smaller than a tile, larger than one, and that straddle two.
+void aligned_groups(GraphMaker& graph) {
+  for (const auto [in, out, groups] : {std::array{40, 40, 10}, {32, 160, 2}, {72, 72, 3}})
+    feed_on(graph, silu(graph.square_conv(picture(graph, in, 5, 6), out, 3, 1, groups)));
+}
+
+// Enough blocks and steps to go round every ring, and lines that are padded on one side only.
+void deep_windows(GraphMaker& graph) {
+  feed_on(graph, silu(graph.square_conv(picture(graph, 184, 6, 7), 48, 3)));
+  feed_on(graph, silu(graph.square_conv(picture(graph, 32, 13, 14), 64, 3, 2)));
+  feed_on(graph, silu(graph.conv(picture(graph, 24, 9, 8), 16, {3, 1, 1, 0, 2}, {3, 1, 1, 2, 0})));
+}
+
+void separable(GraphMaker& graph) {
+  for (const auto [in, out, size, stride] :
+       {std::array{16, 16, 3, 1}, {40, 24, 3, 2}, {136, 64, 3, 1}, {30, 130, 5, 1}}) {
+    const Value filtered = graph.square_conv(picture(graph, in, 7, 9), in, size, stride, in);
+    feed_on(graph, silu(graph.conv(max(filtered, 0.25), out)));
+  }
+}
+
+void attention(GraphMaker& graph) {
+  for (const auto [queries, keys, depth, columns] :
+       {std::array{1, 3, 8, 8}, {37, 70, 24, 16}, {70, 64, 16, 40}}) {
+    std::vector inputs{graph.input({1, queries, 2, depth}), graph.input({1, keys, 2, depth}),
+                       graph.input({1, keys, 2, columns})};
+    if (keys == 70) inputs.push_back(graph.input({1, queries, 1, keys}));
+    graph.output(add_node(op::Attention{1.5F}, inputs));
+  }
 }
 
 void depthwise(GraphMaker& graph) {
@@ -79,6 +117,10 @@ void pools(GraphMaker& graph) {
                               {picture(graph, 13, 8, 9)}));
     }
   }
+  feed_on(graph, add_node(op::Pool{Kind::max, GraphMaker::same(5), GraphMaker::same(5)},
+                          {picture(graph, 16, 7, 3)}));
+  feed_on(graph,
+          add_node(op::Pool{Kind::max, {3, 2, 1, 1, 0}, {2, 2}, true}, {picture(graph, 13, 9, 7)}));
 }
 
 void resample(GraphMaker& graph) {
@@ -94,7 +136,8 @@ void resample(GraphMaker& graph) {
 }
 
 void matmul(GraphMaker& graph) {
-  for (const auto [rows, depth, columns] : {std::array{1, 1, 2}, {6, 8, 17}, {13, 21, 35}}) {
+  for (const auto [rows, depth, columns] :
+       {std::array{1, 1, 2}, {6, 8, 17}, {13, 21, 35}, {70, 67, 66}}) {
     const Value a = transpose(graph.input({2, depth, 3, rows}), {0, 2, 3, 1});
     graph.output(add_node(
         op::MatMul{}, {a, expand(graph.input({1, 3, depth, columns}), {2, 3, depth, columns})}));
@@ -145,7 +188,7 @@ void reductions(GraphMaker& graph) {
 }
 
 void normalizations(GraphMaker& graph) {
-  for (const int64_t length : {2, 33, 300}) {
+  for (const int64_t length : {2, 33, 304}) {
     const Value x = graph.input({3, length});
     graph.output(add_node(op::Softmax{1}, {x}));
     graph.output(
@@ -185,7 +228,12 @@ const std::map<std::string, void (*)(GraphMaker&)> kCases{
     {"windows", windows},
     {"views", views},
     {"dense", dense},
+    {"upsampling", upsampling},
     {"groups", groups},
+    {"aligned_groups", aligned_groups},
+    {"deep_windows", deep_windows},
+    {"separable", separable},
+    {"attention", attention},
     {"depthwise", depthwise},
     {"pools", pools},
     {"resample", resample},
@@ -205,6 +253,11 @@ std::vector<std::string> kernel_case_names() {
   std::vector<std::string> names;
   for (const auto& entry : kCases) names.push_back(entry.first);
   return names;
+}
+
+bool needs_tensor_cores(const std::string& name) {
+  return name == "aligned_groups" || name == "deep_windows" || name == "separable" ||
+         name == "attention";
 }
 
 std::vector<Step> kernel_case_steps(const std::string& name, const DeviceInfo& device, bool half) {
@@ -240,6 +293,7 @@ std::vector<KernelSource> case_sources(Tier tier, bool half) {
   std::vector<KernelSource> sources{preprocess_source(
       device, frame, row_major_view({3, 8, 8}, half ? DataType::f16 : DataType::f32))};
   for (const std::string& name : kernel_case_names()) {
+    if (tier != Tier::tensor_cores && needs_tensor_cores(name)) continue;
     for (const Step& step : kernel_case_steps(name, device, half)) {
       for (const Choice& choice : choices_to_test({step, device}, 2, sources.size())) {
         sources.push_back(choice.dispatch({step, device}).source);

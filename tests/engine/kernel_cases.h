@@ -9,6 +9,8 @@
 namespace clnn::test {
 
 std::vector<std::string> kernel_case_names();
+// Whether the case is for that tier alone.
+bool needs_tensor_cores(const std::string& name);
 
 // The steps of one case, as the tier would lay them out.
 std::vector<Step> kernel_case_steps(const std::string& name, const DeviceInfo& device, bool half);

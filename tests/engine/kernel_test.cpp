@@ -69,13 +69,18 @@ std::ostream& operator<<(std::ostream& stream, const Setting& setting) {
 }
 
 std::vector<Setting> settings() {
-  const std::set<std::string> convolutions{"pointwise", "windows", "views", "dense", "depthwise"};
+  const std::set<std::string> convolutions{"pointwise", "windows",   "views",
+                                           "dense",     "depthwise", "upsampling"};
   std::vector<Setting> all;
   for (const std::string& name : kernel_case_names()) {
+    if (needs_tensor_cores(name)) {
+      all.push_back({Tier::tensor_cores, true, name});
+      continue;
+    }
     all.push_back({Tier::cpu, false, name});
     all.push_back({Tier::portable, false, name});
-    const bool stores_halves =
-        convolutions.contains(name) || name == "pools" || name == "resample" || name == "matmul";
+    const bool stores_halves = convolutions.contains(name) || name == "pools" ||
+                               name == "resample" || name == "matmul" || name == "normalizations";
     if (stores_halves) all.push_back({Tier::tensor_cores, true, name});
     if (name == "views" || name == "depthwise" || name == "pools" || name == "matmul")
       all.push_back({Tier::portable, true, name});

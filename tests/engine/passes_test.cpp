@@ -25,7 +25,11 @@ class Passes : public testing::Test, public GraphMaker {
   std::vector<std::string> launches(Tier tier = Tier::cpu) {
     const std::vector<HostTensor> inputs = random_inputs();
     const auto expected = evaluate(topology, inputs);
-    const auto actual = evaluate(fuse(pair_stem_pixels(cancel_slices(simplify(topology)))), inputs);
+    Topology rewritten = topology;
+    for (const auto pass : {simplify, cancel_slices, pair_stem_pixels, recognise_attention, fuse,
+                            join_separable, merge_siblings, commute_upsampling})
+      rewritten = pass(rewritten);
+    const auto actual = evaluate(rewritten, inputs);
     for (size_t i = 0; i < expected.size(); ++i)
       EXPECT_LE(relative_error(actual[i], expected[i]), 1e-5);
 
@@ -57,6 +61,60 @@ TEST_F(Passes, SplitAndConcatNeedNoKernel) {
   output(conv(concat({slice(both, 1, 0, 8), second, conv(second, 8)}, 1), 4));
   EXPECT_THAT(launches(Tier::tensor_cores),
               ElementsAre("conv 1x1 8>16", "conv 1x1 8>8", "conv 1x1 24>4"));
+}
+
+TEST_F(Passes, ADepthwiseLayerJoinsThePointwiseOneThatAloneReadsIt) {
+  const Value x = input({1, 8, 6, 6});
+  const Value y = silu(conv(max(square_conv(x, 8, 3, 1, 8), 0), 8)) + x;
+  const Value shared = square_conv(y, 8, 3, 2, 8);
+  output(conv(conv(shared, 8) + shared, 4));
+  EXPECT_THAT(launches(Tier::tensor_cores),
+              ElementsAre("separable_conv 3x3 8>8 (max) silu+add", "conv 3x3/2 8>8 groups=8",
+                          "conv 1x1 8>8 add", "conv 1x1 8>4"));
+}
+
+TEST_F(Passes, SiblingsBecomeOneLayerEvenIfOneEndsAConcat) {
+  const Value x = input({1, 8, 4, 4});
+  const Value main = silu(conv(x, 16));
+  const Value bypass = silu(conv(x, 8));
+  const Value unlike = conv(x, 16);
+  output(conv(concat({square_conv(main, 16, 3) + unlike, bypass}, 1), 4));
+  EXPECT_THAT(launches(Tier::tensor_cores), ElementsAre("conv 1x1 8>24 silu", "conv 1x1 8>16",
+                                                        "conv 3x3 16>16 add", "conv 1x1 24>4"));
+}
+
+TEST_F(Passes, AnEnlargedPictureIsNeverWritten) {
+  const Value small = conv(input({1, 8, 2, 3}), 16);
+  const Value fused =
+      silu(conv(concat({conv(input({1, 8, 4, 9}), 8), enlarge(small, 2, 3)}, 1), 24));
+  output(conv(concat({fused, square_conv(fused, 8, 3)}, 1), 4));
+  EXPECT_THAT(launches(Tier::tensor_cores),
+              ElementsAre("conv 1x1 8>16", "conv 1x1 8>8", "dense 16>24", "dense 8>24 add+silu",
+                          "conv 3x3 24>8", "conv 1x1 32>4"));
+}
+
+TEST_F(Passes, AMaskedAttentionBlockIsThreeLaunches) {
+  const Value x = input({1, 5, 16});
+  const auto heads = [&](const std::vector<size_t>& order) {
+    return transpose(reshape(dense(x, 16), {1, 5, 2, 8}), order);
+  };
+  const Value queries = heads({0, 2, 1, 3}) * 0.5;
+  const Value scores =
+      add_node(op::MatMul{}, {queries, heads({0, 2, 3, 1})}) / x.make_scalar(3) + weights({5, 5});
+  const Value mixed =
+      add_node(op::MatMul{}, {add_node(op::Softmax{3}, {scores}), heads({0, 2, 1, 3})});
+  output(dense(reshape(transpose(mixed, {0, 2, 1, 3}), {1, 5, 16}), 16));
+  EXPECT_THAT(launches(Tier::tensor_cores), ElementsAre("dense 16>48", "attention", "dense 16>16"));
+}
+
+TEST_F(Passes, AttentionWithTheChannelsFirstIsRecognised) {
+  const Value all = reshape(conv(input({1, 8, 2, 3}), 64), {1, 2, 32, 6});
+  const Value scores =
+      add_node(op::MatMul{}, {move_axis(slice(all, 2, 0, 8), 2, 3), slice(all, 2, 8, 8)});
+  const Value shares = move_axis(add_node(op::Softmax{3}, {scores * 0.3}), 2, 3);
+  output(conv(reshape(add_node(op::MatMul{}, {slice(all, 2, 16, 16), shares}), {1, 32, 2, 3}), 8));
+  EXPECT_THAT(launches(Tier::tensor_cores),
+              ElementsAre("conv 1x1 8>64", "attention", "conv 1x1 32>8"));
 }
 
 TEST_F(Passes, AValueInTwoConcatsIsCopiedOnce) {
@@ -117,14 +175,14 @@ TEST_F(Passes, AChainNeedsMemoryForTwoValuesAndNoBufferPassesTheLimit) {
   EXPECT_THROW(plan_memory(layout, 4, kValue / 2), std::runtime_error);
 }
 
-TEST(YoloxNano, IsOneLaunchForEachLayerAndNoCopy) {
+TEST(YoloxNano, IsAtMostOneLaunchForEachLayerAndNoCopy) {
   SHARED_FILE_OR_SKIP(path, "models/yolox_nano.onnx");
   const Topology topology = prepare_model(read_onnx_model(path)).topology;
   for (const Tier tier : {Tier::cpu, Tier::tensor_cores}) {
     const DeviceInfo device = facts_of(tier);
     const Layout layout = plan_steps(topology, device, {.reorder_inputs = true});
-    EXPECT_LE(layout.steps.size(),
-              113 + 3 + 2 + 2);  // Convolutions, pools, resizes and the filter.
+    // Convolutions, pools, resizes and the filter, less the depthwise layers and the siblings.
+    EXPECT_LE(layout.steps.size(), 113 + 3 + 2 + 2 - (tier == Tier::cpu ? 0 : 30 + 8));
     for (const Step& step : layout.steps) {
       EXPECT_NE(describe(step), "copy");
       EXPECT_NE(match({step, device})[0].family, &kConvDirect) << step.name;

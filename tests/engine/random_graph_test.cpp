@@ -68,10 +68,15 @@ class RandomGraph : public GraphMaker {
     }
   }
 
+  Value attend(Value queries, Value source) {
+    const Value scores = add_node(op::MatMul{}, {queries, move_axis(dense(source, 8), 3, 2)});
+    return add_node(op::MatMul{}, {add_node(op::Softmax{3}, {scores * 0.3}), dense(source, 16)});
+  }
+
   Value grow(Value x) {
     const int64_t channels = x.extent(1);
     const size_t axis = below(4);
-    switch (below(16)) {
+    switch (below(20)) {
       case 0:
       case 1: return conv(x, pick({3, 8, 16, 20}));
       case 2: return square_conv(x, pick({8, 12}), pick({2, 3}), pick({1, 2}));
@@ -83,6 +88,12 @@ class RandomGraph : public GraphMaker {
       case 8: return x - add_node(op::Reduce{op::Reduce::Kind::mean, axis}, {x});
       case 9: return below(2) > 0 ? dense(x, pick({5, 8})) : add_node(op::Softmax{axis}, {x});
       case 10: return tanh(add_node(op::MatMul{}, {x, transpose(partner(x), {0, 1, 3, 2})}) * 0.25);
+      case 11:
+        return conv(silu(square_conv(x, channels, 3, pick({1, 2}), channels)), pick({8, 12}));
+      case 12: return conv(concat({square_conv(silu(conv(x, 8)), 8, 3), silu(conv(x, 16))}, 1), 8);
+      case 13:
+        return silu(conv(concat({enlarge(x, 2, 1), conv(enlarge(partner(x), 2, 1), 3)}, 1), 8));
+      case 14: return attend(dense(x, 8), partner(x));
       default: return move(x);
     }
   }

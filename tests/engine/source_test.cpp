@@ -9,6 +9,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/device/hidden_ptx.h"
 #include "engine/onnx/node_context.h"
 #include "tests/engine/kernel_cases.h"
 
@@ -29,6 +30,15 @@ TEST(PortableKernels, AreValidGlslEs) {
     std::fputs(text.c_str(), validator);
     EXPECT_EQ(pclose(validator), 0) << name;
   }
+}
+
+TEST(HiddenPtx, IsRevealedForTheWiderTarget) {
+  const std::string ptx =
+      ".target sm_90, x\n.entry run()\n{\n//sm_90a .minnctapersm 2\n//sm_90a wgmma;\n// note\n}";
+  EXPECT_TRUE(hides_instructions(ptx));
+  EXPECT_EQ(std::regex_replace(reveal_instructions(ptx), std::regex("\n +"), "\n"),
+            ".target sm_90a, x\n.entry run()\n.minnctapersm 2\n{\n\nwgmma;\n// note\n}");
+  EXPECT_THROW(reveal_instructions("not PTX"), Error);
 }
 
 std::string operator_table() {

@@ -72,6 +72,9 @@ std::ostream& operator<<(std::ostream& stream, Tier tier) {
 
 DeviceInfo facts_of(Tier tier, DeviceInfo device) {
   device.kind = tier == Tier::cpu ? DeviceKind::cpu : DeviceKind::discrete_gpu;
+  // They are emulated, unless the device has tensor cores of its own.
+  device.warpgroup_products =
+      tier == Tier::tensor_cores && (device.warpgroup_products || !device.has_tensor_cores());
   device.ptx_architecture = tier == Tier::tensor_cores ? std::max(device.ptx_architecture, 80) : 0;
   return device;
 }

@@ -1,10 +1,13 @@
 #include <gmock/gmock.h>
 
 #include "engine/base/files.h"
+#include "engine/library/shipped_tuning.h"
+#include "engine/onnx/import.h"
 #include "engine/runtime/program.h"
 #include "tests/engine/graph_maker.h"
 #include "tests/engine/tiers.h"
 #include "tests/support/scratch_folder.h"
+#include "tests/support/shared_data.h"
 
 namespace clnn::test {
 namespace {
@@ -32,7 +35,7 @@ class TunedBuilds : public testing::Test {
         file_,
         R"({"format": 1, "devices": {"another card": {"pool": {"kernel": "pool", "parameters": {}, "microseconds": 1}}, ")" +
             engine_for(Tier::cpu)->info().name +
-            R"(": {"conv 1x1 16>15 silu: f32 1x16x1x6 to f32 1x15x1x6, batch 1": {"kernel": ")" +
+            R"(": {"conv 1x1 16>15 silu: f32 1x16x1x6 to f32 1x15x1x6 by 0x6x0x1, batch 1": {"kernel": ")" +
             kernel + R"(", "microseconds": 2.5, "parameters": )" + parameters + "}}}}");
   }
 
@@ -70,6 +73,37 @@ TEST_F(TunedBuilds, AFileThatCannotBeReadIsKept) {
   build(Tuning::tune);
   EXPECT_EQ(read_file(file_.string() + ".unreadable"), "notes, not JSON");
   EXPECT_THAT(read_file(file_), HasSubstr("conv_blocked"));
+}
+
+TEST(ProblemKeys, TellPaddingAndStridesApart) {
+  std::set<std::string> keys;
+  for (const op::Window& across :
+       {op::Window{3, 1, 1, 1, 1}, op::Window{3, 1, 1, 2, 0}, op::Window{3, 1, 2, 2, 2}}) {
+    for (const int64_t channels : {8, 16}) {
+      GraphMaker graph;
+      const Value wide = graph.conv(graph.input({1, 8, 6, 6}), channels);
+      graph.output(graph.conv(slice(wide, 1, 0, 8), 8, GraphMaker::same(3), across));
+      const DeviceInfo device = facts_of(Tier::cpu);
+      keys.insert(problem_key({plan_steps(graph.topology, device, {}).steps.back(), device}));
+    }
+  }
+  EXPECT_EQ(keys.size(), 6U);
+}
+
+// A change to the passes, the keys or the configurations must not orphan the shipped choices.
+TEST(ShippedChoices, CoverEveryLayerOfADetectorOnHopperAndNoneElsewhere) {
+  SHARED_FILE_OR_SKIP(path, "models/yolox_nano.onnx");
+  DeviceInfo hopper = facts_of(Tier::tensor_cores);
+  DeviceInfo ampere = hopper;
+  hopper.ptx_architecture = 90;
+  ampere.warpgroup_products = false;
+  const Topology topology = import_onnx(read_onnx_model(path));
+  for (const Step& step : plan_steps(topology, hopper, {.reorder_inputs = true}).steps) {
+    const Problem problem{step, hopper, 32};
+    const std::vector<Choice> choices = match(problem);
+    EXPECT_TRUE(choices.size() == 1 || find_shipped(problem, choices)) << problem_key(problem);
+    EXPECT_FALSE(find_shipped({step, ampere, 32}, match({step, ampere, 32})));
+  }
 }
 
 }  // namespace

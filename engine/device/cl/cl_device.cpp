@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 
 #include "engine/base/error.h"
 #include "engine/device/cl/cl_memory.h"
@@ -110,6 +111,11 @@ ClDevice::ClDevice(Context context, DeviceInfo info)
       mapping_queue_(context_.context, context_.tile_device),
       completions_(completions_for(info_)),
       sharing_(context_, info_, *completions_) {
+  if (const char* portable = std::getenv("CLNN_PORTABLE");
+      portable != nullptr && *portable == '1') {
+    info_.ptx_architecture = 0;
+    info_.warpgroup_products = false;
+  }
   // Old PoCL miscounts a kernel's users, and aborts, if two queues run it at once on grids of
   // different sizes. One kernel keeps all its cores busy anyway.
   if (info_.pocl_version > 0 && info_.pocl_version < 7) {

@@ -4,8 +4,9 @@
 
 namespace clnn {
 
-extern const KernelFamily kBestClass, kConvBlocked, kConvDirect, kConvMma, kConvMmaStreaming,
-    kDepthwise, kElementwise, kGather, kKeepAbove, kLayerNorm, kMatMul, kPool, kReduce, kResample,
-    kSoftmax, kSuppress, kTopIndices;
+extern const KernelFamily kAttentionMma, kBestClass, kConvBlocked, kConvDirect, kConvMma,
+    kConvMmaSplit, kConvMmaStreaming, kConvWgmma, kConvWgmmaPatch, kDepthwise, kElementwise,
+    kGather, kKeepAbove, kLayerNorm, kLayerNormWarp, kMatMul, kMatMulMma, kMaxPoolHalves, kPool,
+    kReduce, kResample, kSeparableMma, kSoftmax, kSuppress, kTopIndices;
 
 }  // namespace clnn

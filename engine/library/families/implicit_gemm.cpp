@@ -3,64 +3,47 @@
 #include <algorithm>
 
 namespace clnn {
-namespace {
-
-// One step more than is used, since kernels look a chunk up ahead of time.
-HostTensor chunk_table(const Step& step, const Geometry& geometry, int64_t count) {
-  const int64_t pixel_stride = row_stride(step.inputs[0], 1).value();
-  const int64_t tap_chunks = ceil_div(geometry.depth(), 8);
-  Shape table;
-  for (int64_t chunk = 0; chunk < count; ++chunk) {
-    const int64_t tap_y = chunk / tap_chunks / geometry.x.size;
-    const int64_t tap_x = chunk / tap_chunks % geometry.x.size;
-    const int64_t channel = chunk % tap_chunks * 8;
-    if (tap_y >= geometry.y.size) {
-      table.insert(table.end(), {0, -1});
-      continue;
-    }
-    const int64_t pixel =
-        tap_y * geometry.y.dilation * geometry.in_width + tap_x * geometry.x.dilation;
-    table.push_back(pixel * pixel_stride + channel +
-                    std::max<int64_t>(channel + 8 - geometry.depth(), 0));
-    table.push_back(static_cast<int32_t>(1U << tap_y | 1U << (16 + tap_x)));
-  }
-  return HostTensor::of_integers({count, 2}, std::move(table));
-}
-
-// For each 16 of depth by 16 channels, a lane holds 8 halves: two products' B fragments.
-HostTensor fragments(const Step& step, const Geometry& geometry, const GemmTiling& tiling,
-                     int64_t steps, int width) {
-  const Weights weights(step);
-  const int64_t tap_depth = round_up(geometry.depth(), 8);
-  const Shape shape{ceil_div(geometry.channels, tiling.tile_channels),
-                    steps * tiling.step_depth / 16, tiling.tile_channels / 16, 256};
-  std::vector<float> packed;
-  packed.reserve(element_count(shape));
-  for_each_index(with_extent(shape, 3, 1), [&](const Shape& at) {
-    for (int i = 0; i < 256; ++i) {
-      const int column = i / 32;
-      const int quad_lane = i / 8 % 4;
-      const int64_t product = 2 * at[2] + i / 4 % 2;
-      const int64_t channel = at[0] * tiling.tile_channels + product / (width / 2) * 4 * width +
-                              column / 2 * width + product % (width / 2) * 2 + column % 2;
-      const int64_t k = tiling.chunk_per_lane
-                            ? at[1] / 2 * 32 + 8 * quad_lane + at[1] % 2 * 4 + i % 4
-                            : 16 * at[1] + i / 2 % 2 * 8 + 2 * quad_lane + i % 2;
-      packed.push_back(weights.at(channel, k / tap_depth, k % tap_depth));
-    }
-  });
-  return HostTensor::of_reals(shape, std::move(packed));
-}
-
-}  // namespace
 
 std::string_view reject_implicit_gemm(const Problem& problem) {
   const Geometry geometry = geometry_of(problem.step);
   if (!problem.device.has_tensor_cores()) return "needs tensor cores";
   if (problem.step.inputs[0].type != DataType::f16) return "reads FP16 only";
-  if (geometry.groups != 1) return "takes no groups";
   if (std::max(geometry.y.size, geometry.x.size) > 16) return "takes windows up to 16 x 16";
+  // Small groups come in bundles, as every tile has a multiple of 16 channels.
+  const bool bundles = geometry.depth() > 1 && geometry.depth() == geometry.group_channels() &&
+                       kChannelAlignment % geometry.depth() == 0 &&
+                       geometry.channels % kChannelAlignment == 0;
+  if (geometry.groups > 1 && geometry.depth() % kChannelAlignment != 0 && !bundles)
+    return "needs groups that start at whole chunks of 8 channels";
   return {};
+}
+
+Gemm::Gemm(const Step& step, int tile_channels)
+    : geometry(geometry_of(step)), tile_channels(tile_channels) {
+  if (is<op::SeparableConv>(step.op)) geometry.y = geometry.x = {};
+  for (int64_t first = 0; geometry.groups > 1 && first < geometry.channels;
+       first += tile_channels) {
+    const int64_t last = std::min(first + tile_channels, geometry.channels) - 1;
+    tile_groups = std::max(
+        tile_groups, last / geometry.group_channels() - first / geometry.group_channels() + 1);
+  }
+}
+
+int64_t Gemm::first_group(int64_t tile) const {
+  return std::min(tile * tile_channels / geometry.group_channels(), geometry.groups - tile_groups);
+}
+
+void GemmWeights::read(int64_t tile, int column, int64_t tap, int64_t first, int count,
+                       float* to) const {
+  // The inverse of LANE_CHANNEL.
+  const int span = 4 * width_;
+  const int64_t channel = tile * gemm_.tile_channels + column / span * span +
+                          column % 8 / 2 * width_ + column % span / 8 * 2 + column % 2;
+  if (gemm_.geometry.groups > 1) {
+    first -= (channel / gemm_.geometry.group_channels() - gemm_.first_group(tile)) *
+             gemm_.geometry.depth();
+  }
+  for (int i = 0; i < count; ++i) to[i] = first + i < 0 ? 0 : weights_.at(channel, tap, first + i);
 }
 
 int warp_vector_width(const Problem& problem, int warp_channels) {
@@ -70,51 +53,90 @@ int warp_vector_width(const Problem& problem, int warp_channels) {
   return warp_channels % 32 == 0 ? 8 : 4;
 }
 
-double estimate_microseconds(const Problem& problem, const GemmTiling& tiling, int shared_bytes,
-                             const GemmCosts& costs) {
-  const Geometry geometry = geometry_of(problem.step);
-  const int64_t groups = ceil_div(problem.batch * geometry.rows(), tiling.tile_rows) *
-                         ceil_div(geometry.channels, tiling.tile_channels);
-  const int64_t unit_groups = ceil_div(groups, problem.device.compute_units);
-  const int outputs = tiling.tile_rows * tiling.tile_channels;
-  const int warp_outputs = outputs / tiling.warps;
-  const int registers = warp_outputs / 32 + 64;
-  const int resident =
-      std::max(std::min((227 << 10) / (shared_bytes + 1024), 2048 / (tiling.warps * registers)), 1);
-
-  const auto steps = static_cast<double>(ceil_div(gemm_depth(geometry), tiling.step_depth));
-  const double depth = steps * tiling.step_depth;
-  const double work = depth * (outputs * costs.multiply_add +
-                               (tiling.tile_rows + tiling.tile_channels) * costs.loaded_element) +
-                      steps * tiling.warps * costs.warp_step + outputs * costs.output_element;
-  const double latency = steps * costs.step + warp_outputs * (depth * costs.warp_multiply_add +
-                                                              costs.warp_output_element);
-  return costs.launch + static_cast<double>(unit_groups) * work +
-         static_cast<double>(ceil_div(unit_groups, resident)) * latency;
+bool has_unaligned_rows(const Problem& problem) {
+  const TensorView& output = problem.step.output;
+  const size_t axis = channel_axis(problem.step.op, output.shape.size());
+  return warp_vector_width(problem, 16) == 2 && output.strides[axis] == 1 &&
+         output.shape[axis] >= 16;
 }
 
-Dispatch finish_implicit_gemm(KernelBuilder& kernel, const Step& step, const GemmTiling& tiling) {
-  const Geometry geometry = geometry_of(step);
-  const int64_t steps = ceil_div(gemm_depth(geometry), tiling.step_depth);
+int local_memory_limit(const DeviceInfo& device) {
+  // The driver reports 48 KB, but takes static arrays up to the chip's limit: 99 KB on all of them.
+  return device.ptx_architecture == 90 ? 226 << 10 : 96 << 10;
+}
+
+void add_implicit_gemm(KernelBuilder& kernel, const Step& step, const Gemm& gemm, int tile_rows,
+                       int64_t steps) {
+  const Geometry& geometry = gemm.geometry;
   add_rows(kernel, step);
+  add_bias(kernel, step, gemm.tile_channels);
   kernel.include("nvidia/implicit_gemm.h");
   kernel.define("POINTWISE", geometry.is_pointwise());
   kernel.define("DILATED", geometry.y.dilation * geometry.x.dilation > 1);
-  kernel.define("TILE_CHANNELS", tiling.tile_channels);
-  kernel.integer("depth", geometry.depth());
+  kernel.define("TILE_ROWS", tile_rows);
+  kernel.define("TILE_CHANNELS", gemm.tile_channels);
+  kernel.integer("depth", gemm.channels_read());
   kernel.integer("steps", steps);
-  kernel.divisor("channel_tiles", ceil_div(geometry.channels, tiling.tile_channels));
-  if (!geometry.is_pointwise()) {
-    add_windows(kernel, geometry);
-    kernel.constant("chunks", chunk_table(step, geometry, (steps + 1) * tiling.step_depth / 8),
-                    DataType::i32);
+  kernel.divisor("channel_tiles", gemm.channel_tiles());
+  kernel.divisor("group_channels", geometry.group_channels());
+  kernel.integer("group_depth", geometry.depth());
+  kernel.integer("last_first_group", geometry.groups - gemm.tile_groups);
+  if (geometry.is_pointwise()) return;
+
+  const int64_t pixel_stride = row_stride(step.inputs[0], 1).value();
+  add_windows(kernel, geometry);
+  kernel.divisor("tap_chunks", gemm.tap_depth() / 8);
+  kernel.divisor("taps_across", geometry.x.size);
+  kernel.integer("tap_step_y", geometry.y.dilation * geometry.in_width * pixel_stride);
+  kernel.integer("tap_step_x", geometry.x.dilation * pixel_stride);
+}
+
+void add_chunk_table(KernelBuilder& kernel, const Step& step, const Gemm& gemm, int64_t count) {
+  const Geometry& geometry = gemm.geometry;
+  if (geometry.is_pointwise()) return;
+  const int64_t pixel_stride = row_stride(step.inputs[0], 1).value();
+  Shape table;
+  for (int64_t chunk = 0; chunk < count; ++chunk) {
+    const int64_t tap_y = 8 * chunk / gemm.tap_depth() / geometry.x.size;
+    const int64_t tap_x = 8 * chunk / gemm.tap_depth() % geometry.x.size;
+    if (tap_y >= geometry.y.size) {
+      table.insert(table.end(), {0, -1});
+      continue;
+    }
+    const int64_t pixel =
+        tap_y * geometry.y.dilation * geometry.in_width + tap_x * geometry.x.dilation;
+    table.push_back(pixel * pixel_stride + 8 * chunk % gemm.tap_depth());
+    table.push_back(static_cast<int32_t>(1U << tap_y | 1U << (16 + tap_x)));
   }
-  kernel.constant("weights", fragments(step, geometry, tiling, steps, kernel.width()),
-                  DataType::f16);
-  add_bias(kernel, step, tiling.tile_channels);
-  return kernel.finish(32 * tiling.warps, [=](int samples) {
-    return ceil_div(samples * geometry.rows(), tiling.tile_rows) *
-           ceil_div(geometry.channels, tiling.tile_channels);
+  kernel.define("TABLED_CHUNKS", 1);
+  kernel.constant("chunks", HostTensor::of_integers({count, 2}, std::move(table)), DataType::i32);
+}
+
+// For each 16 of depth by 16 channels, a lane holds 8 halves: two products' B fragments.
+void add_weight_fragments(KernelBuilder& kernel, const Step& step, const Gemm& gemm, int64_t depth,
+                          DepthOrder order) {
+  const GemmWeights weights(step, gemm, kernel.width());
+  const Shape shape{gemm.channel_tiles(), depth / 16, gemm.tile_channels / 16, 256};
+  std::vector<float> packed(element_count(shape));
+  float* next = packed.data();
+  const int64_t tap_depth = gemm.tap_depth();
+  for_each_index(with_extent(shape, 3, 1), [&](const Shape& at) {
+    for (int pair = 0; pair < 128; ++pair, next += 2) {
+      const int quad_lane = pair / 4 % 4;
+      const int64_t k = order == DepthOrder::chunk_per_lane
+                            ? at[1] / 2 * 32 + 8 * quad_lane + at[1] % 2 * 4 + pair % 2 * 2
+                            : 16 * at[1] + pair % 2 * 8 + 2 * quad_lane;
+      const int column = 16 * static_cast<int>(at[2]) + pair / 2 % 2 * 8 + pair / 16;
+      weights.read(at[0], column, k / tap_depth, k % tap_depth, 2, next);
+    }
+  });
+  kernel.constant("weights", HostTensor::of_reals(shape, std::move(packed)), DataType::f16);
+}
+
+Dispatch over_tiles(KernelBuilder& kernel, const Gemm& gemm, int warps, int tile_rows,
+                    int64_t sample_rows) {
+  return kernel.finish(32 * warps, [=, across = gemm.channel_tiles()](int samples) {
+    return ceil_div(samples * sample_rows, tile_rows) * across;
   });
 }
 

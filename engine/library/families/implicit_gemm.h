@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/library/families/all.h"
 #include "engine/library/rows.h"
 
 // The host's side of kernels/nvidia/implicit_gemm.h.
@@ -8,45 +9,64 @@ namespace clnn {
 
 std::string_view reject_implicit_gemm(const Problem& problem);
 
-// The product's depth: every tap's channels, padded to whole chunks of 8.
-inline int64_t gemm_depth(const Geometry& geometry) {
-  return geometry.taps() * round_up(geometry.depth(), kChannelAlignment);
-}
+// A step as a matrix product, cut into tiles of `tile_channels` columns.
+struct Gemm {
+  Gemm(const Step& step, int tile_channels);
+
+  int64_t channel_tiles() const { return ceil_div(geometry.channels, tile_channels); }
+  // Of one tap, and of the whole product. Both are padded to whole chunks of 8.
+  int64_t tap_depth() const { return round_up(channels_read(), kChannelAlignment); }
+  int64_t depth() const { return geometry.taps() * tap_depth(); }
+  // A tile reads `tile_groups` groups of a grouped convolution, from this one on.
+  int64_t first_group(int64_t tile) const;
+  int64_t channels_read() const { return tile_groups * geometry.depth(); }
+
+  // For a separable convolution, of its pointwise half.
+  Geometry geometry;
+  int tile_channels = 0;
+  int64_t tile_groups = 1;
+};
+
+// The weights of a Gemm, by the columns of products; zero wherever a column reads nothing.
+class GemmWeights {
+ public:
+  // `width` is that of the kernel's VALUE.
+  GemmWeights(const Step& step, const Gemm& gemm, int width)
+      : weights_(step), gemm_(gemm), width_(width) {}
+  // Writes `count` of them to `to`, for the channels from `first` on among those that the tile
+  // reads.
+  void read(int64_t tile, int column, int64_t tap, int64_t first, int count, float* to) const;
+
+ private:
+  Weights weights_;
+  const Gemm& gemm_;
+  int width_;
+};
 
 // The VALUE width for a warp that holds so many channels.
 int warp_vector_width(const Problem& problem, int warp_channels);
+// Whether the output has long runs of channels that vectors cannot be stored to.
+bool has_unaligned_rows(const Problem& problem);
+// The most local memory that a group can have.
+int local_memory_limit(const DeviceInfo& device);
 
-// What one group computes, and how.
-struct GemmTiling {
-  int tile_rows = 0;
-  int tile_channels = 0;
-  int step_depth = 0;
-  int warps = 0;
-  // Whether each lane of a quad holds one whole chunk of every 32 of the depth, where mma.m16n8k16
-  // would give it 2 of each 8.
-  bool chunk_per_lane = false;
+// Adds the tensors, the windows, the bias and `steps`.
+void add_implicit_gemm(KernelBuilder& kernel, const Step& step, const Gemm& gemm, int tile_rows,
+                       int64_t steps);
+// Adds what CHUNK looks up, for so many chunks. Without it, CHUNK computes.
+void add_chunk_table(KernelBuilder& kernel, const Step& step, const Gemm& gemm, int64_t count);
+
+// Which halves of the depth a lane's fragments hold.
+enum class DepthOrder {
+  as_instruction,  // 2 of each 8, as mma.m16n8k16 has it.
+  chunk_per_lane,  // 8 of each 32.
 };
+// Adds `weights` as mma.sync's fragments, padded to `depth`.
+void add_weight_fragments(KernelBuilder& kernel, const Step& step, const Gemm& gemm, int64_t depth,
+                          DepthOrder order);
 
-// What a kernel's time is made of, in microseconds. The values are fitted to the tuner's
-// measurements of some 150 layers on an H200.
-struct GemmCosts {
-  // Throughput, for each group that a multiprocessor runs.
-  double multiply_add;
-  double loaded_element;
-  double warp_step;
-  double output_element;
-  // Latency, for each wave of groups that run together.
-  double step;
-  double warp_multiply_add;
-  double warp_output_element;
-  double launch;
-};
-
-// `tiling.step_depth` is the depth between two waits for memory.
-double estimate_microseconds(const Problem& problem, const GemmTiling& tiling, int shared_bytes,
-                             const GemmCosts& costs);
-
-// Adds the tensors, the windows, `steps`, the chunk table and the weights as fragments.
-Dispatch finish_implicit_gemm(KernelBuilder& kernel, const Step& step, const GemmTiling& tiling);
+// `sample_rows` counts the rows that are computed and dropped too.
+Dispatch over_tiles(KernelBuilder& kernel, const Gemm& gemm, int warps, int tile_rows,
+                    int64_t sample_rows);
 
 }  // namespace clnn

@@ -14,7 +14,7 @@ constexpr int64_t kMaxTopCount = 4096;  // Two arrays of it fill OpenCL's least 
 Dispatch over_lines(KernelBuilder& kernel, std::vector<Located> views, size_t axis, int lanes) {
   const DeviceInfo& device = kernel.device();
   const TensorView walked = views[0].view;
-  const int64_t length = walked.shape[axis];
+  const int64_t length = walked.shape[axis] / kernel.width();
   // Number the lines so that neighbours are close in memory.
   std::vector<size_t> order;
   for (size_t other = 0; other < walked.shape.size(); ++other) order.push_back(other);
@@ -65,6 +65,18 @@ size_t axis_of(const Operator& op) {
       op);
 }
 
+// Layer norm takes whole vectors where it can.
+int line_width(const Problem& problem) {
+  const Step& step = problem.step;
+  if (!is<op::LayerNorm>(step.op) || problem.device.is_cpu()) return 1;
+  const size_t axis = axis_of(step.op);
+  const int width = vector_width(problem.device, step.output.shape[axis]);
+  const bool fits = step.output.shape[axis] % width == 0 && step.inputs[1].constant &&
+                    step.inputs[2].constant && is_aligned(step.inputs[0], axis, width) &&
+                    is_aligned(step.output, axis, width);
+  return fits ? width : 1;
+}
+
 std::vector<Parameters> lane_counts(const Problem& problem) {
   std::vector<Parameters> all;
   for (int lanes = default_group_size(problem.device); lanes > 1; lanes /= 4)
@@ -84,8 +96,9 @@ double lanes_cost(const Problem& problem, const Parameters& parameters) {
   const int adjacent =
       input.strides[axis] == 1 ? lanes : default_group_size(problem.device) / lanes;
   const double scatter = adjacent >= 8 ? 1 : 2;
-  return waves * (static_cast<double>(ceil_div(input.shape[axis], lanes)) * scatter +
-                  std::bit_width<unsigned>(lanes - 1));
+  return waves *
+         (static_cast<double>(ceil_div(input.shape[axis] / line_width(problem), lanes)) * scatter +
+          std::bit_width<unsigned>(lanes - 1));
 }
 
 Dispatch dispatch_reduce(const Problem& problem, const Parameters& parameters) {
@@ -113,18 +126,38 @@ Dispatch dispatch_softmax(const Problem& problem, const Parameters& parameters) 
                     parameters.at("lanes"));
 }
 
-Dispatch dispatch_layer_norm(const Problem& problem, const Parameters& parameters) {
+Dispatch finish_layer_norm(KernelBuilder& kernel, const Problem& problem, int lanes) {
   const Step& step = problem.step;
   const auto& [axis, epsilon] = std::get<op::LayerNorm>(step.op);
   const size_t rank = step.output.shape.size();
-  KernelBuilder kernel(problem.device, "portable/layer_norm.cl", 1);
+  const std::vector<Located> views{{"src", step.inputs[0]},
+                                   {"scale", along(step.inputs[1], axis, rank)},
+                                   {"shift", along(step.inputs[2], axis, rank)},
+                                   {"dst", step.output}};
   kernel.real("epsilon", epsilon);
-  return over_lines(kernel,
-                    {{"src", step.inputs[0]},
-                     {"scale", along(step.inputs[1], axis, rank)},
-                     {"shift", along(step.inputs[2], axis, rank)},
-                     {"dst", step.output}},
-                    axis, parameters.at("lanes"));
+  return over_lines(kernel, views, axis, lanes);
+}
+
+Dispatch dispatch_layer_norm(const Problem& problem, const Parameters& parameters) {
+  KernelBuilder kernel(problem.device, "portable/layer_norm.cl", line_width(problem));
+  return finish_layer_norm(kernel, problem, parameters.at("lanes"));
+}
+
+int64_t warp_vectors(const Problem& problem) {
+  return ceil_div(problem.step.output.shape[axis_of(problem.step.op)], 32 * kChannelAlignment);
+}
+
+std::string_view reject_layer_norm_warp(const Problem& problem) {
+  if (!problem.device.has_tensor_cores()) return "needs inline PTX";
+  return line_width(problem) == kChannelAlignment && warp_vectors(problem) <= 8
+             ? ""
+             : "takes aligned lines of up to 2048 elements";
+}
+
+Dispatch dispatch_layer_norm_warp(const Problem& problem, const Parameters& /*parameters*/) {
+  KernelBuilder kernel(problem.device, "nvidia/layer_norm_warp.cl", kChannelAlignment);
+  kernel.define("VECTORS", warp_vectors(problem));
+  return finish_layer_norm(kernel, problem, 32);
 }
 
 std::string_view reject_top_indices(const Problem& problem) {
@@ -201,6 +234,10 @@ constexpr KernelFamily with_lanes(Dispatch (*dispatch)(const Problem&, const Par
 const KernelFamily kReduce = with_lanes<op::Reduce>(dispatch_reduce);
 const KernelFamily kSoftmax = with_lanes<op::Softmax>(dispatch_softmax);
 const KernelFamily kLayerNorm = with_lanes<op::LayerNorm>(dispatch_layer_norm);
+const KernelFamily kLayerNormWarp{.name = "layer_norm_warp",
+                                  .implements = is<op::LayerNorm>,
+                                  .rejection = reject_layer_norm_warp,
+                                  .dispatch = dispatch_layer_norm_warp};
 const KernelFamily kBestClass = with_lanes<op::BestClass>(dispatch_best_class);
 const KernelFamily kTopIndices{.name = "top_indices",
                                .implements = is<op::TopIndices>,

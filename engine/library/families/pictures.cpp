@@ -38,6 +38,38 @@ Dispatch dispatch_pool(const Problem& problem, const Parameters& /*parameters*/)
   return over_pixels(kernel, problem.step);
 }
 
+std::string_view reject_max_pool_halves(const Problem& problem) {
+  const auto& pool = std::get<op::Pool>(problem.step.op);
+  if (!problem.device.has_tensor_cores()) return "needs inline PTX";
+  if (pool.kind != op::Pool::Kind::max || problem.step.inputs[0].type != DataType::f16)
+    return "is for the largest of halves";
+  const auto suits = [](const op::Window& window) {
+    return window.size <= 7 && window.stride <= window.size && window.dilation == 1 &&
+           std::max(window.pad_before, window.pad_after) < window.size;
+  };
+  return suits(pool.y) && suits(pool.x) ? "" : "takes small windows with no gaps";
+}
+
+// Below the portable kernel's 0. Pixels share lines only while the device stays full.
+double max_pool_cost(const Problem& problem, const Parameters& parameters) {
+  const int64_t vectors = problem.batch * element_count(problem.step.output.shape) / 8;
+  const bool crowded = vectors > 512 * problem.device.compute_units;
+  return crowded == (parameters.at("tile_y") > 1) ? -2 : -1;
+}
+
+Dispatch dispatch_max_pool_halves(const Problem& problem, const Parameters& parameters) {
+  const Geometry geometry = geometry_of(problem.step);
+  const int tile_y = parameters.at("tile_y");
+  KernelBuilder kernel = per_channel(problem, "nvidia/max_pool_halves.cl");
+  kernel.define("TILE_Y", tile_y);
+  kernel.define("WINDOW_Y", geometry.y.size);
+  kernel.define("WINDOW_X", geometry.x.size);
+  kernel.define("STRIDE_Y", geometry.y.stride);
+  add_windows(kernel, geometry);
+  kernel.divisor("bands", ceil_div(geometry.height, tile_y));
+  return over_pixels(kernel, problem.step, tile_y);
+}
+
 Dispatch dispatch_resample(const Problem& problem, const Parameters& /*parameters*/) {
   const std::vector<TensorView>& inputs = problem.step.inputs;
   KernelBuilder kernel = per_channel(problem, "portable/resample.cl");
@@ -94,32 +126,22 @@ Dispatch dispatch_depthwise(const Problem& problem, const Parameters& parameters
   const Step& step = problem.step;
   const Geometry geometry = geometry_of(step);
   KernelBuilder kernel = per_channel(problem, "portable/depthwise.cl");
-  for (const auto& [suffix, window] : {std::pair("_Y", geometry.y), std::pair("_X", geometry.x)}) {
-    kernel.define(std::string("WINDOW") + suffix, window.size);
-    kernel.define(std::string("STRIDE") + suffix, window.stride);
-    kernel.define(std::string("DILATION") + suffix, window.dilation);
-  }
-  kernel.define("TILE_Y", parameters.at("tile_y"));
-  kernel.define("TILE_X", parameters.at("tile_x"));
-  kernel.integer("pad_y", geometry.y.pad_before);
-  kernel.integer("pad_x", geometry.x.pad_before);
-  kernel.divisor("bands", ceil_div(geometry.height, parameters.at("tile_y")));
-
-  const int width = kernel.width();
-  const Weights weights(step);
-  HostTensor packed({ceil_div(geometry.channels, width), geometry.taps(), width});
-  for (int64_t i = 0; i < packed.size(); ++i) {
-    packed.set(i, weights.at(i / width / geometry.taps() * width + i % width,
-                             i / width % geometry.taps(), 0));
-  }
-  kernel.constant("weights", packed, step.inputs[0].type);
-  add_bias(kernel, step, width);
+  add_depthwise(kernel, geometry,
+                {*step.inputs[1].constant, *step.inputs[2].constant, step.inputs[0].type},
+                parameters.at("tile_y"), parameters.at("tile_x"));
   return over_pixels(kernel, step, parameters.at("tile_y"), parameters.at("tile_x"));
 }
 
 }  // namespace
 
 const KernelFamily kPool{.name = "pool", .implements = is<op::Pool>, .dispatch = dispatch_pool};
+const KernelFamily kMaxPoolHalves{
+    "max_pool_halves",
+    is<op::Pool>,
+    reject_max_pool_halves,
+    [](const Problem&) { return std::vector<Parameters>{{{"tile_y", 1}}, {{"tile_y", 4}}}; },
+    max_pool_cost,
+    dispatch_max_pool_halves};
 const KernelFamily kResample{
     .name = "resample", .implements = is<op::Resample>, .dispatch = dispatch_resample};
 const KernelFamily kDepthwise{"depthwise",     is<op::Conv>,   reject_depthwise,

@@ -155,7 +155,9 @@ void replace_tensors(GstBuffer* buffer, const std::vector<RawTensor>& old,
     const auto count = static_cast<guint>(last - first);
     auto** made = g_new(GstTensor*, count);
     std::transform(first, last, made, make_tensor);
-    gst_tensor_meta_set(gst_buffer_add_tensor_meta(buffer), count, made);
+    // In 1.26 gst_buffer_add_tensor_meta() would give that of another model.
+    GstMeta* meta = gst_buffer_add_meta(buffer, GST_TENSOR_META_INFO, nullptr);
+    gst_tensor_meta_set(reinterpret_cast<GstTensorMeta*>(meta), count, made);
     first = last;
   }
 }

@@ -96,6 +96,7 @@ engine_sources = files(
   'runtime/program_names.cpp',
   'runtime/replay.cpp',
   'runtime/scheduler.cpp',
+  'runtime/side_by_side.cpp',
   'runtime/step_runner.cpp',
   'runtime/stopwatch.cpp',
   'runtime/tuner.cpp',

@@ -47,10 +47,11 @@ std::string to_opencl(const KernelSource& source) {
     const std::string declared = (kind == Kind::real ? "float " : "int ") + number;
     if (!source.packs_numbers) text += ", " + declared;
     members += fmt::format(" {};", declared);
-    unpacked += fmt::format(" const {} = numbers.{};", declared, number);
+    unpacked += fmt::format(" const {} = numbers.of[PART].{};", declared, number);
   }
   if (source.packs_numbers)
-    text += fmt::format(", Numbers numbers\ntypedef struct {{{} }} Numbers;", members);
+    text += fmt::format(
+        ", Numbers numbers\ntypedef struct {{ struct {{{} }} of[PARTS]; }} Numbers;", members);
   text += "\n#define SHARED_ARRAYS";
   for (const auto& [type, name, size] : source.shared_arrays) {
     // Without volatile, PoCL 7 gives wrong results where a kernel reuses an array after a barrier.
@@ -58,7 +59,8 @@ std::string to_opencl(const KernelSource& source) {
   }
   text = assemble(source, "prelude/opencl.h", text + "\n");
   constexpr std::string_view kOpening = "\nKERNEL {";
-  if (source.packs_numbers) text.insert(text.rfind(kOpening) + kOpening.size(), unpacked);
+  if (source.packs_numbers)
+    text.insert(text.rfind(kOpening) + kOpening.size(), unpacked + " LEAVE_IF_IDLE;");
   return text;
 }
 

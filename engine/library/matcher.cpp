@@ -20,7 +20,8 @@ void join_constants(Dispatch& dispatch) {
     if (bytes == nullptr || start + std::ssize(*bytes) > kMaxElements) continue;
     KernelParameter& parameter = dispatch.source.parameters[i];
     dispatch.source.generated += fmt::format(
-        "#define {0}_data ((global const {1}*)(constants_data + {0}_start))\n#define {0}_offset "
+        "#define {0}_data ((global const {1}*)(constants_data + constants_offset + "
+        "{0}_start))\n#define {0}_offset "
         "0\n",
         parameter.name, opencl_element(parameter.type));
     all.resize(start);

@@ -12,6 +12,7 @@
 #include "engine/passes/passes.h"
 #include "engine/passes/provenance.h"
 #include "engine/passes/rewrite.h"
+#include "engine/runtime/side_by_side.h"
 
 namespace clnn {
 namespace {
@@ -137,20 +138,34 @@ std::shared_ptr<const Program> Program::build(std::shared_ptr<Engine> engine, To
   Layout layout = lay_out_for(std::exchange(topology, {}), device, options);
   for (size_t i = 0; i < layout.inputs.size(); ++i) program->inputs_[i].view = layout.inputs[i];
   for (size_t i = 0; i < layout.outputs.size(); ++i) program->outputs_[i].view = layout.outputs[i];
-  program->memory_plan_ =
-      plan_memory(layout, options.batch, device.max_allocation_bytes, options.optimize);
   program->add_launches(std::move(layout), options);
   return program;
 }
 
 void Program::add_launches(Layout layout, const BuildOptions& options) {
+  const DeviceInfo& device = engine_->info();
+  const std::vector<size_t> runs = wants_side_by_side(device, options)
+                                       ? bundle_steps(layout)
+                                       : std::vector<size_t>(layout.steps.size(), 1);
+  memory_plan_ = plan_memory(with_bundles_joined(layout, runs), batch_, device.max_allocation_bytes,
+                             options.optimize);
   Sources sources;
   Tuner tuner(*engine_, options.tuning);
   const auto address_of = [&](int storage) { return memory_plan_.storages[storage]; };
   launches_.reserve(layout.steps.size());
-  for (Step& step : layout.steps) {
+  const auto add_shared = [&](std::span<const Step> steps) {
+    auto shared = share_launch(steps, engine_->device(), batch_, memory_plan_);
+    if (!shared) return false;
+    sources[shared->source].push_back(&launches_.emplace_back(std::move(shared->launch)));
+    for (const Step& step : steps) {
+      record({step.name, describe(step), {}, launches_.back().choice},
+             hold_contest({step, device, batch_}, {}));
+    }
+    return true;
+  };
+  const auto add_alone = [&](const Step& step) {
     with_context(fmt::format("node \"{}\" ({})", step.name, describe(step)), [&] {
-      const Problem problem{step, engine_->info(), batch_};
+      const Problem problem{step, device, batch_};
       Contest contest = hold_contest(problem, options.kernels);
       Choice choice{&kApplication};
       if (contest.winner == nullptr) {
@@ -172,7 +187,16 @@ void Program::add_launches(Layout layout, const BuildOptions& options) {
       sources[source].push_back(&launches_.back());
       record(launches_.back(), std::move(contest));
     });
-    step = {};  // Frees the unpacked weights.
+  };
+  std::span<Step> rest = layout.steps;
+  for (const size_t length : runs) {
+    // The largest go alone, until the others suit one kernel.
+    for (auto run = rest.first(length); !run.empty(); run = run.subspan(1)) {
+      if (run.size() > 1 && add_shared(run)) break;
+      add_alone(run[0]);
+    }
+    std::ranges::fill(rest.first(length), Step{});  // Frees the unpacked weights.
+    rest = rest.subspan(length);
   }
   compile(*engine_, sources);
 }

@@ -14,6 +14,16 @@
 #define KERNEL \
   kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void run(int samples PARAMETERS)
 #endif
+// Layers that share a launch have a set of numbers each, and a line of the grid.
+#ifdef PARTS
+#define PART get_group_id(1)
+#define LEAVE_IF_IDLE \
+  if (GROUP_ID >= part_groups) return
+#else
+#define PARTS 1
+#define PART 0
+#define LEAVE_IF_IDLE
+#endif
 #define FUNCTION static inline __attribute__((always_inline))
 #define GROUP_ID ((int)get_group_id(0))
 #define LOCAL_ID ((int)get_local_id(0))

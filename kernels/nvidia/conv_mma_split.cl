@@ -11,6 +11,7 @@ KERNEL {
   local float4 parts[WARPS][PIECES][2][32];
   local float2 biases[TILE_CHANNELS / 2];
   FIND_TILE;
+  PREFETCH_WEIGHTS(STEP_WEIGHTS, 0)
   const int warp = thread / 32;
   const float2 own_bias =
       BIAS_PAIRS[channel_tile * TILE_CHANNELS / 2 + thread % (TILE_CHANNELS / 2)];

@@ -36,6 +36,7 @@ KERNEL {
   const int first_channel = channel_tile * TILE_CHANNELS;
   PREPARE_INPUTS;
   NO_UNROLL for (int step = 0; step < AHEAD; ++step) { START_LOADS(step); }
+  PREFETCH_WEIGHTS(WEIGHT_CHUNKS, AHEAD)
 
   float sums[ROW_TILES][TILE_CHANNELS / 2];
   UNROLL for (int m = 0; m < ROW_TILES; ++m) {

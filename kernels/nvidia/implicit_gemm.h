@@ -18,6 +18,17 @@
       src_offset +                                         \
       min(over_group_channels(channel_tile * TILE_CHANNELS), last_first_group) * group_depth
 
+// A large model's weights come from device memory, and a step would wait for each. So one group
+// asks for all that its channels need, from `first_step` on.
+#define PREFETCH_WEIGHTS(step_chunks, first_step)                                                \
+  if (row_tile == 0) {                                                                           \
+    NO_UNROLL for (int i = (first_step) * (step_chunks) + 8 * thread; i < steps * (step_chunks); \
+                   i += 8 * GROUP_SIZE) {                                                        \
+      prefetch_line((global const uint4*)weights_data +                                          \
+                    (channel_tile * steps * (step_chunks) + i));                                 \
+    }                                                                                            \
+  }
+
 // Bit i is set if tap i, of a window of at most 16, lies inside the extent.
 FUNCTION uint taps_inside(int start, int taps, int dilation, int extent) {
 #if DILATED

@@ -63,6 +63,11 @@ FUNCTION void store_halves_if(global half* to, uint h, bool wanted) {
 }
 #endif
 
+// Brings the 128 bytes around `from` into L2.
+FUNCTION void prefetch_line(global const void* from) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
+}
+
 // Starts to copy `bytes` of 16 bytes, and fills the rest with zeros. `cached` keeps them in L1.
 FUNCTION void copy_async(uint to, global const void* from, int bytes, bool cached) {
   if (cached) {

@@ -41,6 +41,7 @@ static float emulate_swap_lanes(float x, int bits, local uint* exchange) {
 static void copy_async(local char* to, global const void* from, int bytes, bool cached) {
   for (int i = 0; i < 16; ++i) to[i] = i < bytes ? ((global const char*)from)[i] : 0;
 }
+#define prefetch_line(from)
 #define commit_copies()
 #define wait_for_copies(groups)
 

@@ -25,7 +25,8 @@ class Merger {
     for (NodeId id = 0; id < topology.size(); ++id) {
       std::vector<std::vector<NodeId>> families;
       for (const NodeId reader : readers_[id]) {
-        if (reader >= 0 && can_merge(reader)) join_a_family(families, reader);
+        if (reader >= 0 && can_merge(reader) && topology[reader].inputs[0] == id)
+          join_a_family(families, reader);
       }
       for (const std::vector<NodeId>& family : families) {
         if (family.size() < 2) continue;

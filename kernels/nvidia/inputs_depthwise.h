@@ -14,7 +14,7 @@
   const int first_x = modulo_out_width(own_run)
 
 #define OUTPUT_ROW(row) \
-  RUN_PIXEL(row_tile* RUNS + (int)((uint)(row) % RUNS), (int)((uint)(row) / RUNS))
+  RUN_PIXEL((int)((uint)(row) % RUNS) + row_tile * RUNS, (int)((uint)(row) / RUNS))
 #define RUN_PIXEL(run, down)                                                           \
   BAND_PIXEL(over_out_width(run), modulo_bands(over_out_width(run)) * TILE_Y + (down), \
              modulo_out_width(run))

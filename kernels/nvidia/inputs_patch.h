@@ -9,7 +9,7 @@
 #define TAP_SHIFT(tap) ((tap) + over_cell_taps_across(tap) * (grid_width - cell_taps_across))
 
 #define OUTPUT_ROW(row) \
-  CELL_PIXEL(row_tile* TILE_ROWS + (row), over_grid_width(row_tile * TILE_ROWS + (row)))
+  CELL_PIXEL((row) + row_tile * TILE_ROWS, over_grid_width((row) + row_tile * TILE_ROWS))
 #define CELL_PIXEL(cell, line)                                                          \
   (modulo_grid_width(cell) < out_width && modulo_grid_height(line) < out_height         \
        ? (over_grid_height(line) * out_height + modulo_grid_height(line)) * out_width + \

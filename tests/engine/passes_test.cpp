@@ -83,6 +83,13 @@ TEST_F(Passes, SiblingsBecomeOneLayerEvenIfOneEndsAConcat) {
                                                         "conv 3x3 16>16 add", "conv 1x1 24>4"));
 }
 
+TEST_F(Passes, LayersThatShareOnlyTheirWeightsAreNoSiblings) {
+  const Value first = conv(input({1, 8, 4, 4}), 8);
+  const Value second = add_node(op::Conv{}, {input({1, 8, 4, 4}), first.input(1), first.input(2)});
+  output(conv(first, 8) + conv(second, 8));
+  EXPECT_EQ(launches(Tier::tensor_cores).size(), 4U);
+}
+
 TEST_F(Passes, AnEnlargedPictureIsNeverWritten) {
   const Value small = conv(input({1, 8, 2, 3}), 16);
   const Value fused =

@@ -24,8 +24,7 @@ KERNEL {
     UNROLL for (int s = 0; s < STEPS_AT_ONCE; ++s) {
       const int step = first + s * WARPS + warp;
       UNROLL for (int i = 0; i < TILE_CHANNELS / 8; ++i) {
-        weights[s][i] = 0;
-        if (step < steps) weights[s][i] = (LANE_WEIGHTS + step * STEP_WEIGHTS)[32 * i];
+        load_or_zero(weights[s][i], LANE_WEIGHTS + step * STEP_WEIGHTS + 32 * i, step < steps);
       }
       LOAD_STEP(inputs[s], step, step < steps)
     }

@@ -43,6 +43,11 @@ FUNCTION float swap_lanes(float x, int bits) {
   return x;
 }
 
+// Becomes one predicated load.
+#define load_or_zero(to, from, wanted) \
+  to = 0;                              \
+  if (wanted) to = *(from)
+
 // A store that the compiler cannot turn into a branch.
 #if WIDTH == 8
 FUNCTION void store_halves_if(global half* to, uint4 h, bool wanted) {

@@ -35,6 +35,12 @@ static float emulate_swap_lanes(float x, int bits, local uint* exchange) {
 }
 #define swap_lanes(x, bits) emulate_swap_lanes(x, bits, exchange)
 
+// With no branch: PoCL 5 and 6 lose a private value that is set in one before a barrier.
+#define load_or_zero(to, from, wanted)                                                   \
+  to = *(global const uint4*)((ulong)weights_data +                                      \
+                              ((ulong)(from) - (ulong)weights_data) * (ulong)(wanted)) * \
+       (uint)(wanted)
+
 #define store_halves_if(to, halves, wanted) \
   if (wanted) *(global HALVES*)(to) = (halves)
 

@@ -13,16 +13,15 @@
     UNROLL for (int n = 0; n < TILE_CHANNELS / 8; ++n) sums[m][n] = 0.0f; \
   }
 
-#define LOAD_STEP(inputs, step, wanted)                                                    \
-  {                                                                                        \
-    const int number = 4 * (step) + lane_id % 4;                                           \
-    const int2 chunk = CHUNK(number);                                                      \
-    UNROLL for (int i = 0; i < WARP_ROWS / 8; ++i) {                                       \
-      inputs[i] = 0;                                                                       \
-      if ((wanted) & chunk_bytes(chunk, masks[i]) != 0) {                                  \
-        inputs[i] = *(global const uint4*)(src_data + (corners[i] + chunk_offset(chunk))); \
-      }                                                                                    \
-    }                                                                                      \
+#define LOAD_STEP(inputs, step, wanted)                                                  \
+  {                                                                                      \
+    const int number = 4 * (step) + lane_id % 4;                                         \
+    const int2 chunk = CHUNK(number);                                                    \
+    UNROLL for (int i = 0; i < WARP_ROWS / 8; ++i) {                                     \
+      load_or_zero(inputs[i],                                                            \
+                   (global const uint4*)(src_data + (corners[i] + chunk_offset(chunk))), \
+                   (wanted) & chunk_bytes(chunk, masks[i]) != 0);                        \
+    }                                                                                    \
   }
 
 // The step's fragments of weights are `apart` from each other.

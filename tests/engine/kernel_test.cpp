@@ -93,10 +93,6 @@ class Kernels : public testing::TestWithParam<Setting> {};
 TEST_P(Kernels, MatchTheHostReference) {
   const auto& [tier, half, name] = GetParam();
   const auto engine = engine_for(tier);
-  const int pocl = engine->info().pocl_version;
-  if (tier == Tier::tensor_cores && name == "windows" && (pocl == 5 || pocl == 6)) {
-    GTEST_SKIP() << "PoCL 5 and 6 get this emulation wrong; 3.1, 7 and real tensor cores pass it";
-  }
   const std::vector<Step> steps = kernel_case_steps(name, engine->info(), half);
   ASSERT_FALSE(steps.empty());
   for (size_t turn = 0; turn < steps.size(); ++turn) check_step(*engine, steps[turn], turn);

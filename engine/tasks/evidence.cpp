@@ -86,6 +86,10 @@ bool Evidence::is_from_tensorflow() const {
 
 bool Evidence::is_from_caffe() const { return holds(model.producer, "caffe"); }
 
+bool Evidence::was_exported_with_nms() const {
+  return holds(metadata("args"), "'nms': true") && metadata("end2end") != "True";
+}
+
 Origin origin_of(Value value, Shape index) {
   Origin origin;
   bool quantised = false;

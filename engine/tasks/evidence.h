@@ -30,6 +30,8 @@ struct Evidence {
   bool is_from_paddle() const;
   bool is_from_tensorflow() const;
   bool is_from_caffe() const;
+  // By Ultralytics, with a suppression at its end.
+  bool was_exported_with_nms() const;
 };
 
 // What happens to one element of a value after the last layer that mixes elements.

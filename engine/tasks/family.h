@@ -66,6 +66,12 @@ constexpr Recipe resized(Recipe recipe, ResizeMode resize, Size input = {}) {
   return recipe;
 }
 
+// The letterbox of all but Ultralytics.
+constexpr Recipe padded(Recipe recipe, Size input = {}) {
+recipe.truncates = true;
+return resized(recipe, ResizeMode::letterbox, input);
+}
+
 struct NotFinite : std::exception {};
 // Returns its argument, or throws NotFinite.
 std::span<const float> checked_finite(std::span<const float> values);

@@ -12,13 +12,15 @@ namespace {
 std::optional<std::string> ultralytics_candidates(const OnnxModel& model) {
   std::map<std::string, const OnnxNode*> makers;
   const auto maker = [&](const OnnxNode* node) -> const OnnxNode* {
-    const auto found = node == nullptr || node->inputs.empty() ? makers.end() : makers.find(node->inputs[0]);
+    const auto found =
+        node == nullptr || node->inputs.empty() ? makers.end() : makers.find(node->inputs[0]);
     return found == makers.end() ? nullptr : found->second;
   };
   std::optional<std::string> last;
   for (const OnnxNode& node : model.nodes) {
     if (node.type == "NonZero" || node.type == "TopK") break;
-    if (node.type == "Transpose" && maker(&node) != nullptr && maker(&node)->type == "Concat") last = node.inputs[0];
+    if (node.type == "Transpose" && maker(&node) != nullptr && maker(&node)->type == "Concat")
+      last = node.inputs[0];
     for (const std::string& output : node.outputs) makers[output] = &node;
   }
   return last;
@@ -29,7 +31,9 @@ void drop_unused_nodes(OnnxModel& model) {
   for (const OnnxPort& output : model.outputs) needed.insert(output.name);
   std::vector<OnnxNode> kept;
   for (auto node = model.nodes.rbegin(); node != model.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, [&](const auto& name) { return needed.contains(name); })) continue;
+    if (std::ranges::none_of(node->outputs,
+                             [&](const auto& name) { return needed.contains(name); }))
+      continue;
     needed.insert(node->inputs.begin(), node->inputs.end());
     kept.push_back(std::move(*node));
   }
@@ -42,11 +46,12 @@ OnnxModel without_own_suppression(OnnxModel model) {
   const Evidence evidence{model};
   const auto suppression = std::ranges::find(model.nodes, "NonMaxSuppression", &OnnxNode::type);
   if (model.outputs.empty()) return model;
-  if (evidence.metadata("args").find("'nms': True") != std::string::npos && evidence.metadata("end2end") != "True") {
+  if (evidence.was_exported_with_nms()) {
     const auto candidates = ultralytics_candidates(model);
     if (!candidates) return model;
     model.outputs[0] = {*candidates};
-  } else if (suppression != model.nodes.end() && suppression->inputs.size() >= 2 && evidence.is_from_paddle() &&
+  } else if (suppression != model.nodes.end() && suppression->inputs.size() >= 2 &&
+             evidence.is_from_paddle() &&
              std::ranges::count(model.nodes, "NonMaxSuppression", &OnnxNode::type) == 1) {
     model.outputs = {{suppression->inputs[0]}, {suppression->inputs[1]}};
     model.producer = "Paddle2ONNX";  // What told so may have been the outputs' names.

@@ -41,6 +41,7 @@ struct Recipe {
   ResizeMode resize = ResizeMode::stretch;
   float pad_value = 0;
   float crop_fraction = 1;  // How much of the picture's short side a crop keeps.
+  bool truncates = false;  // Whether a centred picture's size is rounded down, not to the nearest.
 };
 
 // What the user set. Each wins over the model's metadata and the family's default.

@@ -54,6 +54,7 @@ std::vector<size_t> suppress_overlaps(std::span<const Detection> candidates, Ove
   std::stable_sort(order.begin(), order.end(),
                    [&](size_t a, size_t b) { return candidates[a].score > candidates[b].score; });
   std::vector<size_t> kept;
+  std::vector<size_t> rivals;
   for (const size_t at : order) {
     if (kept.size() == kMaxObjects) break;
     const auto covers = [&](size_t better) {
@@ -61,7 +62,11 @@ std::vector<size_t> suppress_overlaps(std::span<const Detection> candidates, Ove
               candidates[better].class_index == candidates[at].class_index) &&
              overlap(candidates[better], candidates[at]) > allowed.iou_threshold;
     };
-    if (std::none_of(kept.begin(), kept.end(), covers)) kept.push_back(at);
+    const bool keep = std::ranges::none_of(rivals, covers);
+    if (keep) kept.push_back(at);
+    // As in Ultralytics, whose thresholds count on it, a turned box that is dropped still
+    // suppresses.
+    if (keep || candidates[at].turned) rivals.push_back(at);
   }
   return kept;
 }

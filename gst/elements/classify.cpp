@@ -12,7 +12,7 @@ constexpr unsigned kMaxTopClasses = 100;
 // A track that has not been seen for so many frames has ended.
 constexpr uint64_t kFramesToRemember = 300;
 // A turned box is set upright once the plain crop around it is this much larger.
-constexpr float kWorthTurning = 1.25F;
+constexpr float kWorthTurning = 1.75F;
 
 using Attributes = std::vector<Attribute>;
 
@@ -23,11 +23,17 @@ class Classify : public InferenceElement {
   static ElementClass describe() {
     return describe_as(
         Task::classify, "GstClClassify", "Classifier",
-        "Gives the frame or its objects a label, a text or an embedding, with an ONNX model on an OpenCL device",
-        {property(&Classify::attribute_name_, {"attribute-name", "The name of the result, which is its key in the JSON", true}),
-         property(&Classify::top_k_, {"top-k", "How many of the best classes to give", true}, {1, kMaxTopClasses, 1}),
+        "Gives the frame or its objects a label, a text or an embedding, with an ONNX model on an "
+        "OpenCL device",
+        {property(&Classify::attribute_name_,
+                  {"attribute-name", "The name of the result, which is its key in the JSON", true}),
+         property(&Classify::top_k_, {"top-k", "How many of the best classes to give", true},
+                  {1, kMaxTopClasses, 1}),
          property(&Classify::reclassify_interval_,
-                  {"reclassify-interval", "Look at a tracked object again after so many frames, and repeat its result until then; 0 looks once", true},
+                  {"reclassify-interval",
+                   "Look at a tracked object again after so many frames, and repeat its result "
+                   "until then; 0 looks once",
+                   true},
                   {0, G_MAXUINT, 1})});
   }
 
@@ -52,11 +58,14 @@ class Classify : public InferenceElement {
       const TurnedBox& turned = *region.object->turned;
       const float area = turned.width * turned.height;
       // A box near to a quarter turn fills its crop, but is read along its own width.
-      const bool level = std::cos(turned.angle) > 0.9F && region.object->box.area() < kWorthTurning * area;
+      const bool level =
+          std::cos(turned.angle) > 0.9F && region.object->box.area() < kWorthTurning * area;
       if (!region.crops.empty() && area >= 1 && !level) region.crops[0].turned = turned;
     }
     if (pass.number % kFramesToRemember == 0) {
-      std::erase_if(tracks_, [&](const auto& each) { return pass.number - each.second.last_seen > kFramesToRemember; });
+      std::erase_if(tracks_, [&](const auto& each) {
+        return pass.number - each.second.last_seen > kFramesToRemember;
+      });
     }
     if (pass.regions.empty() || (pass.skipped && !pass.regions[0].object)) return {};
     return [results, name = setting(attribute_name_)](GstBuffer* buffer, Pass& done) {
@@ -73,7 +82,8 @@ class Classify : public InferenceElement {
     if (!region.object || !region.object->track_id) return std::make_shared<Attributes>();
     Track& track = tracks_[*region.object->track_id];
     const unsigned interval = setting(reclassify_interval_);
-    if (track.last_look && interval != 1 && (interval == 0 || frame - *track.last_look < interval)) region.crops.clear();
+    if (track.last_look && interval != 1 && (interval == 0 || frame - *track.last_look < interval))
+      region.crops.clear();
     if (!region.crops.empty()) track.last_look = frame;
     track.last_seen = frame;
     return track.results;
@@ -90,12 +100,15 @@ class Classify : public InferenceElement {
     return text;
   }
 
-  static Attributes attributes_of(const Results& results, const Pass& pass, const std::string& given_name) {
+  static Attributes attributes_of(const Results& results, const Pass& pass,
+                                  const std::string& given_name) {
     Attributes all;
     for (const Verdict& verdict : results.verdicts) {
       Attributes found;
       for (const auto& [number, score] : verdict.classes)
-        found.push_back({.label = pass.model->label(verdict.first_label, number), .label_id = number, .confidence = score});
+        found.push_back({.label = pass.model->label(verdict.first_label, number),
+                         .label_id = number,
+                         .confidence = score});
       if (!verdict.embedding.empty()) found.push_back({.embedding = verdict.embedding});
       if (!verdict.characters.empty()) {
         const Attribute text = text_of(verdict, *pass.model);
@@ -103,7 +116,8 @@ class Classify : public InferenceElement {
       }
       // The default is DL Streamer's.
       const std::string name = given_name.empty() ? "classification_layer_name:" + verdict.output
-                               : results.verdicts.size() > 1 ? given_name + "/" + verdict.output : given_name;
+                               : results.verdicts.size() > 1 ? given_name + "/" + verdict.output
+                                                             : given_name;
       for (size_t rank = 0; rank < found.size(); ++rank) {
         found[rank].name = rank == 0 ? name : fmt::format("{}/{}", name, rank + 1);
         found[rank].model = pass.model->name();
@@ -116,7 +130,8 @@ class Classify : public InferenceElement {
   // Many models call their output the same, and the second must not replace the first one's result.
   static void add(Attribute attribute, Attributes& to) {
     const auto same_name = [&] { return std::ranges::find(to, attribute.name, &Attribute::name); };
-    if (same_name() != to.end() && same_name()->model != attribute.model) attribute.name += "/" + attribute.model;
+    if (same_name() != to.end() && same_name()->model != attribute.model)
+      attribute.name += "/" + attribute.model;
     if (same_name() != to.end()) to.erase(same_name());
     to.push_back(std::move(attribute));
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "gst/meta/copies.h"
+
 namespace clnn::gst {
 namespace {
 
@@ -205,7 +207,7 @@ GstFlowReturn AsyncElement::deliver_frame(OutputFifo::Entry entry) {
   const bool finished = attempt_in_stream([&] {
     entry.work.done.wait();  // Throws the cause of a failure.
     if (!entry.work.attach) return;
-    entry.buffer = adopt(gst_buffer_make_writable(entry.buffer.release()));
+    entry.buffer = make_writable(std::move(entry.buffer));
     entry.work.attach(entry.buffer.get());
     if (entry.work.ran_model && delay_.add(entry.delay) && live_) {
       gst_element_post_message(element(), gst_message_new_latency(GST_OBJECT(element())));

@@ -8,13 +8,13 @@
 namespace clnn::gst {
 namespace {
 
-// Every frame in flight costs the decoder a surface, and many streams fill a batch together. So one
-// stream holds no more than this unless the user asks for larger batches.
-constexpr int kDefaultMaxFramesInFlight = 16;
+constexpr int kStreamsAtFullDepth = 4;
 // Skipped frames wait for the one before them, and must not block the source meanwhile.
 constexpr int kFramesInFlightWithoutBlocking = 32;
 
-Rect moved(const Rect& rect, int x, int y) { return {rect.x + x, rect.y + y, rect.width, rect.height}; }
+Rect moved(const Rect& rect, int x, int y) {
+  return {rect.x + x, rect.y + y, rect.width, rect.height};
+}
 
 double pixel_aspect(const GstVideoInfo& info) {
   return info.par_n > 0 ? static_cast<double>(info.par_n) / info.par_d : 1;
@@ -59,18 +59,28 @@ void InferenceElement::cancel() {
 void InferenceElement::set_caps(GstCaps* caps) {
   info_ = parse_video_caps(caps);
   const Rect allowed = region_choice_.limit({0, 0, info_.width, info_.height});
-  require(allowed.width > 0 && allowed.height > 0, "roi lies outside the frame, which is {} x {}.", info_.width, info_.height);
+  require(allowed.width > 0 && allowed.height > 0, "roi lies outside the frame, which is {} x {}.",
+          info_.width, info_.height);
   if (!importer_) open(caps);
 }
 
 void InferenceElement::open(const GstCaps* caps) {
   engine_ = engine_slot_.open(setting(device_), has_feature(caps, kVaMemoryFeature));
   use(std::make_shared<LoadedModel>(engine_, first_settings_, expected_picture()));
-  const ModelOptions& options = first_settings_.options;
-  const bool sized_by_user = options.batch_size > 0 || options.batches_in_flight > 0;
-  set_frames_in_flight(std::max(std::min(model()->model().capacity(), sized_by_user ? INT_MAX : kDefaultMaxFramesInFlight),
-                                setting(no_block_) ? kFramesInFlightWithoutBlocking : 2));
+  most_frames_ = INT_MAX;
+  most_frames_ = frames_to_hold();
+  set_frames_in_flight(most_frames_);
   importer_.emplace(*this, engine_, setting(zero_copy_));
+}
+
+// Every frame in flight costs the decoder a surface, and many streams fill a batch together. So the
+// more there are, the fewer frames each holds.
+int InferenceElement::frames_to_hold() const {
+  if (setting(no_block_)) return kFramesInFlightWithoutBlocking;
+  const auto current = model();
+  const int alone = current->model().capacity();
+  return std::max(std::min({alone, kStreamsAtFullDepth * alone / current->users(), most_frames_}),
+                  2);
 }
 
 std::optional<Size> InferenceElement::expected_picture() const {
@@ -143,22 +153,28 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
   if (number == 0 && !model()->model().suits(expected_picture()))
     use(std::make_shared<LoadedModel>(engine_, first_settings_, expected_picture()));
   follow_model_property();
+  set_frames_in_flight(frames_to_hold());
 
   const VisibleArea area = visible_area(input.get(), info_);
-  const auto pass = std::make_shared<Pass>(model(), Size{area.picture.width, area.picture.height}, number);
+  const auto pass =
+      std::make_shared<Pass>(model(), Size{area.picture.width, area.picture.height}, number);
   pass->selection = pass->model->model().default_selection();
-  if (const float threshold = setting(threshold_); threshold >= 0) pass->selection.threshold = threshold;
-  if (const float overlap = setting(iou_threshold_); overlap >= 0) pass->selection.iou_threshold = overlap;
+  if (const float threshold = setting(threshold_); threshold >= 0)
+    pass->selection.threshold = threshold;
+  if (const float overlap = setting(iou_threshold_); overlap >= 0)
+    pass->selection.iou_threshold = overlap;
   const bool no_block = setting(no_block_);
   pass->skipped = number % setting(inference_interval_) != 0 || (no_block && is_behind());
-  pass->regions = region_choice_.regions(input.get(), pass->picture, moved(area.shown, -area.picture.x, -area.picture.y));
+  pass->regions = region_choice_.regions(input.get(), pass->picture,
+                                         moved(area.shown, -area.picture.x, -area.picture.y));
   if (pass->skipped) {
     for (Region& region : pass->regions) region.crops.clear();
     statistics_.update([](Counts& counts) { ++counts.skipped_frames; });
   }
 
   const Attach attach = plan(*pass);
-  const bool runs = std::ranges::any_of(pass->regions, [](const Region& each) { return !each.crops.empty(); });
+  const bool runs =
+      std::ranges::any_of(pass->regions, [](const Region& each) { return !each.crops.empty(); });
   const Event done = runs ? start_crops(input.get(), area, *pass) : Event();
   if (no_block && runs) running_.push_back(done);
   if (!attach) return {};
@@ -171,7 +187,10 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
 }
 
 Event InferenceElement::start_crops(GstBuffer* buffer, const VisibleArea& area, Pass& pass) {
-  Frame frame{.size = area.stored, .format = pixel_format(info_), .orientation = orientation_, .pixel_aspect = pixel_aspect(info_)};
+  Frame frame{.size = area.stored,
+              .format = pixel_format(info_),
+              .orientation = orientation_,
+              .pixel_aspect = pixel_aspect(info_)};
   const Import import = importer_.value().import(buffer, info_, frame);
   statistics_.update([&](Counts& counts) {
     ++counts.frames_by_route[import.route];
@@ -212,7 +231,8 @@ void InferenceElement::decode_crops(Pass& pass, const Rect& picture) {
       statistics_.update([&](Counts& counts) {
         ++counts.regions;
         counts.host_copy_bytes += job.host_copy_bytes;
-        if (std::exchange(counts.last_batch, job.batch_number) != job.batch_number) ++counts.batches;
+        if (std::exchange(counts.last_batch, job.batch_number) != job.batch_number)
+          ++counts.batches;
       });
       crop.results = pass.model->model().decode(job, pass.selection, picture.x, picture.y);
     }
@@ -224,7 +244,8 @@ void InferenceElement::dump(const Pass& pass, const Job& job, size_t crop_number
   const OwnedString name(gst_element_get_name(element()));
   g_strdelimit(name.get(), "/", '_');
   const bool alone = !pass.regions[0].object && pass.regions[0].crops.size() == 1;
-  write_png(dump_folder_ / fmt::format("{}-{:06}{}.png", name.get(), pass.number, alone ? "" : fmt::format("-{:03}", crop_number)),
+  write_png(dump_folder_ / fmt::format("{}-{:06}{}.png", name.get(), pass.number,
+                                       alone ? "" : fmt::format("-{:03}", crop_number)),
             job.picture, pass.model->description().recipe.input);
 }
 

@@ -24,11 +24,12 @@ class InferenceElement : public AsyncElement {
   void set_context(GstContext* context) override { engine_slot_.set_context(context); }
 
  protected:
-  InferenceElement(GstElement* element, Task task) : AsyncElement(element), task_(task), engine_slot_(*this) {}
+  InferenceElement(GstElement* element, Task task)
+      : AsyncElement(element), task_(task), engine_slot_(*this) {}
 
   // With the shared properties, then `own`.
-  static ElementClass describe_as(Task task, const char* type_name, const char* title, const char* description,
-                                  const std::vector<Property>& own);
+  static ElementClass describe_as(Task task, const char* type_name, const char* title,
+                                  const char* description, const std::vector<Property>& own);
 
   // One frame on its way through the element.
   struct Pass {
@@ -70,6 +71,7 @@ class InferenceElement : public AsyncElement {
   OwnedStructure statistics() const { return statistics_.to_structure(typical_delay()); }
 
   void open(const GstCaps* caps);
+  int frames_to_hold() const;
   std::optional<Size> expected_picture() const;
   void use(std::shared_ptr<const LoadedModel> model);
   void follow_model_property();
@@ -120,6 +122,7 @@ class InferenceElement : public AsyncElement {
   std::optional<FrameImporter> importer_;
   GstVideoInfo info_{};
   Orientation orientation_;
+  int most_frames_ = 0;        // What upstream was asked to have surfaces for.
   std::deque<Event> running_;  // For no-block.
   std::future<std::shared_ptr<const LoadedModel>> next_model_;
 

@@ -20,7 +20,8 @@ struct ModelSettings {
 class LoadedModel {
  public:
   // Blocks while it is built. `picture` is as for VisionModel::open.
-  LoadedModel(const std::shared_ptr<Engine>& engine, ModelSettings settings, std::optional<Size> picture);
+  LoadedModel(const std::shared_ptr<Engine>& engine, ModelSettings settings,
+              std::optional<Size> picture);
 
   // Says on the bus what runs where, how it is fed, and whether its labels fit.
   void announce(const Element& element, const DeviceInfo& device) const;
@@ -28,6 +29,8 @@ class LoadedModel {
   VisionModel& model() const { return *model_; }
   const ModelDescription& description() const { return model_->description(); }
   const ModelSettings& settings() const { return settings_; }
+  // How many elements share it now.
+  int users() const { return static_cast<int>(model_.use_count()); }
   // The file's name, without its extension.
   const std::string& name() const { return name_; }
   // One for each class. A class with no name has its number.
@@ -44,6 +47,8 @@ class LoadedModel {
   size_t named_ = 0;  // How many of them are no numbers.
 };
 
-inline const char* name_of(Precision precision) { return precision == Precision::fp16 ? "fp16" : "fp32"; }
+inline const char* name_of(Precision precision) {
+  return precision == Precision::fp16 ? "fp16" : "fp32";
+}
 
 }  // namespace clnn::gst

@@ -106,6 +106,22 @@ TEST(Streams, OfAnySizeAndFormatShareABatchAndOneThatFailsHoldsNoOther) {
   gate.open();
 }
 
+TEST(Streams, EachOfManyAsksItsDecoderForFewerSurfaces) {
+  std::list<Camera> cameras;
+  std::vector<guint> reserved;
+  for (int number = 0; number < 20; ++number) {
+    const Camera& camera = cameras.emplace_back(number, "batch-size=4");
+    const auto query = adopt(gst_query_new_allocation(
+        adopt(gst_pad_get_current_caps(camera.harness.get()->srcpad)).get(), TRUE));
+    ASSERT_TRUE(gst_pad_peer_query(camera.harness.get()->srcpad, query.get()));
+    gst_query_parse_nth_allocation_pool(query.get(), 0, nullptr, nullptr, &reserved.emplace_back(),
+                                        nullptr);
+  }
+  EXPECT_EQ(reserved[3], 8U + 1);
+  EXPECT_EQ(reserved[7], 4U + 1);
+  EXPECT_EQ(reserved[19], 2U + 1);
+}
+
 TEST(Streams, WithNoBlockFramesAreSkippedWhileTheDeviceIsBehind) {
   Gate gate;
   Camera camera(0, "no-block=true", gate.context());

@@ -102,10 +102,10 @@ def randomise(network: torch.nn.Module, picture: NDArray[np.uint8]) -> None:
 
 def export(case: Case, picture: NDArray[np.uint8], path: Path) -> None:
     torch.manual_seed(0)
-    model = YOLO(case.configuration + ".yaml", verbose=False)
-    model.model = type(model.model)(model.model.yaml, nc=CLASSES, verbose=False)
-    model.model.task = model.task
-    model.model.args = {}
+    model = (RTDETR if "rtdetr" in case.configuration else YOLO)(case.configuration + ".yaml")
+    usual = model.model
+    model.model = type(usual)(usual.yaml, nc=CLASSES, verbose=False)
+    model.model.task, model.model.args = usual.task, usual.args
     with torch.no_grad():
         randomise(model.model, picture)
     made = model.export(format="onnx", imgsz=SIDE, simplify=False, **case.options)
@@ -162,7 +162,8 @@ def compare_objects(objects: list[Found], result: Any) -> tuple[str, list[str]]:
     boxes = result.boxes if result.obb is None else result.obb
     places = boxes.xywhr[:, :4].numpy() if result.obb is not None else boxes.xyxy.numpy()
     if result.obb is None:
-        places = places.clip(0, [width, height] * 2)
+        # Random weights give some boxes their corners the wrong way round.
+        places = np.sort(places.reshape(-1, 2, 2), 1).reshape(-1, 4).clip(0, [width, height] * 2)
     problems: list[str] = []
     left = list(objects)
     for index, (place, score, label) in enumerate(zip(places, boxes.conf, boxes.cls, strict=True)):

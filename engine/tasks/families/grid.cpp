@@ -176,7 +176,7 @@ constexpr Recipe kNanoDetRecipe{.color_order = ColorOrder::bgr,
                                 .std = {57.375F, 57.12F, 58.395F}};
 
 constexpr Family kFamilies[] = {
-    {"nanodet", Task::detect, resized(kNanoDetRecipe, ResizeMode::letterbox), 0.35F, 0.6F, fit_by_level<false>, head_by_level},
+    {"nanodet", Task::detect, padded(kNanoDetRecipe), 0.35F, 0.6F, fit_by_level<false>, head_by_level},
     {"nanodet-plus", Task::detect, kNanoDetRecipe, 0.35F, 0.6F, fit_nanodet_plus, head_nanodet_plus},
     {"picodet", Task::detect, kImageNetRecipe, 0.4F, 0.6F, fit_by_level<true>, head_by_level},
     {"fastestdet", Task::detect, {.color_order = ColorOrder::bgr, .std = {255, 255, 255}}, 0.65F, 0.45F, fit_fastestdet, head_fastestdet},

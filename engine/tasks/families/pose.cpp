@@ -59,7 +59,7 @@ Head head_posenet(const Evidence& evidence) {
 
 // The sides of its input must be one more than a multiple of the stride.
 constexpr Family kFamilies[] = {
-    {"posenet", Task::detect, resized(kCentredRecipe, ResizeMode::letterbox, {353, 353}), 0.25F, 1, fit_posenet, head_posenet},
+    {"posenet", Task::detect, padded(kCentredRecipe, {353, 353}), 0.25F, 1, fit_posenet, head_posenet},
 };
 
 }  // namespace

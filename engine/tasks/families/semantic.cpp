@@ -115,7 +115,7 @@ constexpr Family kFamilies[] = {
     {"semantic", Task::segment, resized(kImageNetRecipe, ResizeMode::stretch, kUsualSize), 0, 1, fit<Lineage::torch>, head_semantic},
     {"semantic-tensorflow", Task::segment, resized(kCentredRecipe, ResizeMode::stretch, {513, 513}), 0, 1, fit<Lineage::tensorflow>, head_semantic},
     {"semantic-yolo", Task::segment, kYoloRecipe, 0, 1, fit<Lineage::yolo>, head_semantic},
-    {"bodypix", Task::segment, resized(kCentredRecipe, ResizeMode::letterbox, {353, 353}), 0, 1, fit<Lineage::bodypix>, head_semantic},
+    {"bodypix", Task::segment, padded(kCentredRecipe, {353, 353}), 0, 1, fit<Lineage::bodypix>, head_semantic},
 };
 
 }  // namespace

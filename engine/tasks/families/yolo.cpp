@@ -48,7 +48,8 @@ int64_t values_after_classes(const Evidence& evidence, Value rows, Layout layout
   const int64_t room = rows.extent(1) - first_class(layout);
   int64_t classes = std::ssize(evidence.names);
   if (classes == 0) {
-    while (classes < room && origin_of(rows, {0, first_class(layout) + classes}).is_score()) ++classes;
+    while (classes < room && origin_of(rows, {0, first_class(layout) + classes}).is_score())
+      ++classes;
   }
   return classes > 0 && classes <= room ? room - classes : 0;
 }
@@ -65,7 +66,8 @@ Extra extra_of(const Evidence& evidence, Value rows, Layout layout) {
 }
 
 // Nothing if the rows have no room for it.
-std::optional<int64_t> extra_count(const Evidence& evidence, Value rows, Layout layout, Extra extra) {
+std::optional<int64_t> extra_count(const Evidence& evidence, Value rows, Layout layout,
+                                   Extra extra) {
   const int64_t room = rows.extent(1) - (layout == Layout::columns ? 5 : 6);
   int64_t count = extra == Extra::none ? 0 : 1;
   if (extra == Extra::mask) {
@@ -87,7 +89,8 @@ std::optional<Fit> fit_yolox(const Evidence& evidence, bool decoded) {
     return decoded ? std::optional(Fit{}) : std::nullopt;
   const Origin width = origin_of(*rows, {0, 2});
   if (decoded) {
-    return width.exp ? Fit{Strength::graph, "it has one row for each grid cell, and decodes boxes with Exp"}
+    return width.exp ? Fit{Strength::graph,
+                           "it has one row for each grid cell, and decodes boxes with Exp"}
                      : Fit{};
   }
   if (width.is_raw() && origin_of(*rows, {0, 4}).sigmoid)
@@ -102,7 +105,9 @@ Fit fit_with_objectness(const Evidence& evidence, Value rows, int64_t extras) {
     return {Strength::telling_shape, "it has three rows for each grid cell"};
   if (!evidence.names.empty() && rows.extent(1) == 5 + std::ssize(evidence.names) + extras)
     return {Strength::telling_shape, "each row has a box, an objectness and the named classes"};
-  return is_cell_count(count, evidence.input) ? Fit{Strength::shape, "it has one row for each grid cell"} : Fit{};
+  return is_cell_count(count, evidence.input)
+             ? Fit{Strength::shape, "it has one row for each grid cell"}
+             : Fit{};
 }
 
 Fit fit_columns(const Evidence& evidence, Value rows, int64_t extras) {
@@ -118,7 +123,8 @@ Fit fit_columns(const Evidence& evidence, Value rows, int64_t extras) {
 Fit fit_end_to_end(const Evidence& evidence, Value rows) {
   if (evidence.metadata("end2end") == "True") return {Strength::graph, "its metadata says end2end"};
   if (evidence.uses("TopK")) return {Strength::graph, "it picks its best rows with TopK"};
-  return rows.extent(1) == 6 ? Fit{Strength::shape, "each row has a box, a score and a class"} : Fit{};
+  return rows.extent(1) == 6 ? Fit{Strength::shape, "each row has a box, a score and a class"}
+                             : Fit{};
 }
 
 template <Layout kLayout, Extra kExtra>
@@ -130,7 +136,8 @@ std::optional<Fit> fit(const Evidence& evidence) {
   Fit found = kLayout == Layout::objectness ? fit_with_objectness(evidence, *rows, *extras)
               : kLayout == Layout::columns  ? fit_columns(evidence, *rows, *extras)
                                             : fit_end_to_end(evidence, *rows);
-  constexpr const char* kEndings[] = {"", ", and mask prototypes", ", with keypoints", ", with an angle"};
+  constexpr const char* kEndings[] = {"", ", and mask prototypes", ", with keypoints",
+                                      ", with an angle"};
   found.reason += kEndings[static_cast<int>(kExtra)];
   return found;
 }
@@ -149,19 +156,25 @@ Head make_head(const Evidence& evidence, Layout layout, Extra extra, const Decod
     if (layout == Layout::objectness) candidates.factors = candidates.scores;
     candidates.scores = slice(rows, 1, first_class(layout), end - first_class(layout));
     candidates.payload = slice(rows, 1, 0, 4);
-    if (extras > 0) candidates.payload = concat({candidates.payload, slice(rows, 1, end, extras)}, 1);
+    if (extras > 0)
+      candidates.payload = concat({candidates.payload, slice(rows, 1, end, extras)}, 1);
   }
 
   const auto prototypes = extra == Extra::mask ? prototypes_of(evidence) : std::nullopt;
-  const int64_t values_each = extras % 3 == 0 && !evidence.metadata("kpt_shape").ends_with(" 2]") ? 3 : 2;
+  const int64_t values_each =
+      extras % 3 == 0 && !evidence.metadata("kpt_shape").ends_with(" 2]") ? 3 : 2;
   FinishBox finish;
   if (prototypes) {
-    const Size size{static_cast<int>(prototypes->extent(3)), static_cast<int>(prototypes->extent(2))};
-    finish = [extras, size, input = evidence.input](Detection& kept, const Candidate& candidate, const Job& job) {
-      kept.mask = instance_mask({job.output(1), size, input}, candidate.payload.last(extras), kept.box);
+    const Size size{static_cast<int>(prototypes->extent(3)),
+                    static_cast<int>(prototypes->extent(2))};
+    finish = [extras, size, input = evidence.input](Detection& kept, const Candidate& candidate,
+                                                    const Job& job) {
+      kept.mask =
+          instance_mask({job.output(1), size, input}, candidate.payload.last(extras), kept.box);
     };
   } else if (extra == Extra::pose) {
-    finish = [extras, values_each](Detection& kept, const Candidate& candidate, const Job& /*job*/) {
+    finish = [extras, values_each](Detection& kept, const Candidate& candidate,
+                                   const Job& /*job*/) {
       add_keypoints(kept, candidate.payload.last(extras / values_each * values_each), values_each);
     };
   }
@@ -169,20 +182,28 @@ Head make_head(const Evidence& evidence, Layout layout, Extra extra, const Decod
   if (prototypes) head.outputs.push_back(*prototypes);
   if (extra == Extra::pose) head.skeleton = usual_skeleton(extras / values_each);
   if (layout == Layout::end_to_end) assume_classes(head, evidence, extra == Extra::pose ? 1 : 80);
-  if (extra == Extra::pose && extras == 17 * values_each && head.class_count == 1) head.labels = {"person"};
+  if (extra == Extra::pose && extras == 17 * values_each && head.class_count == 1)
+    head.labels = {"person"};
   return head;
+}
+
+// For its own suppression, an export may skip making a centre out of the two sides' distances.
+bool has_corners(const Evidence& evidence, Layout layout) {
+  return layout == Layout::end_to_end ||
+         (evidence.was_exported_with_nms() && origin_of(evidence.outputs[0]).is_linear_layer());
 }
 
 template <Layout kLayout, Extra kExtra>
 Head head(const Evidence& evidence) {
-  return make_head(evidence, kLayout, kExtra, [](Candidate candidate) {
-    const std::span row = candidate.payload;
-    if (kLayout == Layout::end_to_end) candidate.class_index = class_number(row[5]);
-    if (kExtra != Extra::angle)
-      return kLayout == Layout::end_to_end ? from_corners(candidate) : from_centre(candidate);
-    const TurnedBox turned{{row[0], row[1]}, row[2], row[3], row.back()};
-    return Detection{bounds(turned), candidate.score, candidate.class_index, turned};
-  });
+  return make_head(
+      evidence, kLayout, kExtra, [corners = has_corners(evidence, kLayout)](Candidate candidate) {
+        const std::span row = candidate.payload;
+        if (kLayout == Layout::end_to_end) candidate.class_index = class_number(row[5]);
+        if (kExtra != Extra::angle)
+          return corners ? from_corners(candidate) : from_centre(candidate);
+        const TurnedBox turned{{row[0], row[1]}, row[2], row[3], row.back()};
+        return Detection{bounds(turned), candidate.score, candidate.class_index, turned};
+      });
 }
 
 Head head_yolox(const Evidence& evidence) {
@@ -199,12 +220,15 @@ std::optional<Fit> fit_normalized(const Evidence& evidence) {
 
 Head head_normalized(const Evidence& evidence) {
   return make_head(evidence, Layout::columns, Extra::none,
-                   [input = evidence.input](const Candidate& candidate) { return from_centre(candidate, input); });
+                   [input = evidence.input](const Candidate& candidate) {
+                     return from_centre(candidate, input);
+                   });
 }
 
 template <Layout kLayout, Extra kExtra = Extra::none>
 constexpr Family yolo(std::string_view preset, float iou_threshold) {
-  return {preset, Task::detect, kYoloRecipe, 0.25F, iou_threshold, fit<kLayout, kExtra>, head<kLayout, kExtra>};
+  return {preset,        Task::detect,         kYoloRecipe,          0.25F,
+          iou_threshold, fit<kLayout, kExtra>, head<kLayout, kExtra>};
 }
 
 constexpr Recipe kYoloxRecipe{
@@ -214,7 +238,8 @@ constexpr Family kFamilies[] = {
     {"yolox", Task::detect, kYoloxRecipe, 0.3F, 0.45F,
      [](const Evidence& evidence) { return fit_yolox(evidence, false); }, head_yolox},
     {"yolox-decoded", Task::detect, kYoloxRecipe, 0.3F, 0.45F,
-     [](const Evidence& evidence) { return fit_yolox(evidence, true); }, head<Layout::objectness, Extra::none>},
+     [](const Evidence& evidence) { return fit_yolox(evidence, true); },
+     head<Layout::objectness, Extra::none>},
     yolo<Layout::objectness>("yolov5", 0.45F),
     yolo<Layout::objectness, Extra::mask>("yolov5-seg", 0.45F),
     yolo<Layout::objectness, Extra::pose>("yolov5-pose", 0.45F),

@@ -41,9 +41,29 @@ def prepare_onnxruntime(path: Path, pictures: np.ndarray) -> Prepared:
     return run, [np.concatenate(samples) for samples in zip(*run(), strict=True)]
 
 
+def prepare_openvino(path: Path, pictures: np.ndarray) -> Prepared:
+    import openvino
+
+    threads = len(os.sched_getaffinity(0))
+    settings = {
+        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_NUM_THREADS": threads,
+        "ENABLE_HYPER_THREADING": True,  # Or it would use fewer threads than it is given.
+    }
+    request = openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
+
+    def run() -> list[list[np.ndarray]]:
+        return [list(request.infer(picture[None]).values()) for picture in pictures]
+
+    return run, [np.concatenate(samples) for samples in zip(*run(), strict=True)]
+
+
+CPU_PEERS = {"onnxruntime": prepare_onnxruntime, "openvino": prepare_openvino}
+
+
 def prepare_peer(peer: str, path: Path, pictures: np.ndarray) -> Prepared:
-    if peer == "onnxruntime":
-        return prepare_onnxruntime(path, pictures)
+    if peer in CPU_PEERS:
+        return CPU_PEERS[peer](path, pictures)
     import torch_peer
 
     return torch_peer.prepare(onnx.load(path), pictures, compiled=peer == "torch.compile")
@@ -59,7 +79,7 @@ def median_ms(run: Callable[[], object], seconds: float) -> float:
 
 
 def run_clnn(options: argparse.Namespace, *arguments: object) -> Any:
-    device = "cpu" if options.peers == ["onnxruntime"] else "gpu"
+    device = "cpu" if options.peers[0] in CPU_PEERS else "gpu"
     command = [options.clnn, *map(str, arguments), "--device", device, "--json"]
     command += ["--tuning", options.tuning]
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
@@ -128,8 +148,8 @@ def main() -> None:
     parser.add_argument(
         "--peers",
         nargs="+",
-        choices=["onnxruntime", "cudnn", "torch.compile"],
-        default=["onnxruntime"],
+        choices=[*CPU_PEERS, "cudnn", "torch.compile"],
+        default=list(CPU_PEERS),
     )
     parser.add_argument("--batches", nargs="+", type=int, default=[1])
     parser.add_argument("--seconds", type=float, default=1, help="for each round")

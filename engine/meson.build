@@ -46,6 +46,7 @@ engine_sources = files(
   'library/families/conv_direct.cpp',
   'library/families/conv_mma.cpp',
   'library/families/conv_mma_unstaged.cpp',
+  'library/families/conv_tiled.cpp',
   'library/families/conv_wgmma.cpp',
   'library/families/elementwise.cpp',
   'library/families/gemm_cost.cpp',

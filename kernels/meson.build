@@ -1,6 +1,7 @@
 kernel_files = custom_target('kernel_files',
   input: [
     'cpu/conv_blocked.cl',
+    'gpu/conv_tiled.cl',
     'nvidia/attention_mma.cl',
     'nvidia/conv_mma.cl',
     'nvidia/conv_mma_split.cl',

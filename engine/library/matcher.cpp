@@ -38,11 +38,12 @@ void join_constants(Dispatch& dispatch) {
 
 std::span<const KernelFamily* const> kernel_families() {
   static constexpr const KernelFamily* kTable[] = {
-      &kConvWgmma, &kConvWgmmaPatch,   &kConvMmaSplit,  &kSeparableMma,  &kAttentionMma,
-      &kConvMma,   &kConvMmaStreaming, &kConvBlocked,   &kDepthwise,     &kConvDirect,
-      &kMatMulMma, &kMatMul,           &kMaxPoolHalves, &kLayerNormWarp, &kPool,
-      &kResample,  &kElementwise,      &kGather,        &kReduce,        &kSoftmax,
-      &kLayerNorm, &kTopIndices,       &kSuppress,      &kBestClass,     &kKeepAbove,
+      &kConvWgmma, &kConvWgmmaPatch,   &kConvMmaSplit, &kSeparableMma,  &kAttentionMma,
+      &kConvMma,   &kConvMmaStreaming, &kConvBlocked,  &kDepthwise,     &kConvDirect,
+      &kConvTiled, &kMatMulMma,        &kMatMul,       &kMaxPoolHalves, &kLayerNormWarp,
+      &kPool,      &kResample,         &kElementwise,  &kGather,        &kReduce,
+      &kSoftmax,   &kLayerNorm,        &kTopIndices,   &kSuppress,      &kBestClass,
+      &kKeepAbove,
   };
   return kTable;
 }

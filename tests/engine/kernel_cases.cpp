@@ -298,6 +298,10 @@ std::vector<KernelSource> case_sources(Tier tier, bool half) {
       for (const Choice& choice : choices_to_test({step, device}, 2, sources.size())) {
         sources.push_back(choice.dispatch({step, device}).source);
       }
+      // Offline compilers check each of these for spills.
+      for (const Choice& choice : match({step, device})) {
+        if (choice.family == &kConvTiled) sources.push_back(choice.dispatch({step, device}).source);
+      }
     }
   }
   return sources;

@@ -9,7 +9,7 @@
 namespace clnn::test {
 
 std::vector<std::string> kernel_case_names();
-// Whether the case is for that tier alone.
+// Whether the case is made for that tier.
 bool needs_tensor_cores(const std::string& name);
 
 // The steps of one case, as the tier would lay them out.

@@ -1,0 +1,127 @@
+#include <algorithm>
+
+#include "engine/base/error.h"
+#include "engine/library/families/all.h"
+#include "engine/library/rows.h"
+
+namespace clnn {
+namespace {
+
+constexpr int kWidth = 4;
+constexpr int kItemChannels = 8;
+constexpr int kTileDepth = 16;
+constexpr int kLargestGroup = 128;
+
+struct Tile {
+  int rows;
+  int channels;
+  int item_rows;
+
+  static Tile of(const Parameters& parameters) {
+    return {parameters.at("tile_rows"), parameters.at("tile_channels"), parameters.at("item_rows")};
+  }
+  Parameters parameters() const {
+    return {{"tile_rows", rows}, {"tile_channels", channels}, {"item_rows", item_rows}};
+  }
+  int group_size() const { return rows / item_rows * channels / kItemChannels; }
+};
+
+// The depth of one tap, in whole vectors.
+int64_t tap_depth(const Geometry& geometry) { return round_up(geometry.depth(), kWidth); }
+
+int64_t steps_of(const Geometry& geometry) {
+  return ceil_div(geometry.taps() * tap_depth(geometry), kTileDepth);
+}
+
+std::string_view rejection(const Problem& problem) {
+  const Geometry geometry = geometry_of(problem.step);
+  const TensorView& input = problem.step.inputs[0];
+  if (problem.device.is_cpu() || problem.device.has_tensor_cores())
+    return "is for GPUs without tensor cores";
+  if (problem.device.max_group_size < kLargestGroup) return "needs groups of 128 work-items";
+  if (geometry.group_channels() < kItemChannels) return "would leave most of its tile empty";
+  const bool splits_vectors = geometry.groups > 1 && (geometry.depth() % kWidth != 0 ||
+                                                      geometry.group_channels() % kWidth != 0);
+  if (splits_vectors ||
+      !is_aligned(input, channel_axis(problem.step.op, input.shape.size()), kWidth))
+    return "needs rows and groups that start at whole vectors of 4 channels";
+  return {};
+}
+
+// 32 sums leave room for the operands in the 64 registers that a lane of 16 has on Intel's GPUs.
+// Every tile is a multiple of 16 work-items high, so that a subgroup shares its channels.
+std::vector<Parameters> configurations(const Problem& /*problem*/) {
+  constexpr Tile kTiles[] = {{64, 64, 4}, {128, 32, 4}, {128, 16, 2}, {32, 32, 2}};
+  std::vector<Parameters> all;
+  for (const Tile& tile : kTiles) all.push_back(tile.parameters());
+  return all;
+}
+
+// In instructions, counted and not measured. A device that is not full takes as long as a full one.
+double cost(const Problem& problem, const Parameters& parameters) {
+  constexpr int kPerFetchedValue = 6;
+  const Geometry geometry = geometry_of(problem.step);
+  const Tile tile = Tile::of(parameters);
+  const int64_t items = ceil_div(problem.batch * geometry.rows(), tile.rows) * geometry.groups *
+                        ceil_div(geometry.group_channels(), tile.channels) * tile.group_size();
+  const int per_step =
+      kTileDepth * (tile.item_rows * kItemChannels + tile.item_rows + kItemChannels) +
+      kTileDepth * (tile.rows + tile.channels) * kPerFetchedValue / tile.group_size();
+  const int64_t least = int64_t{kLargestGroup} * problem.device.compute_units;
+  return static_cast<double>(std::max(items, least) * steps_of(geometry) * per_step);
+}
+
+HostTensor pack_weights(const Step& step, const Geometry& geometry, int tile_channels) {
+  const Weights weights(step);
+  const int64_t group_channels = geometry.group_channels();
+  const int64_t depth = tap_depth(geometry);
+  const Shape shape{geometry.groups, ceil_div(group_channels, tile_channels),
+                    steps_of(geometry) * kTileDepth, tile_channels};
+  std::vector<float> packed(element_count(shape));
+  float* next = packed.data();
+  for_each_index(with_extent(shape, 3, 1), [&](const Shape& at) {
+    const int64_t first = at[1] * tile_channels;
+    for (int64_t i = 0; i < std::min<int64_t>(tile_channels, group_channels - first); ++i)
+      next[i] = weights.at(at[0] * group_channels + first + i, at[2] / depth, at[2] % depth);
+    next += tile_channels;
+  });
+  return HostTensor::of_reals(shape, std::move(packed));
+}
+
+Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
+  const Step& step = problem.step;
+  const Geometry geometry = geometry_of(step);
+  const Tile tile = Tile::of(parameters);
+  const int64_t group_tiles = ceil_div(geometry.group_channels(), tile.channels);
+  const int64_t channel_tiles = geometry.groups * group_tiles;
+
+  KernelBuilder kernel(problem.device, "gpu/conv_tiled.cl", kWidth);
+  kernel.define("TILE_ROWS", tile.rows);
+  kernel.define("TILE_CHANNELS", tile.channels);
+  kernel.define("TILE_DEPTH", kTileDepth);
+  kernel.define("ITEM_ROWS", tile.item_rows);
+  kernel.shared_array(fmt::format("float{}", tile.item_rows), "step_inputs",
+                      kTileDepth * tile.rows / tile.item_rows);
+  kernel.shared_array("float4", "step_weights", kTileDepth * tile.channels / kWidth);
+  add_rows(kernel, step);
+  add_windows(kernel, geometry);
+  kernel.integer("depth", geometry.depth());
+  kernel.integer("steps", steps_of(geometry));
+  kernel.integer("group_channels", geometry.group_channels());
+  kernel.divisor("group_tiles", group_tiles);
+  kernel.divisor("channel_tiles", channel_tiles);
+  kernel.divisor("tap_chunks", tap_depth(geometry) / kWidth);
+  kernel.divisor("taps_across", geometry.x.size);
+  kernel.constant("weights", pack_weights(step, geometry, tile.channels), step.inputs[0].type);
+  add_bias(kernel, step, tile.channels, geometry.groups);
+  return kernel.finish(tile.group_size(), [=, rows = geometry.rows()](int samples) {
+    return ceil_div(samples * rows, tile.rows) * channel_tiles;
+  });
+}
+
+}  // namespace
+
+const KernelFamily kConvTiled{
+    "conv_tiled", is<op::Conv, op::Dense>, rejection, configurations, cost, dispatch};
+
+}  // namespace clnn

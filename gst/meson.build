@@ -67,7 +67,6 @@ gst_sources = model_info_source + files(
   'overlay/trails.cpp',
   'publish/broker.cpp',
   'publish/frame_json.cpp',
-  'publish/json_writer.cpp',
   'publish/line_file.cpp',
   'publish/outbox.cpp',
   'source/camera_connection.cpp',

@@ -13,6 +13,7 @@
 #include "gst/publish/line_file.h"
 #include "gst/support/metadata_element.h"
 #include "gst/support/secret_property.h"
+#include "gst/support/text.h"
 
 namespace clnn::gst {
 namespace {
@@ -33,10 +34,9 @@ std::optional<uint64_t> sender_time_ns(GstBuffer* buffer) {
 }
 
 std::string first_line(const std::string& path) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  std::string text = with_context("password-file " + path, [&] { return read_file(path); });
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  return text.substr(0, text.find_first_of("\r\n"));
+  const std::string file = with_context("password-file " + path, [&] { return read_file(path); });
+  const std::string_view text = without_byte_order_mark(file);
+  return std::string(text.substr(0, text.find_first_of("\r\n")));
 }
 
 class Publish : public MetadataElement {

@@ -9,12 +9,12 @@
 
 #include "engine/base/error.h"
 #include "gst/support/ref.h"
+#include "gst/support/text.h"
 
 namespace clnn::gst {
 namespace {
 
 constexpr size_t kMaxFileBytes = size_t{16} << 20;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view spaces = " \t\r\n";
@@ -62,9 +62,9 @@ std::string read_file(const std::string& path) {
 
 std::vector<std::string> read_labels_file(const std::string& path) {
   const std::string content = read_file(path);
-  std::string_view text = content;
+  const std::string_view text = without_byte_order_mark(content);
   require(is_utf8(text), "The labels file {} is not UTF-8 text. Save it as UTF-8.", path);
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+
   std::vector<std::string> labels =
       split(text, text.find('\n') == std::string_view::npos ? '\r' : '\n');
   require(!labels.empty(), "The labels file {} is empty. It should hold one name a line.", path);

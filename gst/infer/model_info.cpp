@@ -7,6 +7,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "gst/support/text.h"
 
 namespace clnn::gst {
 namespace {
@@ -33,7 +34,6 @@ using Strings = std::unique_ptr<char*, decltype(&g_strfreev)>;
 class KeyFile {
  public:
   explicit KeyFile(std::string_view text) {
-    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
     g_autoptr(GError) error = nullptr;
     g_key_file_load_from_data(file_.get(), text.data(), text.size(), G_KEY_FILE_NONE, &error);
     if (error != nullptr) fail("{}", error->message);
@@ -59,7 +59,8 @@ class KeyFile {
       if (*g_strstrip(item) == '\0') continue;
       char* end = nullptr;
       values.push_back(g_ascii_strtod(item, &end));
-      require(*end == '\0' && std::abs(values.back()) < 1e9, "{} of [{}] must be numbers, but is {}", key, section, list);
+      require(*end == '\0' && std::abs(values.back()) < 1e9,
+              "{} of [{}] must be numbers, but is {}", key, section, list);
     }
     return values;
   }
@@ -71,7 +72,8 @@ class KeyFile {
 // A byte of 0 becomes the first of a pair, and one of 255 the second.
 void read_ranges(const std::vector<double>& ends, SideFile& side_file) {
   if (ends.empty()) return;
-  require(ends.size() == 2 || ends.size() == 6, "ranges must be one pair of numbers, or three pairs");
+  require(ends.size() == 2 || ends.size() == 6,
+          "ranges must be one pair of numbers, or three pairs");
   std::array<float, 3> mean{};
   std::array<float, 3> deviation{};
   for (size_t channel = 0; channel < 3; ++channel) {
@@ -97,7 +99,8 @@ void read_picture(const KeyFile& keys, const std::string& section, SideFile& sid
 
 void parse(const KeyFile& keys, ModelInfo& info) {
   const std::string version = keys.text(kMainSection, "version");
-  require(version.starts_with("1."), "it needs a section [{}] with version=1.0, but has version={}", kMainSection, version);
+  require(version.starts_with("1."), "it needs a section [{}] with version=1.0, but has version={}",
+          kMainSection, version);
   info.group_id = keys.text(kMainSection, "group-id");
   std::vector ids{info.group_id};
   for (const std::string& section : keys.sections()) {
@@ -107,7 +110,9 @@ void parse(const KeyFile& keys, ModelInfo& info) {
     if (direction == "output" && !id.empty()) ids.push_back(info.tensor_ids[section] = id);
   }
   for (const auto& [start, preset] : kPresetsById) {
-    if (std::ranges::none_of(ids, [&start = start](const std::string& id) { return id.starts_with(start); })) continue;
+    if (std::ranges::none_of(
+            ids, [&start = start](const std::string& id) { return id.starts_with(start); }))
+      continue;
     info.side_file.preset_prefix = preset;
     return;
   }
@@ -117,15 +122,16 @@ void parse(const KeyFile& keys, ModelInfo& info) {
 
 ModelInfo read_model_info(const std::filesystem::path& model) {
   ModelInfo info;
-  for (const std::filesystem::path& file : {std::filesystem::path(model) += ".modelinfo",
-                           std::filesystem::path(model).replace_extension(".modelinfo")}) {
+  for (const std::filesystem::path& file :
+       {std::filesystem::path(model) += ".modelinfo",
+        std::filesystem::path(model).replace_extension(".modelinfo")}) {
     std::error_code missing;
     const uintmax_t bytes = std::filesystem::file_size(file, missing);
     if (missing) continue;
     info.file = file;
     with_context(fmt::format("cannot use the model description {}", file.string()), [&] {
       require(bytes <= kMaxFileBytes, "it is larger than {} MiB", kMaxFileBytes >> 20);
-      parse(KeyFile(read_file(file)), info);
+      parse(KeyFile(without_byte_order_mark(read_file(file))), info);
     });
     break;
   }

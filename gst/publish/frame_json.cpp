@@ -1,15 +1,17 @@
 #include "gst/publish/frame_json.h"
 
+#include <fmt/chrono.h>
+
 #include <array>
-#include <ctime>
 #include <nlohmann/json.hpp>
 
 #include "engine/base/error.h"
 #include "gst/meta/objects.h"
-#include "gst/publish/json_writer.h"
 
 namespace clnn::gst {
 namespace {
+
+using Json = nlohmann::ordered_json;
 
 // An attribute with one of these names would hide a field of the object's.
 constexpr auto kObjectKeys = std::to_array<std::string_view>(
@@ -17,13 +19,50 @@ constexpr auto kObjectKeys = std::to_array<std::string_view>(
      "rotated_box", "keypoints", "segmentations", "zone_violations", "tripwire_crossings",
      "dwell_times", "tensors"});
 
-std::string utc_text(int64_t microseconds) {
-  const std::time_t seconds = microseconds / 1'000'000;
-  std::tm time{};
-  gmtime_r(&seconds, &time);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", time.tm_year + 1900,
-                     time.tm_mon + 1, time.tm_mday, time.tm_hour, time.tm_min, time.tm_sec,
-                     microseconds / 1000 % 1000);
+// An ordered object copies all that it holds whenever it grows.
+Json object_with_room(size_t fields) {
+  Json object = Json::object();
+  object.get_ref<Json::object_t&>().reserve(fields);
+  return object;
+}
+
+// A field with nothing to say is left out.
+template <typename T>
+void add(Json& to, const char* name, const std::optional<T>& content) {
+  if (content) to[name] = *content;
+}
+void add(Json& to, const char* name, const std::string& text) {
+  if (!text.empty()) to[name] = text;
+}
+
+double rounded(double number) { return std::round(number * 1e6) / 1e6; }
+double pixels(float number) { return std::round(number * 100.0) / 100; }
+
+void add_class(Json& to, std::optional<int> label_id, std::optional<float> confidence) {
+  add(to, "label_id", label_id);
+  if (confidence) to["confidence"] = rounded(*confidence);
+}
+
+void add_model(Json& to, const std::string& name) {
+  if (!name.empty()) to["model"]["name"] = name;
+}
+
+Json rectangle(const Rect& rect) {
+  Json fields = object_with_room(kObjectKeys.size());
+  fields["x"] = rect.x;
+  fields["y"] = rect.y;
+  fields["w"] = rect.width;
+  fields["h"] = rect.height;
+  return fields;
+}
+
+Json fractions(const Box& box, Size picture) {
+  Json edges = object_with_room(4);
+  edges["x_min"] = rounded(double{box.left} / picture.width);
+  edges["y_min"] = rounded(double{box.top} / picture.height);
+  edges["x_max"] = rounded(double{box.right} / picture.width);
+  edges["y_max"] = rounded(double{box.bottom} / picture.height);
+  return edges;
 }
 
 const Skeleton& skeleton_of(const Object& object) {
@@ -31,274 +70,187 @@ const Skeleton& skeleton_of(const Object& object) {
   return object.skeleton ? *object.skeleton : none;
 }
 
-class FrameWriter : public JsonWriter {
- public:
-  FrameWriter(Size resolution, bool with_tensors)
-      : resolution_(resolution), with_tensors_(with_tensors) {}
-
-  void results(const PublishedFrame& frame) {
-    const Findings& findings = frame.results.findings;
-    key("objects").array([&] {
-      for (const Object& each : frame.objects) object([&] { object_fields(each); });
-      if (findings.attributes.empty()) return;
-      object([&] {
-        rectangle({0, 0, resolution_.width, resolution_.height});
-        attributes(findings);
-      });
-    });
-    segmentations(findings);
-    counts("zones", ZoneState::Kind::zone, frame.results.zones);
-    counts("tripwires", ZoneState::Kind::tripwire, frame.results.zones);
-    if (with_tensors_) key("tensors").array([&] { tensors(findings); });
+void add_shape(Json& to, const Object& object) {
+  if (const auto& box = object.turned) {
+    to["rotated_box"] = {{"center_x", pixels(box->centre.x)},
+                         {"center_y", pixels(box->centre.y)},
+                         {"w", pixels(box->width)},
+                         {"h", pixels(box->height)},
+                         {"rotation", rounded(box->angle)}};
   }
-
- private:
-  void objects_unless_empty(std::string_view name, const auto& items, auto write_fields) {
-    if (items.empty()) return;
-    key(name).array(items, [&](const auto& item) { object([&] { write_fields(item); }); });
+  const std::vector<std::string>& names = skeleton_of(object).names;
+  for (size_t i = 0; i < object.keypoints.size(); ++i) {
+    Json& point = to["keypoints"].emplace_back(object_with_room(4));
+    if (i < names.size()) point["name"] = names[i];
+    point["x"] = pixels(object.keypoints[i].at.x);
+    point["y"] = pixels(object.keypoints[i].at.y);
+    point["confidence"] = rounded(object.keypoints[i].confidence);
   }
+}
 
-  void rectangle(const Rect& rect) {
-    field("x", rect.x);
-    field("y", rect.y);
-    field("w", rect.width);
-    field("h", rect.height);
+void add_attributes(Json& to, const Findings& findings) {
+  for (const Attribute& attribute : findings.attributes) {
+    const bool taken = std::ranges::count(kObjectKeys, attribute.name) > 0;
+    Json& fields = to[taken ? "attribute:" + attribute.name : attribute.name] = object_with_room(4);
+    if (attribute.embedding.empty()) fields["label"] = attribute.label;
+    add_class(fields, attribute.label_id, attribute.confidence);
+    add_model(fields, attribute.model);
   }
+}
 
-  void fractions(const Box& box) {
-    key("bounding_box").object([&] {
-      field("x_min", double{box.left} / resolution_.width);
-      field("y_min", double{box.top} / resolution_.height);
-      field("x_max", double{box.right} / resolution_.width);
-      field("y_max", double{box.bottom} / resolution_.height);
-    });
-  }
-
-  void pixels(std::string_view name, float value) { field(name, std::round(value * 100.0) / 100); }
-
-  void model_name(const std::string& name) {
-    if (!name.empty()) key("model").object([&] { field("name", name); });
-  }
-
-  void object_fields(const Object& found) {
-    rectangle(whole_pixels(found.box));
-    field("region_id", found.region_id);
-    field("parent_id", found.parent_id);
-    field_unless_empty("roi_type", found.label);
-    field("id", found.track_id);
-    if (found.predicted) key("predicted").raw("true");
-    key("detection").object([&] {
-      field_unless_empty("label", found.label);
-      field("label_id", found.label_id);
-      field("confidence", found.confidence);
-      fractions(found.box);
-    });
-    if (found.turned) turned_box(*found.turned);
-    keypoints(found);
-    attributes(found.findings);
-    segmentations(found.findings);
-    zone_events(found);
-    if (!with_tensors_) return;
-    key("tensors").array([&] {
-      if (!found.keypoints.empty()) keypoint_tensor(found);
-      if (found.mask) object([&] { mask_fields("mask", "instance_segmentation", *found.mask); });
-      tensors(found.findings);
-    });
-  }
-
-  void turned_box(const TurnedBox& box) {
-    key("rotated_box").object([&] {
-      pixels("center_x", box.centre.x);
-      pixels("center_y", box.centre.y);
-      pixels("w", box.width);
-      pixels("h", box.height);
-      field("rotation", box.angle);
-    });
-  }
-
-  void keypoints(const Object& found) {
-    const std::vector<std::string>& names = skeleton_of(found).names;
-    objects_unless_empty("keypoints", found.keypoints, [&](const Keypoint& point) {
-      const size_t index = &point - found.keypoints.data();
-      if (index < names.size()) field("name", names[index]);
-      pixels("x", point.at.x);
-      pixels("y", point.at.y);
-      field("confidence", point.confidence);
-    });
-  }
-
-  void attributes(const Findings& findings) {
-    for (const Attribute& attribute : findings.attributes) {
-      const bool taken = std::ranges::count(kObjectKeys, attribute.name) > 0;
-      key(taken ? "attribute:" + attribute.name : attribute.name).object([&] {
-        if (attribute.embedding.empty()) field("label", attribute.label);
-        field("label_id", attribute.label_id);
-        field("confidence", attribute.confidence);
-        model_name(attribute.model);
-      });
-    }
-  }
-
-  void segmentations(const Findings& findings) {
-    objects_unless_empty("segmentations", findings.segmentations, [&](const Segmentation& each) {
-      model_name(each.model);
-      key("classes").array([&] { class_areas(each); });
-    });
-  }
-
-  void class_areas(const Segmentation& segmentation) {
-    const std::vector<uint8_t>& cells = *segmentation.classes.cells;
+void add_class_areas(Json& to, const Findings& findings) {
+  for (const auto& [model, mask, labels] : findings.segmentations) {
+    Json& entry = to["segmentations"].emplace_back();
+    add_model(entry, model);
+    Json& classes = entry["classes"] = Json::array();
     std::array<int, 256> counts{};
-    for (const uint8_t cell : cells) ++counts[cell];
+    for (const uint8_t cell : *mask.cells) ++counts[cell];
     for (int id = 0; id < std::ssize(counts); ++id) {
       if (counts[id] == 0) continue;
-      const double fraction = counts[id] / static_cast<double>(cells.size());
-      object([&] {
-        const auto& labels = segmentation.labels;
-        if (labels && id < std::ssize(*labels)) field("label", (*labels)[id]);
-        field("label_id", id);
-        field("area", int64_t{std::llround(fraction * segmentation.classes.area.area())});
-        field("fraction", fraction);
-      });
+      const double fraction = counts[id] / static_cast<double>(mask.cells->size());
+      Json& fields = classes.emplace_back();
+      if (labels && id < std::ssize(*labels)) fields["label"] = (*labels)[id];
+      fields["label_id"] = id;
+      fields["area"] = std::llround(fraction * mask.area.area());
+      fields["fraction"] = rounded(fraction);
     }
   }
+}
 
-  void zone_events(const Object& found) {
-    if (!found.zones.empty()) {
-      key("zone_violations").array(found.zones, [&](const ZoneVisit& visit) { value(visit.zone); });
+void add_zone_events(Json& to, const Object& object) {
+  for (const ZoneVisit& visit : object.zones) to["zone_violations"].push_back(visit.zone);
+  for (const auto& [tripwire, direction] : object.crossings)
+    to["tripwire_crossings"].push_back({{"tripwire_id", tripwire}, {"direction", direction}});
+  for (const auto& [zone, dwell] : object.zones) {
+    if (!dwell) continue;
+    to["dwell_times"].push_back({{"zone_id", zone},
+                                 {"dwell_time_sec", rounded(dwell->seconds)},
+                                 {"first_seen_timestamp_sec", rounded(dwell->first_seen_seconds)}});
+  }
+}
+
+void add_counts(Json& to, const std::vector<ZoneState>& all) {
+  for (const ZoneState& zone : all) {
+    if (zone.kind == ZoneState::Kind::zone) {
+      to["zones"].push_back(
+          {{"zone_id", zone.id}, {"inside", zone.inside}, {"entered", zone.entered}});
+    } else {
+      to["tripwires"].push_back(
+          {{"tripwire_id", zone.id}, {"forward", zone.forward}, {"backward", zone.backward}});
     }
-    objects_unless_empty("tripwire_crossings", found.crossings, [&](const Crossing& crossing) {
-      field("tripwire_id", crossing.tripwire);
-      field("direction", crossing.direction);
-    });
-    std::vector<const ZoneVisit*> timed;
-    for (const ZoneVisit& visit : found.zones) {
-      if (visit.dwell) timed.push_back(&visit);
-    }
-    objects_unless_empty("dwell_times", timed, [&](const ZoneVisit* visit) {
-      field("zone_id", visit->zone);
-      field("dwell_time_sec", visit->dwell->seconds);
-      field("first_seen_timestamp_sec", visit->dwell->first_seen_seconds);
-    });
   }
+}
 
-  void counts(std::string_view name, ZoneState::Kind kind, const std::vector<ZoneState>& all) {
-    std::vector<const ZoneState*> of_kind;
-    for (const ZoneState& zone : all) {
-      if (zone.kind == kind) of_kind.push_back(&zone);
-    }
-    objects_unless_empty(name, of_kind, [&](const ZoneState* zone) {
-      if (kind == ZoneState::Kind::zone) {
-        field("zone_id", zone->id);
-        field("inside", zone->inside);
-        field("entered", zone->entered);
-      } else {
-        field("tripwire_id", zone->id);
-        field("forward", zone->forward);
-        field("backward", zone->backward);
-      }
-    });
+// With room for the rest of its fields, so that its data is never copied.
+Json tensor(const std::string& name, const char* type, const char* precision, const Shape& shape,
+            const std::string& model = {}) {
+  Json fields = object_with_room(8);
+  fields.update({{"name", name}, {"type", type}, {"precision", precision}, {"dims", shape}});
+  add(fields, "model_name", model);
+  return fields;
+}
+
+Json mask_tensor(const char* name, const char* type, const Mask& mask, Size picture,
+                 const std::string& model = {}) {
+  Json fields = tensor(name, type, "U8", {mask.size.height, mask.size.width}, model);
+  fields["bounding_box"] = fractions(mask.area, picture);
+  fields["data"] = *mask.cells;
+  return fields;
+}
+
+// DL Streamer gives the points as fractions of the object's box.
+Json keypoint_tensor(const Object& object) {
+  const Box& box = object.box;
+  Json fields = tensor("keypoints", "keypoints", "FP32", {std::ssize(object.keypoints), 2});
+  for (const auto& [at, confidence] : object.keypoints) {
+    fields["data"].push_back(rounded((at.x - box.left) / (box.right - box.left)));
+    fields["data"].push_back(rounded((at.y - box.top) / (box.bottom - box.top)));
+    fields["confidence"].push_back(rounded(confidence));
   }
+  fields["point_names"] = skeleton_of(object).names;
+  Json& ends = fields["point_connections"] = Json::array();
+  for (const auto& [from, to] : skeleton_of(object).edges) ends.insert(ends.end(), {from, to});
+  return fields;
+}
 
-  void tensor_head(std::string_view name, std::string_view type, std::string_view precision,
-                   const Shape& shape) {
-    field("name", name);
-    field("type", type);
-    field("precision", precision);
-    key("dims").array(shape, [&](int64_t extent) { value(extent); });
+void append_tensors(Json& list, const Findings& findings, Size picture) {
+  for (const Attribute& each : findings.attributes) {
+    if (each.embedding.empty()) continue;
+    list.emplace_back(tensor(each.name, "embedding", "FP32", {std::ssize(each.embedding)},
+                             each.model))["data"] = each.embedding;
   }
-
-  void real_data(const std::vector<float>& numbers) {
-    key("data").array(numbers, [&](float number) { exact(number); });
+  for (const Segmentation& each : findings.segmentations)
+    list.push_back(
+        mask_tensor("classes", "semantic_segmentation", each.classes, picture, each.model));
+  for (const auto& [model, name, id, value] : findings.tensors) {
+    const bool real = value->numeric() == Numeric::real;
+    Json& fields =
+        list.emplace_back(tensor(id, "raw", real ? "FP32" : "I64", value->shape(), model));
+    fields["layer_name"] = name;
+    fields["data"] = real ? Json(value->reals()) : Json(value->integers());
   }
+}
 
-  void mask_fields(std::string_view name, std::string_view type, const Mask& mask) {
-    tensor_head(name, type, "U8", {mask.size.height, mask.size.width});
-    fractions(mask.area);
-    key("data").array(*mask.cells, [&](int cell) { value(cell); });
-  }
+Json object_json(const Object& object, Size picture, bool with_tensors) {
+  Json fields = rectangle(whole_pixels(object.box));
+  fields["region_id"] = object.region_id;
+  add(fields, "parent_id", object.parent_id);
+  add(fields, "roi_type", object.label);
+  add(fields, "id", object.track_id);
+  if (object.predicted) fields["predicted"] = true;
+  Json& detection = fields["detection"] = object_with_room(4);
+  add(detection, "label", object.label);
+  add_class(detection, object.label_id, object.confidence);
+  detection["bounding_box"] = fractions(object.box, picture);
+  add_shape(fields, object);
+  add_attributes(fields, object.findings);
+  add_class_areas(fields, object.findings);
+  add_zone_events(fields, object);
+  if (!with_tensors) return fields;
+  Json& tensors = fields["tensors"] = Json::array();
+  if (!object.keypoints.empty()) tensors.push_back(keypoint_tensor(object));
+  if (object.mask)
+    tensors.push_back(mask_tensor("mask", "instance_segmentation", *object.mask, picture));
+  append_tensors(tensors, object.findings, picture);
+  return fields;
+}
 
-  // DL Streamer gives the points as fractions of the object's box.
-  void keypoint_tensor(const Object& found) {
-    const Box& box = found.box;
-    object([&] {
-      tensor_head("keypoints", "keypoints", "FP32", {std::ssize(found.keypoints), 2});
-      key("data").array(found.keypoints, [&](const Keypoint& point) {
-        value((point.at.x - box.left) / (box.right - box.left));
-        value((point.at.y - box.top) / (box.bottom - box.top));
-      });
-      key("confidence").array(found.keypoints, [&](const Keypoint& at) { value(at.confidence); });
-      const Skeleton& skeleton = skeleton_of(found);
-      key("point_names").array(skeleton.names, [&](const std::string& name) { value(name); });
-      key("point_connections").array(skeleton.edges, [&](const std::pair<int, int>& edge) {
-        value(edge.first);
-        value(edge.second);
-      });
-    });
-  }
-
-  void tensors(const Findings& findings) {
-    for (const Attribute& attribute : findings.attributes) {
-      if (attribute.embedding.empty()) continue;
-      object([&] {
-        tensor_head(attribute.name, "embedding", "FP32", {std::ssize(attribute.embedding)});
-        field_unless_empty("model_name", attribute.model);
-        real_data(attribute.embedding);
-      });
-    }
-    for (const Segmentation& segmentation : findings.segmentations) {
-      object([&] {
-        mask_fields("classes", "semantic_segmentation", segmentation.classes);
-        field_unless_empty("model_name", segmentation.model);
-      });
-    }
-    for (const RawTensor& tensor : findings.tensors) object([&] { raw_tensor_fields(tensor); });
-  }
-
-  void raw_tensor_fields(const RawTensor& tensor) {
-    const bool real = tensor.value->numeric() == Numeric::real;
-    tensor_head(tensor.id, "raw", real ? "FP32" : "I64", tensor.value->shape());
-    field_unless_empty("model_name", tensor.model);
-    field("layer_name", tensor.name);
-    if (real) return real_data(tensor.value->reals());
-    key("data").array(tensor.value->integers(), [&](int64_t number) { value(number); });
-  }
-
-  Size resolution_;
-  bool with_tensors_;
-};
+std::string utc_text(int64_t microseconds) {
+  return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(std::time_t{microseconds / 1'000'000}),
+                     microseconds / 1000 % 1000);
+}
 
 }  // namespace
 
-FrameJson::FrameJson(std::string source, const std::string& tags, bool with_tensors)
-    : source_(std::move(source)), with_tensors_(with_tensors) {
-  if (tags.empty()) return;
-  const auto parsed = nlohmann::ordered_json::parse(tags, nullptr, false);
-  require(!parsed.is_discarded(), R"(tags must be JSON, such as {{"door":"north"}}, but is: {})",
-          tags);
-  tags_ = parsed.dump();
+FrameJson::FrameJson(std::string source, std::string tags, bool with_tensors)
+    : source_(std::move(source)), tags_(std::move(tags)), with_tensors_(with_tensors) {
+  require(tags_.empty() || Json::accept(tags_),
+          R"(tags must be JSON, such as {{"door":"north"}}, but is: {})", tags_);
 }
 
 std::string FrameJson::format(const PublishedFrame& frame) const {
-  FrameWriter json(frame.resolution, with_tensors_);
-  json.object([&] {
-    json.field("frame", frame.number);
-    json.field("timestamp", frame.timestamp_ns);
-    if (frame.system_time_us) json.field("system_timestamp", utc_text(*frame.system_time_us));
-    if (frame.sender_time_ns) {
-      json.key("rtp").object(
-          [&] { json.field("sender_ntp_unix_timestamp_ns", frame.sender_time_ns); });
-    }
-    json.field_unless_empty("source", source_);
-    if (!tags_.empty()) json.key("tags").raw(tags_);
-    json.key("resolution").object([&] {
-      json.field("width", frame.resolution.width);
-      json.field("height", frame.resolution.height);
-    });
-    if (frame.results.skipped) json.key("skipped").raw("true");
-    json.results(frame);
-  });
-  return json.take();
+  Json fields = object_with_room(13);
+  add(fields, "frame", frame.number);
+  add(fields, "timestamp", frame.timestamp_ns);
+  if (frame.system_time_us) fields["system_timestamp"] = utc_text(*frame.system_time_us);
+  if (frame.sender_time_ns) fields["rtp"]["sender_ntp_unix_timestamp_ns"] = *frame.sender_time_ns;
+  add(fields, "source", source_);
+  if (!tags_.empty()) fields["tags"] = Json::parse(tags_);
+  const Size picture = frame.resolution;
+  fields["resolution"] = {{"width", picture.width}, {"height", picture.height}};
+  if (frame.results.skipped) fields["skipped"] = true;
+
+  const Findings& findings = frame.results.findings;
+  Json& objects = fields["objects"] = Json::array();
+  for (const Object& object : frame.objects)
+    objects.push_back(object_json(object, picture, with_tensors_));
+  if (!findings.attributes.empty())
+    add_attributes(objects.emplace_back(rectangle({0, 0, picture.width, picture.height})),
+                   findings);
+  add_class_areas(fields, findings);
+  add_counts(fields, frame.results.zones);
+  if (with_tensors_) append_tensors(fields["tensors"] = Json::array(), findings, picture);
+  return fields.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace clnn::gst

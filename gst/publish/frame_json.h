@@ -25,7 +25,7 @@ class FrameJson {
  public:
   FrameJson() = default;
   // Either text may be empty. Throws Error unless `tags` is JSON.
-  FrameJson(std::string source, const std::string& tags, bool with_tensors);
+  FrameJson(std::string source, std::string tags, bool with_tensors);
 
   // One JSON object, with no line break in it.
   std::string format(const PublishedFrame& frame) const;

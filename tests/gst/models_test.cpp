@@ -182,7 +182,7 @@ TEST_F(Models, PoseNetFindsTheJoints) {
     float total_off = 0;
     for (size_t i = 0; i < 17; ++i) {
       const json& joint = result.at("joints").at(i);
-      EXPECT_EQ(people[0].skeleton->names.at(i), joint.at("label"));
+      EXPECT_EQ(people[0].skeleton->names.at(i), joint.at("label").get<std::string>());
       EXPECT_NEAR(people[0].keypoints.at(i).confidence, joint.at("score"), 0.1) << joint;
       if (joint.at("score") < 0.5) continue;
       // Between two equally good cells, a joint moves by some pixels.
@@ -214,8 +214,8 @@ TEST_F(Models, SqueezeNetGivesTheBestClasses) {
             .findings()
             .attributes;
     ASSERT_EQ(best.size(), 5U);
-    EXPECT_EQ(best[0].label, result.at("top5").at(0).at("label"));
-    EXPECT_EQ(best[0].label_id, result.at("top5").at(0).at("class"));
+    EXPECT_EQ(best[0].label, result.at("top5").at(0).at("label").get<std::string>());
+    EXPECT_EQ(best[0].label_id, result.at("top5").at(0).at("class").get<int>());
     for (size_t i = 0; i < 5; ++i)
       EXPECT_NEAR(best[i].confidence.value_or(0), result.at("top5").at(i).at("score"), 0.07);
   }
@@ -237,7 +237,7 @@ TEST_F(Models, TheRecogniserReadsWithItsDictionaryAndWithout) {
          {std::string(), fmt::format(R"(labels-file="{}")", path("models/labels/ppocr_en.txt"))}) {
       const Attribute text =
           run(result, "clclassify", "ppocr_v2_rec_en", labels).findings().attributes.at(0);
-      EXPECT_EQ(text.label, result.at("text"));
+      EXPECT_EQ(text.label, result.at("text").get<std::string>());
       EXPECT_NEAR(text.confidence.value_or(0), result.at("score"), 0.03);
     }
   }
@@ -253,7 +253,7 @@ TEST_F(Models, TheTwoTextModelsReadTheSigns) {
       if (line.at("score") < 0.94 || box_from(line.at("box")).area() < 3000) continue;
       const Object* found = nearest(lines, line);
       ASSERT_NE(found, nullptr) << line;
-      EXPECT_EQ(found->findings.attributes.at(0).label, line.at("text"));
+      EXPECT_EQ(found->findings.attributes.at(0).label, line.at("text").get<std::string>());
       ++sure_lines;
     }
   }
@@ -285,7 +285,7 @@ TEST_F(Models, DeepLabGivesTheMasks) {
                        [&](int x, int y, int ours) { return ours == expected.at(x, y)[0]; }),
               0.985);
     for (const json& region : result.at("regions"))
-      EXPECT_EQ(found.labels->at(region.at("class")), region.at("label"));
+      EXPECT_EQ(found.labels->at(region.at("class")), region.at("label").get<std::string>());
   }
 }
 

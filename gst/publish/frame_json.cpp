@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include <array>
+#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "engine/base/error.h"
@@ -37,6 +38,17 @@ void add(Json& to, const char* name, const std::string& text) {
 
 double rounded(double number) { return std::round(number * 1e6) / 1e6; }
 double pixels(float number) { return std::round(number * 100.0) / 100; }
+
+// So that 0.6F is not written as 0.6000000238418579.
+Json shortest(const std::vector<float>& numbers) {
+  std::vector<double> widened(numbers.size());
+  std::array<char, 32> digits{};
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    const char* end = std::to_chars(digits.data(), digits.data() + digits.size(), numbers[i]).ptr;
+    std::from_chars(digits.data(), end, widened[i]);
+  }
+  return widened;
+}
 
 void add_class(Json& to, std::optional<int> label_id, std::optional<float> confidence) {
   add(to, "label_id", label_id);
@@ -177,7 +189,7 @@ void append_tensors(Json& list, const Findings& findings, Size picture) {
   for (const Attribute& each : findings.attributes) {
     if (each.embedding.empty()) continue;
     list.emplace_back(tensor(each.name, "embedding", "FP32", {std::ssize(each.embedding)},
-                             each.model))["data"] = each.embedding;
+                             each.model))["data"] = shortest(each.embedding);
   }
   for (const Segmentation& each : findings.segmentations)
     list.push_back(
@@ -187,7 +199,7 @@ void append_tensors(Json& list, const Findings& findings, Size picture) {
     Json& fields =
         list.emplace_back(tensor(id, "raw", real ? "FP32" : "I64", value->shape(), model));
     fields["layer_name"] = name;
-    fields["data"] = real ? Json(value->reals()) : Json(value->integers());
+    fields["data"] = real ? shortest(value->reals()) : Json(value->integers());
   }
 }
 

@@ -26,6 +26,7 @@ GraphMaker heads() {
 }
 
 TEST(SideBySide, HeadsShareTheirLaunchesAndKeepTheirResults) {
+  SKIP_WHERE_TENSOR_CORES_CANNOT_BE_EMULATED();
   GraphMaker graph = heads();
   Network network(engine_for(Tier::tensor_cores), graph.topology,
                   {.batch = 2, .reorder_inputs = true});

@@ -10,7 +10,8 @@
 
 namespace clnn {
 
-// A program that takes a picture. If it also takes a threshold, its first output is op::KeepAbove's.
+// A program that takes a picture. If it also takes a threshold, its first output is
+// op::KeepAbove's.
 struct FrameModel {
   std::shared_ptr<const Program> program;
   Recipe recipe;
@@ -57,7 +58,7 @@ class BatchRunner {
   FrameModel model_;
   Preprocessor preprocessor_;
   TensorView picture_;
-  
+
   std::unique_ptr<PinnedMemory> thresholds_;
   std::vector<Readback> readbacks_;
   std::shared_ptr<Memory> kept_picture_;

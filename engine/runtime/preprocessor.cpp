@@ -58,9 +58,10 @@ void describe_color(Sink& to, const PixelFormat& format, const Recipe& recipe, D
   const float rounding = numeric_of(target) == Numeric::integer ? 0.5F : 0;
   for (size_t channel = 0; channel < 3; ++channel) {
     auto row = matrix[recipe.color_order == ColorOrder::rgb ? channel : 2 - channel];
-if (recipe.color_order == ColorOrder::grey) {
-for (size_t i = 0; i < 4; ++i) row[i] = 0.299F * matrix[0][i] + 0.587F * matrix[1][i] + 0.114F * matrix[2][i];
-}
+    if (recipe.color_order == ColorOrder::grey) {
+      for (size_t i = 0; i < 4; ++i)
+        row[i] = 0.299F * matrix[0][i] + 0.587F * matrix[1][i] + 0.114F * matrix[2][i];
+    }
     for (size_t i = 0; i < 4; ++i) to.real(kNames[channel][i], row[i]);
     to.real(kNames[channel][4], 1 / recipe.std[channel]);
     to.real(kNames[channel][5], rounding - recipe.mean[channel] / recipe.std[channel]);
@@ -121,7 +122,8 @@ KernelSource preprocess_source(const DeviceInfo& device, const Frame& frame,
   return make_dispatch(device, frame, target).source;
 }
 
-std::shared_ptr<Memory> Preprocessor::upload(Queue& queue, std::span<const std::byte> bytes, size_t number) {
+std::shared_ptr<Memory> Preprocessor::upload(Queue& queue, std::span<const std::byte> bytes,
+                                             size_t number) {
   staging_.resize(std::max(staging_.size(), number + 1));
   std::shared_ptr<Memory>& staging = staging_[number];
   if (!staging || staging->size_bytes() < bytes.size()) {

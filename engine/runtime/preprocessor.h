@@ -33,9 +33,9 @@ class Preprocessor {
 
   // Lets go of the frames' memory. Call it once the queue has run all that was enqueued.
   void release() {
-held_.clear();
-last_moved_.clear();
-}
+    held_.clear();
+    last_moved_.clear();
+  }
 
  private:
   struct Variant {
@@ -44,7 +44,7 @@ last_moved_.clear();
   };
 
   Plane on_device(Queue& queue, const Plane& plane, size_t number, size_t& copied_bytes);
-std::shared_ptr<Memory> upload(Queue& queue, std::span<const std::byte> bytes, size_t number);
+  std::shared_ptr<Memory> upload(Queue& queue, std::span<const std::byte> bytes, size_t number);
 
   Engine& engine_;
   std::map<std::tuple<bool, bool, DataType, Shape>, Variant> variants_;

@@ -64,7 +64,8 @@ Head box_head(const Candidates& candidates, DecodeBox decode, FinishBox finish) 
   return head;
 }
 
-Head finished_head(const Evidence& evidence, Value corners, Value scores, Value classes, Size scale) {
+Head finished_head(const Evidence& evidence, Value corners, Value scores, Value classes,
+                   Size scale) {
   Head head = box_head({scores, {}, concat({corners, convert(classes, Numeric::real)}, 1)},
                        [scale](Candidate candidate) {
                          candidate.class_index = class_number(candidate.payload[4]);
@@ -79,7 +80,9 @@ void assume_classes(Head& head, const Evidence& evidence, int unnamed_count) {
   head.labels = usual_names(head.class_count);
 }
 
-int class_number(float value) { return static_cast<int>(std::lround(std::clamp(value, 0.0F, 1e6F))); }
+int class_number(float value) {
+  return static_cast<int>(std::lround(std::clamp(value, 0.0F, 1e6F)));
+}
 
 Detection centred(const Candidate& candidate, float x, float y, float width, float height) {
   return {{x - width / 2, y - height / 2, x + width / 2, y + height / 2},

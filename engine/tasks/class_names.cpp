@@ -38,8 +38,14 @@ constexpr std::string_view kCocoNames[] = {"person",        "bicycle",      "car
 constexpr int kCocoGaps[] = {0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83};
 
 // The classes of PASCAL VOC (Everingham et al.), and of Cityscapes (Cordts et al.).
-constexpr std::string_view kVocNames[] = {"background","aeroplane","bicycle","bird","boat","bottle","bus","car","cat","chair","cow","diningtable","dog","horse","motorbike","person","pottedplant","sheep","sofa","train","tvmonitor"};
-constexpr std::string_view kCityscapesNames[] = {"road","sidewalk","building","wall","fence","pole","traffic light","traffic sign","vegetation","terrain","sky","person","rider","car","truck","bus","train","motorcycle","bicycle"};
+constexpr std::string_view kVocNames[] = {
+    "background", "aeroplane", "bicycle",     "bird",  "boat",        "bottle", "bus",
+    "car",        "cat",       "chair",       "cow",   "diningtable", "dog",    "horse",
+    "motorbike",  "person",    "pottedplant", "sheep", "sofa",        "train",  "tvmonitor"};
+constexpr std::string_view kCityscapesNames[] = {
+    "road",         "sidewalk",   "building", "wall",       "fence",  "pole",  "traffic light",
+    "traffic sign", "vegetation", "terrain",  "sky",        "person", "rider", "car",
+    "truck",        "bus",        "train",    "motorcycle", "bicycle"};
 
 }  // namespace
 
@@ -82,12 +88,13 @@ std::shared_ptr<const Skeleton> usual_skeleton(int64_t keypoint_count) {
     skeleton.names = {"right_eye", "left_eye", "nose", "right_mouth_corner", "left_mouth_corner"};
   } else if (keypoint_count == 17) {
     skeleton.names = {"nose"};
-    for (const std::string joint : {"eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle"}) {
+    for (const std::string joint :
+         {"eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle"}) {
       skeleton.names.push_back("left_" + joint);
       skeleton.names.push_back("right_" + joint);
     }
-    skeleton.edges = {{0, 1}, {0, 2}, {1, 3}, {2, 4}, {5, 6}, {5, 7}, {7, 9}, {6, 8}, {8, 10}, {5, 11},
-                      {6, 12}, {11, 12}, {11, 13}, {13, 15}, {12, 14}, {14, 16}};
+    skeleton.edges = {{0, 1},  {0, 2},  {1, 3},  {2, 4},   {5, 6},   {5, 7},   {7, 9},   {6, 8},
+                      {8, 10}, {5, 11}, {6, 12}, {11, 12}, {11, 13}, {13, 15}, {12, 14}, {14, 16}};
   }
   return std::make_shared<const Skeleton>(std::move(skeleton));
 }

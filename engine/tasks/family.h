@@ -68,8 +68,8 @@ constexpr Recipe resized(Recipe recipe, ResizeMode resize, Size input = {}) {
 
 // The letterbox of all but Ultralytics.
 constexpr Recipe padded(Recipe recipe, Size input = {}) {
-recipe.truncates = true;
-return resized(recipe, ResizeMode::letterbox, input);
+  recipe.truncates = true;
+  return resized(recipe, ResizeMode::letterbox, input);
 }
 
 struct NotFinite : std::exception {};

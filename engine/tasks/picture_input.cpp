@@ -17,7 +17,8 @@ bool is_channel_count(int64_t extent) { return extent == 3 || extent == 1; }
 
 bool is_picture(const OnnxPort& port) {
   const Shape& shape = port.shape;
-  return shape.size() == 4 && (is_channel_count(shape[1]) || is_channel_count(shape[3]) || shape[1] == kDynamicExtent);
+  return shape.size() == 4 &&
+         (is_channel_count(shape[1]) || is_channel_count(shape[3]) || shape[1] == kDynamicExtent);
 }
 
 // The values that make a model give its boxes in the pixels of its input.
@@ -29,10 +30,13 @@ std::optional<HostTensor> companion(const OnnxPort& port, Size size) {
   };
   const Shape pair = port.shape.size() == 1 ? Shape{2} : Shape{1, 2};
   if (port.name == "orig_target_sizes") return filled(pair, size.width, size.height);
-  if (port.name == "im_shape" || port.name == "image_shape") return filled(pair, size.height, size.width);
+  if (port.name == "im_shape" || port.name == "image_shape")
+    return filled(pair, size.height, size.width);
   if (port.name == "scale_factor") return filled(pair, 1, 1);
   if (port.name != "pixel_mask" || port.shape.size() != 3) return {};
-  return filled({1, port.shape[1] > 0 ? port.shape[1] : size.height, port.shape[2] > 0 ? port.shape[2] : size.width}, 1, 1);
+  return filled({1, port.shape[1] > 0 ? port.shape[1] : size.height,
+                 port.shape[2] > 0 ? port.shape[2] : size.width},
+                1, 1);
 }
 
 // What the first nodes have made of the first channel's pixels.
@@ -81,7 +85,8 @@ std::optional<Treatment> treat(Value value, const std::vector<std::optional<Trea
   if (!result) return {};
   std::vector<double> scratch;
   const Expression& expression = std::get<op::Elementwise>(op).expression;
-  return Treatment{expression.evaluate(zeros, scratch), expression.evaluate(ones, scratch), result->swapped};
+  return Treatment{expression.evaluate(zeros, scratch), expression.evaluate(ones, scratch),
+                   result->swapped};
 }
 
 }  // namespace
@@ -96,10 +101,13 @@ PictureInput::PictureInput(const OnnxModel& model) : model_(model) {
     port_ = &port;
   }
   require(unknown == 1 && is_picture(*port_),
-          "it must take one picture, of three channels or one, but takes {}; export it with the picture as its only input",
+          "it must take one picture, of three channels or one, but takes {}; export it with the "
+          "picture as its only input",
           fmt::join(inputs, " and "));
   const Shape& shape = port_->shape;
-  require(shape[0] <= 1, "it was exported for batches of {}; export it with a batch of 1, which runs in any batch", shape[0]);
+  require(shape[0] <= 1,
+          "it was exported for batches of {}; export it with a batch of 1, which runs in any batch",
+          shape[0]);
   channels_last_ = !is_channel_count(shape[1]) && is_channel_count(shape[3]);
   if (shape[channels_last_ ? 3 : 1] == 1) channels_ = 1;
 }
@@ -108,18 +116,22 @@ Size PictureInput::size(const RecipeOverrides& overrides, Size otherwise) const 
   const auto side = [&](std::string_view name, size_t axis, std::optional<int> wanted, int usual) {
     const int64_t fixed = port_->shape[channels_last_ ? axis - 1 : axis];
     require(fixed < 0 || !wanted || *wanted == fixed,
-            "input-{0} is {1}, but the model's {0} is fixed at {2}; export it at that size, or with dynamic axes",
+            "input-{0} is {1}, but the model's {0} is fixed at {2}; export it at that size, or "
+            "with dynamic axes",
             name, wanted.value_or(0), fixed);
     const int64_t extent = fixed >= 0 ? fixed : wanted.value_or(usual);
-    require(extent >= 1 && extent <= kMaxSide, "the input {} must be from 1 to {}, not {}", name, kMaxSide, extent);
+    require(extent >= 1 && extent <= kMaxSide, "the input {} must be from 1 to {}, not {}", name,
+            kMaxSide, extent);
     return static_cast<int>(extent);
   };
-  return {side("width", 3, overrides.input_width, otherwise.width), side("height", 2, overrides.input_height, otherwise.height)};
+  return {side("width", 3, overrides.input_width, otherwise.width),
+          side("height", 2, overrides.input_height, otherwise.height)};
 }
 
 InputBindings PictureInput::bind(Size size) const {
-  InputBindings bindings{{port_->name, channels_last_ ? Shape{1, size.height, size.width, channels_}
-                                                      : Shape{1, channels_, size.height, size.width}}};
+  InputBindings bindings{{port_->name, channels_last_
+                                           ? Shape{1, size.height, size.width, channels_}
+                                           : Shape{1, channels_, size.height, size.width}}};
   for (const OnnxPort& port : model_.inputs) {
     if (auto value = companion(port, size)) bindings.emplace(port.name, std::move(*value));
   }
@@ -146,7 +158,8 @@ std::optional<std::string> leave_to_the_graph(const Topology& topology, Recipe& 
     recipe.color_order = recipe.color_order == ColorOrder::rgb ? ColorOrder::bgr : ColorOrder::rgb;
     std::swap(recipe.mean[0], recipe.mean[2]);
     std::swap(recipe.std[0], recipe.std[2]);
-    return normalises ? "the graph swaps and normalises its channels itself" : "the graph swaps its channels itself";
+    return normalises ? "the graph swaps and normalises its channels itself"
+                      : "the graph swaps its channels itself";
   }
   return normalises ? std::optional("the graph normalises its pixels itself") : std::nullopt;
 }

@@ -18,6 +18,7 @@ struct PreparedModel {
 
 // `picture` is the size of the upright pictures that it will get, if that is known. Throws Error,
 // with the presets that fit, where the file is ambiguous.
-PreparedModel prepare_model(OnnxModel model, const ModelHints& hints = {}, std::optional<Size> picture = {});
+PreparedModel prepare_model(OnnxModel model, const ModelHints& hints = {},
+                            std::optional<Size> picture = {});
 
 }  // namespace clnn

@@ -9,8 +9,9 @@ namespace {
 
 std::vector<const Family*> families(std::optional<Task> task) {
   std::vector<const Family*> all;
-  for (const auto table : {yolo_families(), grid_families(), query_families(), ssd_families(),
-                           pose_families(), text_families(), vector_families(), semantic_families()}) {
+  for (const auto table :
+       {yolo_families(), grid_families(), query_families(), ssd_families(), pose_families(),
+        text_families(), vector_families(), semantic_families()}) {
     for (const Family& family : table) {
       if (!task || task == Task::raw || task == family.task) all.push_back(&family);
     }
@@ -51,7 +52,8 @@ struct Ranking {
 Recognised by_name(const Evidence& evidence, const ModelHints& hints) {
   const Family& family = family_named(hints.preset);
   if (hints.task == Task::raw) return {&family, "the preset names it"};
-  require(hints.task.value_or(family.task) == family.task, "the preset {} is one for {}", hints.preset, element_for(family.task));
+  require(hints.task.value_or(family.task) == family.task, "the preset {} is one for {}",
+          hints.preset, element_for(family.task));
   require(family.fit(evidence).has_value(),
           "its outputs ({}) do not fit the preset {}; leave the preset out, or name another",
           output_shapes(evidence), hints.preset);
@@ -82,16 +84,23 @@ Recognised recognise(const Evidence& evidence, const ModelHints& hints) {
   if (hints.task == Task::raw) return {nullptr, "its family is not known, so check the recipe"};
 
   const std::string shapes = output_shapes(evidence);
-  require(prefix.empty(), "its side file calls it {}, but its outputs ({}) are not those of that family, or not for this task", prefix, shapes);
+  require(prefix.empty(),
+          "its side file calls it {}, but its outputs ({}) are not those of that family, or not "
+          "for this task",
+          prefix, shapes);
   if (const Ranking any(evidence, {}); !ranking.has_evidence() && any.is_clear()) {
-    fail("its outputs ({}) are those of the family {}, as {}; give it to {}{}", shapes, any.first->preset, any.best.reason,
-         element_for(any.first->task),
-         ranking.first == nullptr ? "" : fmt::format(", or set the preset to one of: {}", fmt::join(ranking.presets, ", ")));
+    fail("its outputs ({}) are those of the family {}, as {}; give it to {}{}", shapes,
+         any.first->preset, any.best.reason, element_for(any.first->task),
+         ranking.first == nullptr
+             ? ""
+             : fmt::format(", or set the preset to one of: {}", fmt::join(ranking.presets, ", ")));
   }
   require(ranking.first != nullptr,
-          "its outputs ({}) are not those of a supported family ({}); {} gives any model's outputs as they are",
+          "its outputs ({}) are not those of a supported family ({}); {} gives any model's outputs "
+          "as they are",
           shapes, fmt::join(preset_names(hints.task), ", "), element_for(Task::raw));
-  fail("its outputs ({}) do not tell its family; set the preset to one of those that fit: {}", shapes, fmt::join(ranking.presets, ", "));
+  fail("its outputs ({}) do not tell its family; set the preset to one of those that fit: {}",
+       shapes, fmt::join(ranking.presets, ", "));
 }
 
 }  // namespace clnn

@@ -28,7 +28,10 @@ std::shared_ptr<Registration> find_registration(const Engine& engine, ModelOptio
   const auto written = std::filesystem::last_write_time(options.model, reported_by_reading);
 
   const std::lock_guard lock(mutex);
-  all.remove_if([](const auto& each) { return each.use_count() == 1 && std::ranges::all_of(each->models, &std::weak_ptr<VisionModel>::expired); });
+  all.remove_if([](const auto& each) {
+    return each.use_count() == 1 &&
+           std::ranges::all_of(each->models, &std::weak_ptr<VisionModel>::expired);
+  });
   for (const auto& each : all) {
     if (each->engine == &engine && each->options == options && each->written == written)
       return each;
@@ -46,7 +49,8 @@ int default_batch(const DeviceInfo& device, Size input) {
 }
 
 std::shared_ptr<VisionModel> VisionModel::open(const std::shared_ptr<Engine>& engine,
-                                               const ModelOptions& options, std::optional<Size> picture) {
+                                               const ModelOptions& options,
+                                               std::optional<Size> picture) {
   const auto registration = find_registration(*engine, options);
   const std::lock_guard lock(registration->building);
   std::erase_if(registration->models, std::mem_fn(&std::weak_ptr<VisionModel>::expired));
@@ -58,7 +62,8 @@ std::shared_ptr<VisionModel> VisionModel::open(const std::shared_ptr<Engine>& en
   return model;
 }
 
-VisionModel::VisionModel(const std::shared_ptr<Engine>& engine, const ModelOptions& options, std::optional<Size> picture) {
+VisionModel::VisionModel(const std::shared_ptr<Engine>& engine, const ModelOptions& options,
+                         std::optional<Size> picture) {
   OnnxModel file = read_onnx_model(options.model);
   with_context(fmt::format("cannot use the model {}", options.model.string()), [&] {
     PreparedModel model = prepare_model(std::move(file), options.hints, picture);

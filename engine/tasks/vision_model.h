@@ -40,9 +40,11 @@ class VisionModel {
   // the same one if it suits their pictures, and their frames are batched together. `picture` is
   // the upright size of those, if it is known. Errors name the file.
   static std::shared_ptr<VisionModel> open(const std::shared_ptr<Engine>& engine,
-                                           const ModelOptions& options, std::optional<Size> picture = {});
+                                           const ModelOptions& options,
+                                           std::optional<Size> picture = {});
 
-  VisionModel(const std::shared_ptr<Engine>& engine, const ModelOptions& options, std::optional<Size> picture);
+  VisionModel(const std::shared_ptr<Engine>& engine, const ModelOptions& options,
+              std::optional<Size> picture);
   // Waits for the batches that are on the device. Never drop the last reference in a handler.
   ~VisionModel();
 
@@ -51,7 +53,8 @@ class VisionModel {
   Precision precision() const;
   // How many requests keep the device busy.
   int capacity() const { return capacity_; }
-  // False if its input is sized to the pictures, and would be another for these. It still runs them.
+  // False if its input is sized to the pictures, and would be another for these. It still runs
+  // them.
   bool suits(std::optional<Size> picture) const;
 
   // Returns at once. The job's event is set on an engine thread, which every stream shares.
@@ -60,7 +63,9 @@ class VisionModel {
   void cancel(const void* stream);
 
   // The family's thresholds.
-  Selection default_selection() const { return {description_.threshold, description_.iou_threshold}; }
+  Selection default_selection() const {
+    return {description_.threshold, description_.iou_threshold};
+  }
   // A finished job's results, inside its region and in the pixels of the frame, counted from
   // (x, y). Throws Error if the model's output was not finite.
   Results decode(const Job& job, const Selection& selection, int x = 0, int y = 0) const;

@@ -53,8 +53,9 @@ std::optional<Mask> instance_mask(const Prototypes& prototypes, std::span<const 
   std::vector<float> sums(static_cast<size_t>(across.cells) * down.cells);
   for (size_t map = 0; map < weights.size(); ++map) {
     for (int y = 0; y < down.cells; ++y) {
-      const float* from = &prototypes.values[(map * size.height + down.first_cell + y) * size.width +
-                                             across.first_cell];
+      const float* from =
+          &prototypes
+               .values[(map * size.height + down.first_cell + y) * size.width + across.first_cell];
       float* to = &sums[y * across.cells];
       for (int x = 0; x < across.cells; ++x) to[x] += weights[map] * from[x];
     }

@@ -14,8 +14,10 @@ Rect fit(double width, double height, const Recipe& recipe) {
     return static_cast<int>(std::clamp(size + 1e-6, 1.0, kLargestSide));
   };
   const auto centred = [&](double scale) {
-    const auto side = [&](double size) { return whole(recipe.truncates ? size : std::nearbyint(size)); };
-const Size size{side(width * scale), side(height * scale)};
+    const auto side = [&](double size) {
+      return whole(recipe.truncates ? size : std::nearbyint(size));
+    };
+    const Size size{side(width * scale), side(height * scale)};
     // The shifts round down, also where a crop makes the margin negative.
     return Rect{(input.width - size.width) >> 1, (input.height - size.height) >> 1, size.width,
                 size.height};

@@ -6,9 +6,9 @@ namespace clnn {
 namespace {
 
 // The tree that the limb maps follow, as (parent, child), every parent first.
-constexpr std::pair<int, int> kLimbs[] = {{0, 1},  {1, 3},   {0, 2},   {2, 4},  {0, 5}, {5, 7},
-                                          {7, 9},  {5, 11},  {11, 13}, {13, 15}, {0, 6}, {6, 8},
-                                          {8, 10}, {6, 12},  {12, 14}, {14, 16}};
+constexpr std::pair<int, int> kLimbs[] = {{0, 1},  {1, 3},  {0, 2},   {2, 4},   {0, 5}, {5, 7},
+                                          {7, 9},  {5, 11}, {11, 13}, {13, 15}, {0, 6}, {6, 8},
+                                          {8, 10}, {6, 12}, {12, 14}, {14, 16}};
 constexpr int kLimbCount = std::size(kLimbs);
 constexpr float kSureJoint = 0.5F;
 constexpr float kSameJointPixels = 20;
@@ -49,7 +49,8 @@ class Maps : public PoseMaps {
  private:
   int cell_at(Point point) const {
     const auto along = [&](float at, int count) {
-      return static_cast<int>(std::clamp(std::round(at / stride), 0.0F, static_cast<float>(count - 1)));
+      return static_cast<int>(
+          std::clamp(std::round(at / stride), 0.0F, static_cast<float>(count - 1)));
     };
     return along(point.y, size.height) * size.width + along(point.x, size.width);
   }

@@ -26,8 +26,9 @@ constexpr const char* name_of(ColorOrder order) {
   return std::array{"rgb", "bgr", "grey"}.at(static_cast<size_t>(order));
 }
 constexpr const char* name_of(ResizeMode mode) {
-  return std::array{"stretch", "letterbox",          "letterbox-top-left", "crop",
-                    "shrink",  "shrink-to-multiple", "height"}
+  return std::array{"stretch", "letterbox", "letterbox-top-left",
+                    "crop",    "shrink",    "shrink-to-multiple",
+                    "height"}
       .at(static_cast<size_t>(mode));
 }
 
@@ -41,7 +42,7 @@ struct Recipe {
   ResizeMode resize = ResizeMode::stretch;
   float pad_value = 0;
   float crop_fraction = 1;  // How much of the picture's short side a crop keeps.
-  bool truncates = false;  // Whether a centred picture's size is rounded down, not to the nearest.
+  bool truncates = false;   // Whether a centred picture's size is rounded down, not to the nearest.
 };
 
 // What the user set. Each wins over the model's metadata and the family's default.

@@ -18,7 +18,8 @@ std::vector<int> tile_starts(int start, int length, int tile, float overlap) {
   const float step = std::max(static_cast<float>(tile) * (1 - overlap), 1.0F);
   const auto steps = static_cast<int>(std::ceil(static_cast<float>(spare) / step));
   std::vector<int> starts{start};
-  for (int64_t i = 1; i <= steps; ++i) starts.push_back(start + static_cast<int>(spare * i / steps));
+  for (int64_t i = 1; i <= steps; ++i)
+    starts.push_back(start + static_cast<int>(spare * i / steps));
   return starts;
 }
 

@@ -21,10 +21,18 @@ class Detect : public InferenceElement {
 
   static ElementClass describe() {
     return describe_as(
-        Task::detect, "GstClDetect", "Object detector", "Finds objects with an ONNX model on an OpenCL device",
-        {property(&Detect::class_agnostic_, {"class-agnostic", "Let boxes of different classes suppress each other", true}, false),
-         property(&Detect::tile_size_, {"tile-size", "Also look at the frame in square tiles of so many pixels; 0 does not", true}, {0, kMaxTileSize, 0}),
-         property(&Detect::tile_overlap_, {"tile-overlap", "The least part of a tile that its neighbour also covers", true}, {0, 0.75F, 0.2F})});
+        Task::detect, "GstClDetect", "Object detector",
+        "Finds objects with an ONNX model on an OpenCL device",
+        {property(&Detect::class_agnostic_,
+                  {"class-agnostic", "Let boxes of different classes suppress each other", true},
+                  false),
+         property(&Detect::tile_size_,
+                  {"tile-size",
+                   "Also look at the frame in square tiles of so many pixels; 0 does not", true},
+                  {0, kMaxTileSize, 0}),
+         property(&Detect::tile_overlap_,
+                  {"tile-overlap", "The least part of a tile that its neighbour also covers", true},
+                  {0, 0.75F, 0.2F})});
   }
 
  private:
@@ -41,7 +49,8 @@ class Detect : public InferenceElement {
   Attach plan(Pass& pass) override {
     pass.selection.across_classes = setting(class_agnostic_);
     // Models that need no suppression still give one box under two labels.
-    if (pass.selection.across_classes) pass.selection.iou_threshold = std::min(pass.selection.iou_threshold, 0.9F);
+    if (pass.selection.across_classes)
+      pass.selection.iou_threshold = std::min(pass.selection.iou_threshold, 0.9F);
     if (pass.skipped) return mark_skipped;
     if (const auto side = tile_side()) {
       for (Region& region : pass.regions) add_tiles(region, *side);
@@ -50,8 +59,10 @@ class Detect : public InferenceElement {
   }
 
   void add_tiles(Region& region, int side) const {
-    const std::vector<Rect> tiles = cut_into_tiles(region.rect, {side, side}, setting(tile_overlap_));
-    require(tiles.size() <= kMaxTiles + 1, "tile-size={} makes {} tiles, and the limit is {}. Raise it, or lower tile-overlap.",
+    const std::vector<Rect> tiles =
+        cut_into_tiles(region.rect, {side, side}, setting(tile_overlap_));
+    require(tiles.size() <= kMaxTiles + 1,
+            "tile-size={} makes {} tiles, and the limit is {}. Raise it, or lower tile-overlap.",
             side, tiles.size() - 1, kMaxTiles);
     for (size_t i = 1; i < tiles.size(); ++i) region.crops.push_back({tiles[i]});
   }
@@ -77,15 +88,16 @@ class Detect : public InferenceElement {
     std::vector<Object> objects;
     for (Region& region : pass.regions) {
       for (Detection& found : take_detections(region, pass.selection.across_classes)) {
-        objects.push_back({.box = found.box,
-                           .label = pass.model->label(found.class_index),
-                           .label_id = found.class_index,
-                           .confidence = found.score,
-                           .parent_id = region.object ? std::optional(region.object->region_id) : std::nullopt,
-                           .turned = found.turned,
-                           .keypoints = std::move(found.keypoints),
-                           .skeleton = pass.model->description().skeleton,
-                           .mask = std::move(found.mask)});
+        objects.push_back(
+            {.box = found.box,
+             .label = pass.model->label(found.class_index),
+             .label_id = found.class_index,
+             .confidence = found.score,
+             .parent_id = region.object ? std::optional(region.object->region_id) : std::nullopt,
+             .turned = found.turned,
+             .keypoints = std::move(found.keypoints),
+             .skeleton = pass.model->description().skeleton,
+             .mask = std::move(found.mask)});
       }
     }
     attach_objects(buffer, pass.picture, objects);
@@ -94,17 +106,22 @@ class Detect : public InferenceElement {
 
   void warn_if_blind(const Pass& pass, bool empty) {
     if (!empty) empty_regions_.reset();
-    if (!empty_regions_ || (*empty_regions_ += pass.regions.size()) < kEmptyRegionsBeforeWarning) return;
+    if (!empty_regions_ || (*empty_regions_ += pass.regions.size()) < kEmptyRegionsBeforeWarning)
+      return;
     empty_regions_.reset();
     post(GST_MESSAGE_WARNING,
-         fmt::format("{} has found nothing in its first {} pictures. If there was something to find, check threshold={} and the recipe ({}); dump-input shows what the model sees.",
-                     pass.model->name(), kEmptyRegionsBeforeWarning, pass.selection.threshold, to_string(pass.model->description().recipe)));
+         fmt::format(
+             "{} has found nothing in its first {} pictures. If there was something to find, check "
+             "threshold={} and the recipe ({}); dump-input shows what the model sees.",
+             pass.model->name(), kEmptyRegionsBeforeWarning, pass.selection.threshold,
+             to_string(pass.model->description().recipe)));
   }
 
   bool class_agnostic_{};
   unsigned tile_size_{};
   float tile_overlap_{};
-  std::optional<uint64_t> empty_regions_ = 0;  // Until something is found. The source pad's thread's.
+  std::optional<uint64_t> empty_regions_ =
+      0;  // Until something is found. The source pad's thread's.
 };
 
 }  // namespace

@@ -15,10 +15,14 @@ struct Decoding {
 };
 thread_local Decoding* current_decoding = nullptr;
 
-gboolean add_object(GstElement* element, const char* label, double confidence, double left, double top, double right, double bottom) {
+gboolean add_object(GstElement* element, const char* label, double confidence, double left,
+                    double top, double right, double bottom) {
   const Decoding* decoding = current_decoding;
-  if (decoding == nullptr || decoding->element != element || !std::isfinite(confidence + left + top + right + bottom)) return FALSE;
-  const Box box{static_cast<float>(left), static_cast<float>(top), static_cast<float>(right), static_cast<float>(bottom)};
+  if (decoding == nullptr || decoding->element != element ||
+      !std::isfinite(confidence + left + top + right + bottom))
+    return FALSE;
+  const Box box{static_cast<float>(left), static_cast<float>(top), static_cast<float>(right),
+                static_cast<float>(bottom)};
   return Element::of(element).attempt([&] {
     decoding->objects.push_back({.box = to_frame(decoding->placement, box),
                                  .label = label != nullptr ? label : "",
@@ -33,21 +37,26 @@ class Infer : public InferenceElement {
 
   static ElementClass describe() {
     return describe_as(Task::raw, "GstClInfer", "Raw inference",
-                       "Attaches the output tensors of any ONNX model, run on an OpenCL device", {});
+                       "Attaches the output tensors of any ONNX model, run on an OpenCL device",
+                       {});
   }
 
   static void install_methods(gpointer element_class) {
     InferenceElement::install_methods(element_class);
     const GType type = G_TYPE_FROM_CLASS(element_class);
-    decode_signal = g_signal_new("decode", type, G_SIGNAL_RUN_LAST, 0, nullptr, nullptr, nullptr, G_TYPE_NONE, 2,
-                                 GST_TYPE_BUFFER | G_SIGNAL_TYPE_STATIC_SCOPE, GST_TYPE_STRUCTURE | G_SIGNAL_TYPE_STATIC_SCOPE);
-    g_signal_new_class_handler("add-object", type, static_cast<GSignalFlags>(G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION),
-                               G_CALLBACK(add_object), nullptr, nullptr, nullptr, G_TYPE_BOOLEAN, 6, G_TYPE_STRING,
-                               G_TYPE_DOUBLE, G_TYPE_DOUBLE, G_TYPE_DOUBLE, G_TYPE_DOUBLE, G_TYPE_DOUBLE);
+    decode_signal = g_signal_new("decode", type, G_SIGNAL_RUN_LAST, 0, nullptr, nullptr, nullptr,
+                                 G_TYPE_NONE, 2, GST_TYPE_BUFFER | G_SIGNAL_TYPE_STATIC_SCOPE,
+                                 GST_TYPE_STRUCTURE | G_SIGNAL_TYPE_STATIC_SCOPE);
+    g_signal_new_class_handler(
+        "add-object", type, static_cast<GSignalFlags>(G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION),
+        G_CALLBACK(add_object), nullptr, nullptr, nullptr, G_TYPE_BOOLEAN, 6, G_TYPE_STRING,
+        G_TYPE_DOUBLE, G_TYPE_DOUBLE, G_TYPE_DOUBLE, G_TYPE_DOUBLE, G_TYPE_DOUBLE);
   }
 
  private:
-  Ref<GstCaps> outgoing_caps(GstCaps* incoming) const override { return with_tensors_announced(incoming, *model()); }
+  Ref<GstCaps> outgoing_caps(GstCaps* incoming) const override {
+    return with_tensors_announced(incoming, *model());
+  }
 
   Attach plan(Pass& pass) override {
     if (pass.skipped) return {};
@@ -61,13 +70,17 @@ class Infer : public InferenceElement {
       Crop& crop = region.crops[0];
       const size_t first = findings.tensors.size();
       for (auto& [name, value] : crop.results.tensors) {
-        findings.tensors.push_back({pass.model->name(), name, tensor_id(*pass.model, findings.tensors.size() - first),
+        findings.tensors.push_back({pass.model->name(), name,
+                                    tensor_id(*pass.model, findings.tensors.size() - first),
                                     std::make_shared<const HostTensor>(std::move(value))});
       }
       if (!decodes) return;
       const Placement& placement = crop.job->placement;
-      Decoding decoding{element(), relative_to(placement, placement.region.x - crop.rect.x, placement.region.y - crop.rect.y),
-                        region.object ? std::optional(region.object->region_id) : std::nullopt, objects};
+      Decoding decoding{element(),
+                        relative_to(placement, placement.region.x - crop.rect.x,
+                                    placement.region.y - crop.rect.y),
+                        region.object ? std::optional(region.object->region_id) : std::nullopt,
+                        objects};
       const OwnedStructure tensors = to_structure(std::span(findings.tensors).subspan(first));
       current_decoding = &decoding;
       g_signal_emit(element(), decode_signal, 0, buffer, tensors.get());

@@ -18,7 +18,8 @@ std::vector<std::string> alphabet_from(std::vector<std::string> listed, int clas
 
 }  // namespace
 
-LoadedModel::LoadedModel(const std::shared_ptr<Engine>& engine, ModelSettings settings, std::optional<Size> picture)
+LoadedModel::LoadedModel(const std::shared_ptr<Engine>& engine, ModelSettings settings,
+                         std::optional<Size> picture)
     : settings_(std::move(settings)),
       model_(VisionModel::open(engine, settings_.options, picture)),
       name_(OwnedString(g_utf8_make_valid(settings_.options.model.stem().c_str(), -1)).get()) {
@@ -26,16 +27,19 @@ LoadedModel::LoadedModel(const std::shared_ptr<Engine>& engine, ModelSettings se
   std::vector<std::string> labels = settings_.labels.empty() ? model.labels : settings_.labels;
   if (model.reads_text) {
     require(!labels.empty(),
-            "The model {} reads text, but does not say what its {} characters are. Set labels-file to its dictionary.",
+            "The model {} reads text, but does not say what its {} characters are. Set labels-file "
+            "to its dictionary.",
             settings_.options.model.string(), model.class_count);
     if (!settings_.labels.empty()) labels = alphabet_from(std::move(labels), model.class_count);
   }
   named_ = labels.size();
   // A map of class numbers may not say how many there are.
-  const size_t count = model.task == Task::segment && model.class_count == 0 ? 256 : model.class_count;
+  const size_t count =
+      model.task == Task::segment && model.class_count == 0 ? 256 : model.class_count;
   labels.resize(std::max(named_, count));
   for (size_t i = 0; i < labels.size(); ++i) {
-    labels[i] = labels[i].empty() ? fmt::format("{}", i) : OwnedString(g_utf8_make_valid(labels[i].c_str(), -1)).get();
+    labels[i] = labels[i].empty() ? fmt::format("{}", i)
+                                  : OwnedString(g_utf8_make_valid(labels[i].c_str(), -1)).get();
   }
   labels_ = std::make_shared<const std::vector<std::string>>(std::move(labels));
 }
@@ -44,16 +48,17 @@ void LoadedModel::announce(const Element& element, const DeviceInfo& device) con
   const ModelDescription& model = description();
   const std::string path = settings_.options.model.string();
   element.post(GST_MESSAGE_INFO,
-               fmt::format("Running {} on {} ({}) in {}, with {}{}: {}", path, device.name, device.platform,
-                           name_of(model_->precision()), model.preset.empty() ? "" : "preset=" + model.preset + " ",
+               fmt::format("Running {} on {} ({}) in {}, with {}{}: {}", path, device.name,
+                           device.platform, name_of(model_->precision()),
+                           model.preset.empty() ? "" : "preset=" + model.preset + " ",
                            to_string(model.recipe), model.reason));
   const size_t listed = settings_.labels.size();
   const bool fits = model.reads_text ? listed <= named_ && std::cmp_equal(named_, model.class_count)
                                      : std::cmp_equal(listed, model.class_count);
   if (listed > 0 && model.class_count > 0 && !fits) {
-    element.post(GST_MESSAGE_WARNING,
-                 fmt::format("There are {} labels for the {} classes of {}. A class with no label is named by its number.",
-                             listed, model.class_count, path));
+    element.post(GST_MESSAGE_WARNING, fmt::format("There are {} labels for the {} classes of {}. A "
+                                                  "class with no label is named by its number.",
+                                                  listed, model.class_count, path));
   }
 }
 

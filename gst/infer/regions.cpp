@@ -12,7 +12,9 @@ namespace {
 
 constexpr int kMaxCoordinate = 1 << 20;
 
-Rect clipped(const Rect& rect, const Rect& to) { return whole_pixels(intersection(to_box(rect), to_box(to))); }
+Rect clipped(const Rect& rect, const Rect& to) {
+  return whole_pixels(intersection(to_box(rect), to_box(to)));
+}
 
 bool is_empty(const Rect& rect) { return rect.width <= 0 || rect.height <= 0; }
 
@@ -20,7 +22,8 @@ bool is_empty(const Rect& rect) { return rect.width <= 0 || rect.height <= 0; }
 
 Rect RegionChoice::limit(const Rect& shown) const { return roi ? clipped(*roi, shown) : shown; }
 
-std::vector<Region> RegionChoice::regions(GstBuffer* buffer, Size picture, const Rect& shown) const {
+std::vector<Region> RegionChoice::regions(GstBuffer* buffer, Size picture,
+                                          const Rect& shown) const {
   const Rect allowed = limit(shown);
   if (is_empty(allowed)) return {};
   if (!of_objects) return {{allowed, {}, {{allowed}}}};
@@ -45,7 +48,8 @@ std::optional<Rect> parse_roi(const std::string& text) {
   for (size_t i = 0; valid && i < edges.size(); ++i) {
     const char* last = items[i].data() + items[i].size();
     const auto [end, error] = std::from_chars(items[i].data(), last, edges[i]);
-    valid = error == std::errc() && end == last && edges[i] > -kMaxCoordinate && edges[i] < kMaxCoordinate;
+    valid = error == std::errc() && end == last && edges[i] > -kMaxCoordinate &&
+            edges[i] < kMaxCoordinate;
   }
   const auto [left, top, right, bottom] = edges;
   require(valid && left < right && top < bottom,

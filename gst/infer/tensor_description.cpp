@@ -57,11 +57,13 @@ Ref<GstCaps> with_tensors_announced(GstCaps* caps, [[maybe_unused]] const Loaded
   g_value_init(&list, GST_TYPE_UNIQUE_LIST);
   const auto& outputs = model.description().outputs;
   for (size_t i = 0; i < outputs.size(); ++i) {
-    // The registry calls YOLOv8's tensors column-major, though their bytes are as the model gives them.
+    // The registry calls YOLOv8's tensors column-major, though their bytes are as the model gives
+    // them.
     const std::string id = tensor_id(model, i);
-    GstCaps* tensor = gst_caps_new_simple("tensor/strided", "tensor-id", G_TYPE_STRING, id.c_str(),
-                                          "dims-order", G_TYPE_STRING, id.starts_with("yolo-v8") ? "col-major" : "row-major",
-                                          "type", G_TYPE_STRING, type_name(outputs[i].numeric), nullptr);
+    GstCaps* tensor =
+        gst_caps_new_simple("tensor/strided", "tensor-id", G_TYPE_STRING, id.c_str(), "dims-order",
+                            G_TYPE_STRING, id.starts_with("yolo-v8") ? "col-major" : "row-major",
+                            "type", G_TYPE_STRING, type_name(outputs[i].numeric), nullptr);
     set_dims(gst_caps_get_structure(tensor, 0), outputs[i].shape);
     GValue item = G_VALUE_INIT;
     g_value_take_boxed(g_value_init(&item, GST_TYPE_CAPS), tensor);
@@ -71,7 +73,8 @@ Ref<GstCaps> with_tensors_announced(GstCaps* caps, [[maybe_unused]] const Loaded
   GstStructure* video = gst_caps_get_structure(announced.get(), 0);
   GstStructure* earlier = nullptr;
   gst_structure_get(video, "tensors", GST_TYPE_STRUCTURE, &earlier, nullptr);
-  const OwnedStructure groups(earlier != nullptr ? earlier : gst_structure_new_empty("tensorgroups"));
+  const OwnedStructure groups(earlier != nullptr ? earlier
+                                                 : gst_structure_new_empty("tensorgroups"));
   gst_structure_take_value(groups.get(), group.c_str(), &list);
   gst_structure_set(video, "tensors", GST_TYPE_STRUCTURE, groups.get(), nullptr);
   return announced;
@@ -85,10 +88,15 @@ OwnedStructure to_structure(std::span<const RawTensor> tensors) {
   OwnedStructure all(gst_structure_new_empty("tensors"));
   for (const RawTensor& tensor : tensors) {
     const HostTensor& value = *tensor.value;
-    const std::span bytes = value.numeric() == Numeric::real ? std::as_bytes(std::span(value.reals())) : std::as_bytes(std::span(value.integers()));
+    const std::span bytes = value.numeric() == Numeric::real
+                                ? std::as_bytes(std::span(value.reals()))
+                                : std::as_bytes(std::span(value.integers()));
     const Owned<GBytes, g_bytes_unref> data(g_bytes_new_with_free_func(
-        bytes.data(), bytes.size(), [](gpointer owner) { delete static_cast<Owner*>(owner); }, new Owner(tensor.value)));
-    const OwnedStructure one(gst_structure_new("tensor", "type", G_TYPE_STRING, type_name(value.numeric()), "data", G_TYPE_BYTES, data.get(), nullptr));
+        bytes.data(), bytes.size(), [](gpointer owner) { delete static_cast<Owner*>(owner); },
+        new Owner(tensor.value)));
+    const OwnedStructure one(gst_structure_new("tensor", "type", G_TYPE_STRING,
+                                               type_name(value.numeric()), "data", G_TYPE_BYTES,
+                                               data.get(), nullptr));
     set_dims(one.get(), value.shape());
     gst_structure_set(all.get(), tensor.name.c_str(), GST_TYPE_STRUCTURE, one.get(), nullptr);
   }

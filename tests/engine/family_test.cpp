@@ -31,12 +31,14 @@ class Planted : public OnnxBuilder {
   explicit Planted(const Shape& picture = {1, 3, 64, 64}) : picture_(input("images", picture)) {}
 
   // All are `usual`, but for those that start at `first`.
-  std::string layer(const Shape& shape, float usual, int64_t first = 0, const std::vector<float>& values = {}) {
+  std::string layer(const Shape& shape, float usual, int64_t first = 0,
+                    const std::vector<float>& values = {}) {
     std::vector<float> bias(element_count(shape), usual);
     std::ranges::copy(values, bias.begin() + first);
     const int64_t count = std::ssize(bias);
     const std::string mean = node("Flatten", {node("ReduceMean", {picture_})});
-    const std::string sums = node("Gemm", {mean, reals({1, count}, std::vector<float>(count)), reals({count}, bias)});
+    const std::string sums =
+        node("Gemm", {mean, reals({1, count}, std::vector<float>(count)), reals({count}, bias)});
     return node("Reshape", {sums, integers(shape)});
   }
   // [1, count, values.size()], with the values in one row.
@@ -45,8 +47,12 @@ class Planted : public OnnxBuilder {
   }
   std::string sigmoid(const std::string& x) { return node("Sigmoid", {x}); }
   std::string doubled(const std::string& x) { return node("Mul", {x, reals({}, {2})}); }
-  std::string turned(const std::string& x) { return node("Transpose", {x}, {{"perm", Shape{0, 2, 1}}}); }
-  std::string join(const std::vector<std::string>& parts, int64_t axis = 2) { return node("Concat", parts, {{"axis", axis}}); }
+  std::string turned(const std::string& x) {
+    return node("Transpose", {x}, {{"perm", Shape{0, 2, 1}}});
+  }
+  std::string join(const std::vector<std::string>& parts, int64_t axis = 2) {
+    return node("Concat", parts, {{"axis", axis}});
+  }
   void named_output(const std::string& name, const std::string& x, DataType type = DataType::f32) {
     node("Identity", {x});
     model().nodes.back().outputs = {name};
@@ -65,7 +71,8 @@ class Planted : public OnnxBuilder {
     EXPECT_EQ(description.preset, expected_preset);
     const Topology& topology = prepared.topology;
     std::vector inputs{HostTensor(topology[topology.inputs()[0].node].shape)};
-    if (topology.inputs().size() > 1) inputs.push_back(HostTensor::of_reals({1}, {description.threshold}));
+    if (topology.inputs().size() > 1)
+      inputs.push_back(HostTensor::of_reals({1}, {description.threshold}));
     Job job;
     for (HostTensor& output : evaluate(topology, inputs)) {
       if (inputs.size() > 1 && job.outputs.empty())
@@ -75,10 +82,13 @@ class Planted : public OnnxBuilder {
     return prepared.decode(job, {description.threshold, description.iou_threshold, false, 2});
   }
 
-  Detection one_object(const std::string& expected_preset, int class_index, const Box& box, const ModelHints& hints = {}) {
+  Detection one_object(const std::string& expected_preset, int class_index, const Box& box,
+                       const ModelHints& hints = {}) {
     const std::vector<Detection> found = run(expected_preset, hints).detections;
     require(found.size() == 1, "{} objects were found", found.size());
-    const auto edges = [](const Box& of) { return std::vector{of.left, of.top, of.right, of.bottom}; };
+    const auto edges = [](const Box& of) {
+      return std::vector{of.left, of.top, of.right, of.bottom};
+    };
     EXPECT_EQ(found[0].class_index, class_index);
     EXPECT_NEAR(found[0].score, kYesScore, 1e-3);
     EXPECT_THAT(edges(found[0].box), Pointwise(FloatNear(0.01F), edges(box)));
@@ -100,10 +110,13 @@ std::vector<float> distances() {
 
 // Cell 5 of the second stride is at (1, 1).
 TEST(Families, PicoDetAndNanoDetDifferInTheirExporter) {
-  for (const auto& [producer, preset] : {std::pair("pytorch", "nanodet"), {"Paddle2ONNX", "picodet"}}) {
+  for (const auto& [producer, preset] :
+       {std::pair("pytorch", "nanodet"), {"Paddle2ONNX", "picodet"}}) {
     Planted model;
-    for (const int64_t cells : {64, 16, 4}) model.output(model.rows(cells, kNo, cells / 3, {kNo, cells == 16 ? kYes : kNo}));
-    for (const int64_t cells : {64, 16, 4}) model.output(model.rows(cells, 0, cells / 3, distances()));
+    for (const int64_t cells : {64, 16, 4})
+      model.output(model.rows(cells, kNo, cells / 3, {kNo, cells == 16 ? kYes : kNo}));
+    for (const int64_t cells : {64, 16, 4})
+      model.output(model.rows(cells, 0, cells / 3, distances()));
     model.model().producer = producer;
     model.one_object(preset, 1, {8, 8, 56, 24});
   }
@@ -111,14 +124,16 @@ TEST(Families, PicoDetAndNanoDetDifferInTheirExporter) {
 
 TEST(Families, NanoDetPlusIsNotTakenForYolox) {
   Planted model;
-  model.output(model.join({model.sigmoid(model.rows(85, kNo, 69, {kNo, kNo, kYes})), model.rows(85, 0, 69, distances())}));
+  model.output(model.join({model.sigmoid(model.rows(85, kNo, 69, {kNo, kNo, kYes})),
+                           model.rows(85, 0, 69, distances())}));
   model.one_object("nanodet-plus", 2, {0, 0, 48, 16});
 }
 
 // The boxes and two classes of a YOLOv8, then `extra`.
 void add_columns(Planted& model, const std::vector<float>& extra) {
   model.output(model.turned(model.join({model.doubled(model.rows(84, 0, 7, {16, 12, 8, 4})),
-                                        model.sigmoid(model.rows(84, kNo, 7, {kNo, kYes})), model.rows(84, 0, 7, extra)})));
+                                        model.sigmoid(model.rows(84, kNo, 7, {kNo, kYes})),
+                                        model.rows(84, 0, 7, extra)})));
 }
 
 TEST(Families, TheLastNodesTellKeypointsAndAnglesFromClasses) {
@@ -133,7 +148,8 @@ TEST(Families, TheLastNodesTellKeypointsAndAnglesFromClasses) {
 
   Planted turned;
   add_columns(turned, {std::numbers::pi_v<float> / 2});
-  EXPECT_EQ(turned.one_object("yolov8-obb", 1, {28, 16, 36, 32}).turned.value_or(TurnedBox{}).width, 16);
+  EXPECT_EQ(turned.one_object("yolov8-obb", 1, {28, 16, 36, 32}).turned.value_or(TurnedBox{}).width,
+            16);
 }
 
 TEST(Families, AMaskIsWhereTheWeightedPrototypesArePositiveInsideTheBox) {
@@ -165,14 +181,17 @@ TEST(Families, DeformableAttentionMeansSigmoidScores) {
     Planted joined;
     joined.attend(true);
     joined.output(joined.join({joined.rows(10, 0, 3, {0.5F, 0.5F, 0.25F, 0.5F}),
-                               picked ? joined.rows(10, 0, 3, {kYesScore, 1}) : joined.sigmoid(joined.rows(10, kNo, 3, {kNo, kYes}))}));
+                               picked ? joined.rows(10, 0, 3, {kYesScore, 1})
+                                      : joined.sigmoid(joined.rows(10, kNo, 3, {kNo, kYes}))}));
     joined.one_object("rtdetr-ultralytics", 1, {24, 16, 40, 48});
   }
 }
 
 TEST(Families, SsdSkipsTheBackground) {
   Planted model;
-  model.output(model.node("Softmax", {model.join({model.rows(50, 0, 0, {0}), model.rows(50, kNo, 9, {kYes})})}, {{"axis", int64_t{2}}}));
+  model.output(model.node("Softmax",
+                          {model.join({model.rows(50, 0, 0, {0}), model.rows(50, kNo, 9, {kYes})})},
+                          {{"axis", int64_t{2}}}));
   model.output(model.doubled(model.rows(50, 0, 9, {0.125F, 0.25F, 0.25F, 0.5F})));
   model.one_object("ssd", 1, {16, 32, 32, 64});
 }
@@ -188,10 +207,13 @@ TEST(Families, TensorFlowsDetectorsPutYFirst) {
 
 TEST(Families, PaddlesOwnSuppressionIsCutOff) {
   Planted model;
-  const std::string scale = model.node("Slice", {model.input("scale_factor", {-1, 2}), model.integers({0}), model.integers({1}), model.integers({1})});
+  const std::string scale =
+      model.node("Slice", {model.input("scale_factor", {-1, 2}), model.integers({0}),
+                           model.integers({1}), model.integers({1})});
   const std::string boxes = model.node("Div", {model.rows(50, 0, 9, {1, 2, 30, 40}), scale});
   const std::string scores = model.turned(model.sigmoid(model.rows(50, kNo, 9, {kNo, kYes, kNo})));
-  model.named_output("multiclass_nms3_0.tmp_0", model.node("NonZero", {model.node("NonMaxSuppression", {boxes, scores})}));
+  model.named_output("multiclass_nms3_0.tmp_0",
+                     model.node("NonZero", {model.node("NonMaxSuppression", {boxes, scores})}));
   model.one_object("picodet-decoded", 1, {1, 2, 30, 40});
 }
 
@@ -211,9 +233,12 @@ TEST(Families, EachOutputOfAClassifierHasItsOwnVerdict) {
 TEST(Families, AVectorThatMayBeLogitsOrAnEmbeddingIsNotGuessed) {
   Planted model;
   model.output(model.layer({1, 512}, 0, 0, {3, 4}));
-  EXPECT_THAT([&] { model.run(""); }, ThrowsMessage<Error>(AllOf(HasSubstr("classifier"), HasSubstr("embedding"))));
-  EXPECT_EQ(model.run("classifier", {.has_labels = true}).verdicts.at(0).classes.at(0).class_index, 1);
-  EXPECT_NEAR(model.run("embedding", {.preset = "embedding"}).verdicts.at(0).embedding.at(1), 0.8, 1e-6);
+  EXPECT_THAT([&] { model.run(""); },
+              ThrowsMessage<Error>(AllOf(HasSubstr("classifier"), HasSubstr("embedding"))));
+  EXPECT_EQ(model.run("classifier", {.has_labels = true}).verdicts.at(0).classes.at(0).class_index,
+            1);
+  EXPECT_NEAR(model.run("embedding", {.preset = "embedding"}).verdicts.at(0).embedding.at(1), 0.8,
+              1e-6);
   EXPECT_EQ(model.run("", {Task::raw}).tensors.at(0).value.at(1), 4);
 }
 
@@ -227,7 +252,8 @@ TEST(Families, TextDropsRepeatsAndBlanks) {
   model.model().metadata = {{"character", "a\né"}};
   const Verdict verdict = model.run("text-ctc").verdicts.at(0);
   std::string text;
-  for (const ClassScore& each : verdict.characters) text += model.description.labels.at(each.class_index);
+  for (const ClassScore& each : verdict.characters)
+    text += model.description.labels.at(each.class_index);
   EXPECT_EQ(text, "aaé");
   EXPECT_EQ(model.description.recipe.color_order, ColorOrder::grey);
 }
@@ -235,7 +261,9 @@ TEST(Families, TextDropsRepeatsAndBlanks) {
 TEST(Families, CoarseScoresAreScaledUpBeforeAClassIsPicked) {
   Planted model;
   // Class 2 wins in the top two of eight rows, and fades over the next.
-  model.output(model.join({model.layer({1, 2, 8, 8}, 0, 0, std::vector(64, 0.25F)), model.layer({1, 1, 8, 8}, 0, 0, std::vector(16, 1.0F))}, 1));
+  model.output(model.join({model.layer({1, 2, 8, 8}, 0, 0, std::vector(64, 0.25F)),
+                           model.layer({1, 1, 8, 8}, 0, 0, std::vector(16, 1.0F))},
+                          1));
   const Mask mask = model.run("semantic", {Task::segment}).classes.value_or(Mask{});
   ASSERT_EQ(mask.size, (Size{64, 64}));
   EXPECT_EQ(std::ranges::count(*mask.cells, 2), 18 * 64);
@@ -244,7 +272,9 @@ TEST(Families, CoarseScoresAreScaledUpBeforeAClassIsPicked) {
 TEST(Recognition, LeavesToTheGraphWhatItsFirstNodesDo) {
   const auto recipe = [](const std::string& operation, float operand) {
     OnnxBuilder model;
-    const std::string picture = model.node("Gather", {model.input("x", {1, 3, 8, 8}), model.integers({2, 1, 0})}, {{"axis", int64_t{1}}});
+    const std::string picture =
+        model.node("Gather", {model.input("x", {1, 3, 8, 8}), model.integers({2, 1, 0})},
+                   {{"axis", int64_t{1}}});
     const std::string treated = model.node(operation, {picture, model.reals({}, {operand})});
     model.output(model.node("Conv", {treated, model.reals({2, 3, 8, 8}, std::vector<float>(384))}));
     return to_string(prepare_model(model.model()).description.recipe);
@@ -276,8 +306,8 @@ TEST(Recognition, GoesByShapesAndMetadata) {
   EXPECT_EQ(preset(with_output({1, 300, 6})), "yolo-end2end");
   EXPECT_EQ(preset(with_output({1, 300, 6}, {{"names", "{0: 'face'}"}, {"end2end", "True"}})),
             "yolo-end2end");
-  const auto pose = prepare_model(
-      with_output({1, 56, 8400}, {{"task", "pose"}, {"names", "{0: 'person'}"}}));
+  const auto pose =
+      prepare_model(with_output({1, 56, 8400}, {{"task", "pose"}, {"names", "{0: 'person'}"}}));
   EXPECT_THAT(pose.description.labels, ElementsAre("person"));
 }
 

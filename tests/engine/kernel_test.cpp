@@ -94,7 +94,9 @@ class Kernels : public testing::TestWithParam<Setting> {};
 
 TEST_P(Kernels, MatchTheHostReference) {
   const auto& [tier, half, name] = GetParam();
-  if (tier == Tier::tensor_cores) { SKIP_WHERE_TENSOR_CORES_CANNOT_BE_EMULATED(); }
+  if (tier == Tier::tensor_cores) {
+    SKIP_WHERE_TENSOR_CORES_CANNOT_BE_EMULATED();
+  }
   const auto engine = engine_for(tier);
   const std::vector<Step> steps = kernel_case_steps(name, engine->info(), half);
   ASSERT_FALSE(steps.empty());

@@ -24,7 +24,7 @@ std::shared_ptr<Engine> default_engine();
 }  // namespace clnn::test
 
 // It was seen with Debian 13's PoCL 6. The cause of the wrong sums is not known.
-#define SKIP_WHERE_TENSOR_CORES_CANNOT_BE_EMULATED() \
-  if (clnn::test::default_engine()->info().pocl_version == 6) \
+#define SKIP_WHERE_TENSOR_CORES_CANNOT_BE_EMULATED()                                        \
+  if (clnn::test::default_engine()->info().pocl_version == 6)                               \
   GTEST_SKIP() << "PoCL 6 aborts on some emulated tensor-core kernels and gets one wrong; " \
                   "PoCL 3.1, PoCL 7 and real tensor cores pass them"

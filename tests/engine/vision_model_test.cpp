@@ -133,8 +133,8 @@ TEST_F(Detectors, AFrameThatIsTooSmallFailsAlone) {
 
 TEST_F(Detectors, OutputThatIsNotFiniteIsAnErrorNotAnEmptyFrame) {
   const float nan = std::nanf("");
-  const auto detector =
-      open(tiny_detector(DetectorLayout::yolov8), {.hints = {.overrides = {.mean = {{nan, nan, nan}}}}});
+  const auto detector = open(tiny_detector(DetectorLayout::yolov8),
+                             {.hints = {.overrides = {.mean = {{nan, nan, nan}}}}});
   EXPECT_THAT([&] { result(*detector, detector->submit(painted(0, 0, 0))); },
               ThrowsMessage<Error>(HasSubstr("not finite")));
 }

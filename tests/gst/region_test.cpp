@@ -49,7 +49,9 @@ class Regions : public testing::Test {
     last = harness->pull();
     return read_objects(last.get(), kFrame);
   }
-  std::vector<Object> pass(const std::vector<Object>& objects = {}) { return pass(frame_with(objects)); }
+  std::vector<Object> pass(const std::vector<Object>& objects = {}) {
+    return pass(frame_with(objects));
+  }
   FrameResults frame_results() const { return read_frame_results(last.get(), kFrame); }
   uint64_t runs() { return statistic(harness->element(), "regions"); }
 
@@ -58,7 +60,8 @@ class Regions : public testing::Test {
     std::vector<std::string> labels;
     labels.reserve(objects.size());
     for (const Object& object : objects)
-      labels.push_back(object.findings.attributes.empty() ? "-" : object.findings.attributes[0].label);
+      labels.push_back(object.findings.attributes.empty() ? "-"
+                                                          : object.findings.attributes[0].label);
     return labels;
   }
   static std::vector<Rect> rects(const std::vector<Object>& objects) {
@@ -88,8 +91,10 @@ TEST_F(Regions, TheFrameIsClassifiedUnlessRegionsAreAskedFor) {
 TEST_F(Regions, AwkwardRegionsOfAnotherElementAreClippedOrSkipped) {
   start(classifier() + " inference-region=roi-list");
   auto buffer = frame_with({});
-  for (const Rect& rect : {Rect{127, 5, 1, 1}, {129, 3, 1, 77}, {-40, 200, 61, 900}, {600, 0, 9, 9}, {5, 5, 0, 9}})
-    gst_buffer_add_video_region_of_interest_meta(buffer.get(), "thing", rect.x, rect.y, rect.width, rect.height);
+  for (const Rect& rect :
+       {Rect{127, 5, 1, 1}, {129, 3, 1, 77}, {-40, 200, 61, 900}, {600, 0, 9, 9}, {5, 5, 0, 9}})
+    gst_buffer_add_video_region_of_interest_meta(buffer.get(), "thing", rect.x, rect.y, rect.width,
+                                                 rect.height);
   const std::vector<Object> objects = pass(std::move(buffer));
   EXPECT_THAT(colors(objects), ElementsAre("red", "green", "blue"));
   EXPECT_EQ(objects.at(0).label, "thing");
@@ -109,12 +114,16 @@ TEST_F(Regions, HundredsShareBatchesAndOneUploadForEach) {
   }
   EXPECT_EQ(colors(pass(objects)), expected);
   EXPECT_EQ(statistic(harness->element(), "batches"), 3U);
-  EXPECT_EQ(statistic(harness->element(), "host-copy-bytes"), 3U * 3 * kFrame.width * kFrame.height);
+  EXPECT_EQ(statistic(harness->element(), "host-copy-bytes"),
+            3U * 3 * kFrame.width * kFrame.height);
 }
 
 TEST_F(Regions, ObjectClassAndRoiChooseAmongThem) {
   start(classifier() + " object-class=cat,dog roi=0,0,256,256");
-  EXPECT_THAT(colors(pass({{{0, 0, 9, 9}, "dog"}, {{0, 0, 9, 9}, "car"}, {{200, 0, 300, 9}, "cat"}, {{250, 0, 300, 9}, "cat"}})),
+  EXPECT_THAT(colors(pass({{{0, 0, 9, 9}, "dog"},
+                           {{0, 0, 9, 9}, "car"},
+                           {{200, 0, 300, 9}, "cat"},
+                           {{250, 0, 300, 9}, "cat"}})),
               ElementsAre("red", "-", "green", "-"));
 }
 
@@ -146,7 +155,8 @@ TEST_F(Regions, TwoModelsWithOneOutputNameKeepBothResults) {
 }
 
 TEST_F(Regions, ATurnedObjectIsSeenUpright) {
-  start(classifier() + " inference-region=roi-list resize=stretch dump-input=" + folder / "seen" + " name=c");
+  start(classifier() + " inference-region=roi-list resize=stretch dump-input=" + folder / "seen" +
+        " name=c");
   // Its width runs down the border between red and blue.
   pass({{.box = {54, 98, 74, 158}, .turned = TurnedBox{{64, 128}, 60, 20, 1.5708F}}});
   const Picture seen = Picture::read_png(folder / "seen/c-000000-000.png");
@@ -170,9 +180,11 @@ TEST_F(Regions, AMaskCoversTheFrameOrItsObject) {
 }
 
 TEST_F(Regions, AnApplicationDecodesRawTensorsIntoObjects) {
-  start("clinfer object-class=box mean=0 std=255 resize=stretch model=" + save_color_model(folder / "colors.onnx"));
+  start("clinfer object-class=box mean=0 std=255 resize=stretch model=" +
+        save_color_model(folder / "colors.onnx"));
   const auto decode = +[](GstElement* element, GstBuffer*, const GstStructure* tensors, gpointer) {
-    const GstStructure* output = gst_value_get_structure(gst_structure_get_value(tensors, "output"));
+    const GstStructure* output =
+        gst_value_get_structure(gst_structure_get_value(tensors, "output"));
     EXPECT_STREQ(gst_structure_get_string(output, "type"), "float32");
     EXPECT_EQ(gst_value_array_get_size(gst_structure_get_value(output, "dims")), 4U);
     auto* bytes = static_cast<GBytes*>(g_value_get_boxed(gst_structure_get_value(output, "data")));
@@ -197,7 +209,8 @@ TEST_F(Regions, ADetectorLooksInsideObjectsOrARoi) {
   picture.fill({300, 116, 8, 8}, kBlue);
   picture.fill({16, 16, 8, 8}, kRed);
   start("cldetect object-class=window model=" + tiny_model());
-  const std::vector<Object> objects = pass({{{260, 100, 388, 228}, "window"}, {{0, 0, 128, 128}, "door"}});
+  const std::vector<Object> objects =
+      pass({{{260, 100, 388, 228}, "window"}, {{0, 0, 128, 128}, "door"}});
   ASSERT_EQ(objects.size(), 3U);
   EXPECT_EQ(whole_pixels(objects[2].box), (Rect{300, 116, 8, 8}));
   EXPECT_EQ(objects[2].parent_id, objects[0].region_id);
@@ -206,7 +219,8 @@ TEST_F(Regions, ADetectorLooksInsideObjectsOrARoi) {
   EXPECT_THAT(rects(pass()), ElementsAre(Rect{300, 116, 8, 8}));
   start("cldetect roi=600,0,700,50 model=" + tiny_model());
   EXPECT_THAT(harness->messages().errors, ElementsAre(HasSubstr("512 x 256")));
-  EXPECT_THAT(Harness("cldetect roi=9,9,5,5 model=" + tiny_model()).messages().errors, ElementsAre(HasSubstr("left,top,right,bottom")));
+  EXPECT_THAT(Harness("cldetect roi=9,9,5,5 model=" + tiny_model()).messages().errors,
+              ElementsAre(HasSubstr("left,top,right,bottom")));
 }
 
 TEST_F(Regions, TilesFindSmallObjectsOnce) {

@@ -40,9 +40,12 @@ class SideFiles : public testing::Test {
 
 TEST_F(SideFiles, GiveRangesAndIdsAndYieldToProperties) {
   describe("colors.modelinfo",
-           "\xEF\xBB\xBF[modelinfo]\r\nversion=1.0\r\ngroup-id=mine\r\n\r\n[picture]\r\ndir=input\r\ndims=1,3,16,16\r\n"
+           "\xEF\xBB\xBF[modelinfo]\r\nversion=1.0\r\ngroup-id=mine\r\n\r\n[picture]\r\ndir="
+           "input\r\ndims=1,3,16,16\r\n"
            "ranges=-1.0,1.0; 0,2.5; 7,8 \r\n[output]\r\nid=my-colors\r\ndir=output\r\n\r\n");
-  const auto near = [](const std::vector<float>& values) { return Pointwise(FloatNear(5e-3F), values); };
+  const auto near = [](const std::vector<float>& values) {
+    return Pointwise(FloatNear(5e-3F), values);
+  };
   const RawTensor output = output_for_orange();
   EXPECT_EQ(output.id, "my-colors");
   EXPECT_THAT(output.value->reals(), near({1, 0.5F, 7}));
@@ -63,9 +66,12 @@ TEST_F(SideFiles, SettleTheFamily) {
 
 TEST_F(SideFiles, ADamagedOneIsNamed) {
   const std::string head = "[modelinfo]\nversion=1.0\n[picture]\ndir=input\n";
-  for (const auto& [text, cause] : {std::pair(head + "ranges=PLACEHOLDER-RANGES-REQUIRED\n", "PLACEHOLDER"),
-                                    {head + "ranges=0,1,2\n", "pair"}, {head + "ranges=1,1\n", "differ"},
-                                    {"[modelinfo]\nversion=2.0\n", "2.0"}, {"<html>", "html"}}) {
+  for (const auto& [text, cause] :
+       {std::pair(head + "ranges=PLACEHOLDER-RANGES-REQUIRED\n", "PLACEHOLDER"),
+        {head + "ranges=0,1,2\n", "pair"},
+        {head + "ranges=1,1\n", "differ"},
+        {"[modelinfo]\nversion=2.0\n", "2.0"},
+        {"<html>", "html"}}) {
     describe("colors.modelinfo", text);
     EXPECT_THAT(Harness("clinfer model=" + model).messages().errors,
                 ElementsAre(AllOf(HasSubstr("colors.modelinfo"), HasSubstr(cause))));
@@ -73,13 +79,16 @@ TEST_F(SideFiles, ADamagedOneIsNamed) {
 }
 
 TEST(UpstreamDecoder, ReadsTheTensorsOfClinfer) {
-  if (!adopt(gst_element_factory_find("yolov8tensordec"))) GTEST_SKIP() << "It needs yolov8tensordec, of GStreamer 1.28";
+  if (!adopt(gst_element_factory_find("yolov8tensordec")))
+    GTEST_SKIP() << "It needs yolov8tensordec, of GStreamer 1.28";
   const ScratchFolder folder;
   std::ofstream labels(folder / "labels.txt");
   for (int i = 0; i < 80; ++i) labels << "class" << i << std::endl;
-  Pipeline pipeline(fmt::format(
-      "videotestsrc num-buffers=2 pattern=blue ! video/x-raw,format=RGB,width=128,height=128 ! clinfer model={} ! "
-      "yolov8tensordec label-file={} max-detections=300 ! fakesink name=sink", tiny_model(), folder / "labels.txt"));
+  Pipeline pipeline(
+      fmt::format("videotestsrc num-buffers=2 pattern=blue ! "
+                  "video/x-raw,format=RGB,width=128,height=128 ! clinfer model={} ! "
+                  "yolov8tensordec label-file={} max-detections=300 ! fakesink name=sink",
+                  tiny_model(), folder / "labels.txt"));
   pipeline.run();
   ASSERT_THAT(pipeline.messages.errors, IsEmpty());
   ASSERT_EQ(pipeline.frames.size(), 2U);

@@ -1,4 +1,5 @@
-// PoseNet, also as a part of BodyPix: maps of where joints are, and how to get from one to the next.
+// PoseNet, also as a part of BodyPix: maps of where joints are, and how to get from one to the
+// next.
 
 #include "engine/tasks/class_names.h"
 #include "engine/tasks/family.h"
@@ -34,7 +35,8 @@ std::vector<Value> pose_maps(const Evidence& evidence) {
   std::vector maps{with_sigmoid(heat.value()), offsets.value()};
   const auto forward = map_with(evidence, kLimbChannels, "bwd");
   const auto backward = map_with(evidence, kLimbChannels, "fwd");
-  if (fits(forward) && fits(backward) && evidence.output_named("fwd") && evidence.output_named("bwd"))
+  if (fits(forward) && fits(backward) && evidence.output_named("fwd") &&
+      evidence.output_named("bwd"))
     maps.insert(maps.end(), {forward.value(), backward.value()});
   return maps;
 }
@@ -45,12 +47,18 @@ std::optional<Fit> fit_posenet(const Evidence& evidence) {
 }
 
 Head head_posenet(const Evidence& evidence) {
-  Head head{.outputs = pose_maps(evidence), .class_count = 1, .labels = {"person"}, .skeleton = usual_skeleton(kBodyJoints)};
-  const Size size{static_cast<int>(head.outputs[0].extent(2)), static_cast<int>(head.outputs[0].extent(1))};
-  const float stride = std::exp2(std::round(std::log2(static_cast<float>(evidence.input.width) / static_cast<float>(size.width))));
+  Head head{.outputs = pose_maps(evidence),
+            .class_count = 1,
+            .labels = {"person"},
+            .skeleton = usual_skeleton(kBodyJoints)};
+  const Size size{static_cast<int>(head.outputs[0].extent(2)),
+                  static_cast<int>(head.outputs[0].extent(1))};
+  const float stride = std::exp2(std::round(
+      std::log2(static_cast<float>(evidence.input.width) / static_cast<float>(size.width))));
   head.decode = [size, stride](const Job& job, const Selection& selection) {
     const auto map = [&](size_t number) {
-      return number < job.outputs.size() ? checked_finite(job.output(number)) : std::span<const float>();
+      return number < job.outputs.size() ? checked_finite(job.output(number))
+                                         : std::span<const float>();
     };
     return Results{find_poses({size, stride, map(0), map(1), map(2), map(3)}, selection.threshold)};
   };
@@ -59,7 +67,8 @@ Head head_posenet(const Evidence& evidence) {
 
 // The sides of its input must be one more than a multiple of the stride.
 constexpr Family kFamilies[] = {
-    {"posenet", Task::detect, padded(kCentredRecipe, {353, 353}), 0.25F, 1, fit_posenet, head_posenet},
+    {"posenet", Task::detect, padded(kCentredRecipe, {353, 353}), 0.25F, 1, fit_posenet,
+     head_posenet},
 };
 
 }  // namespace

@@ -18,7 +18,8 @@ std::optional<std::pair<Value, Value>> raw_outputs(const Evidence& evidence) {
   auto boxes = as_rows(evidence.outputs[1]);
   if (!logits || !boxes || logits->extent(0) != boxes->extent(0)) return {};
   // With four classes, only the boxes have been through a sigmoid.
-  if (boxes->extent(1) != 4 || (logits->extent(1) == 4 && origin_of(*boxes).is_raw())) std::swap(logits, boxes);
+  if (boxes->extent(1) != 4 || (logits->extent(1) == 4 && origin_of(*boxes).is_raw()))
+    std::swap(logits, boxes);
   if (boxes->extent(1) != 4) return {};
   return std::pair(*logits, *boxes);
 }
@@ -28,7 +29,7 @@ std::optional<Fit> fit_raw(const Evidence& evidence) {
   const auto outputs = raw_outputs(evidence);
   if (!outputs || (kKind == Kind::detr && outputs->first.extent(1) < 2)) return {};
   if (!evidence.uses("MatMul") || !evidence.uses("Softmax")) return Fit{};
-  const Kind kind = !evidence.uses("GridSample")     ? Kind::detr
+  const Kind kind = !evidence.uses("GridSample")    ? Kind::detr
                     : evidence.output_named("dets") ? Kind::rfdetr
                                                     : Kind::rtdetr;
   if (kind != kKind) return Fit{};
@@ -48,7 +49,8 @@ Head head_of_fractions(const Evidence& evidence, Value scores, Value boxes) {
 // The last class is "no object".
 Head head_detr(const Evidence& evidence) {
   const auto [logits, boxes] = raw_outputs(evidence).value();
-  return head_of_fractions(evidence, slice(add_node(op::Softmax{1}, {logits}), 1, 0, logits.extent(1) - 1), boxes);
+  return head_of_fractions(
+      evidence, slice(add_node(op::Softmax{1}, {logits}), 1, 0, logits.extent(1) - 1), boxes);
 }
 
 Head head_with_sigmoid(const Evidence& evidence) {
@@ -65,7 +67,8 @@ struct Finished {
 std::optional<Finished> finished_outputs(const Evidence& evidence) {
   std::vector<Value> outputs = evidence.outputs;
   if (outputs.size() != 3) return {};
-  std::ranges::sort(outputs, {}, [](Value output) { return std::pair(output.rank(), output.numeric()); });
+  std::ranges::sort(outputs, {},
+                    [](Value output) { return std::pair(output.rank(), output.numeric()); });
   const auto corners = as_rows(outputs[2]);
   if (!corners || corners->extent(1) != 4) return {};
   const Shape column{corners->extent(0), 1};
@@ -79,7 +82,8 @@ std::optional<Finished> finished_outputs(const Evidence& evidence) {
 std::optional<Fit> fit_finished(const Evidence& evidence) {
   if (!finished_outputs(evidence)) return {};
   return evidence.model.inputs.size() > 1
-             ? Fit{Strength::graph, "it takes the picture's size, and gives labels, boxes and scores"}
+             ? Fit{Strength::graph,
+                   "it takes the picture's size, and gives labels, boxes and scores"}
              : Fit{};
 }
 
@@ -91,7 +95,9 @@ Head head_finished(const Evidence& evidence) {
 std::optional<Fit> fit_ultralytics(const Evidence& evidence) {
   const auto rows = as_rows(evidence.outputs[0]);
   if (evidence.outputs.size() != 1 || !rows || rows->extent(1) < 5) return {};
-  return evidence.uses("GridSample") ? Fit{Strength::graph, "it has deformable attention, and a row for each query"} : Fit{};
+  return evidence.uses("GridSample")
+             ? Fit{Strength::graph, "it has deformable attention, and a row for each query"}
+             : Fit{};
 }
 
 // Older exports have a score for each class, and newer ones pick the best rows themselves.
@@ -99,10 +105,11 @@ Head head_ultralytics(const Evidence& evidence) {
   const Value rows = as_rows(evidence.outputs[0]).value();
   if (rows.extent(1) != 6 || origin_of(rows, {0, 5}).is_score())
     return head_of_fractions(evidence, slice(rows, 1, 4, rows.extent(1) - 4), slice(rows, 1, 0, 4));
-  Head head = box_head({slice(rows, 1, 4, 1), {}, rows}, [input = evidence.input](Candidate candidate) {
-    candidate.class_index = class_number(candidate.payload[5]);
-    return from_centre(candidate, input);
-  });
+  Head head =
+      box_head({slice(rows, 1, 4, 1), {}, rows}, [input = evidence.input](Candidate candidate) {
+        candidate.class_index = class_number(candidate.payload[5]);
+        return from_centre(candidate, input);
+      });
   assume_classes(head, evidence);
   return head;
 }

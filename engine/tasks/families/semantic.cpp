@@ -21,7 +21,8 @@ constexpr int64_t kMaxScaledScores = 8 << 20;
 enum class Lineage { torch, tensorflow, yolo, bodypix };
 
 Lineage lineage_of(const Evidence& evidence) {
-  if (evidence.output_named("segments") && evidence.output_named("heatmaps")) return Lineage::bodypix;
+  if (evidence.output_named("segments") && evidence.output_named("heatmaps"))
+    return Lineage::bodypix;
   if (evidence.metadata("task").starts_with("sem")) return Lineage::yolo;
   return evidence.is_from_tensorflow() ? Lineage::tensorflow : Lineage::torch;
 }
@@ -29,13 +30,15 @@ Lineage lineage_of(const Evidence& evidence) {
 // [1, classes, height, width] of scores, or with one channel of class numbers.
 std::optional<Value> map_of(const Evidence& evidence) {
   Value map = evidence.output_named("segments").value_or(evidence.outputs[0]);
-  if (map.rank() == 3 && (map.numeric() == Numeric::integer || map.extent(2) == evidence.input.width))
+  if (map.rank() == 3 &&
+      (map.numeric() == Numeric::integer || map.extent(2) == evidence.input.width))
     map = reshape(map, {map.extent(0), 1, map.extent(1), map.extent(2)});
   if (map.rank() != 4 || map.extent(0) != 1 || map.size() == 0) return {};
   const auto covers_input = [&](Value picture) {
     const int64_t stride = std::max<int64_t>(evidence.input.width / picture.extent(3), 1);
-    return picture.extent(3) >= 8 &&
-           std::abs(picture.extent(2) * evidence.input.width - picture.extent(3) * evidence.input.height) <= stride * std::max(picture.extent(2), picture.extent(3));
+    return picture.extent(3) >= 8 && std::abs(picture.extent(2) * evidence.input.width -
+                                              picture.extent(3) * evidence.input.height) <=
+                                         stride * std::max(picture.extent(2), picture.extent(3));
   };
   const Value turned = transpose(map, {0, 3, 1, 2});
   if (covers_input(turned) && (evidence.channels_last || !covers_input(map))) map = turned;
@@ -45,14 +48,17 @@ std::optional<Value> map_of(const Evidence& evidence) {
 
 template <Lineage kLineage>
 std::optional<Fit> fit(const Evidence& evidence) {
-  constexpr const char* kReasons[] = {"it has scores for each pixel, and is fed as PyTorch's ImageNet models are",
-                                      "it has scores for each pixel, and comes from TensorFlow",
-                                      "its metadata says semantic", "it has BodyPix's person map"};
+  constexpr const char* kReasons[] = {
+      "it has scores for each pixel, and is fed as PyTorch's ImageNet models are",
+      "it has scores for each pixel, and comes from TensorFlow", "its metadata says semantic",
+      "it has BodyPix's person map"};
   const auto map = map_of(evidence);
   if (!map) return {};
   if (lineage_of(evidence) != kLineage) return Fit{};
   const bool fine = map->extent(3) * 8 >= evidence.input.width || kLineage == Lineage::bodypix;
-  return fine ? Fit{map->extent(1) > 1 ? Strength::telling_shape : Strength::shape, kReasons[static_cast<int>(kLineage)]} : Fit{};
+  return fine ? Fit{map->extent(1) > 1 ? Strength::telling_shape : Strength::shape,
+                    kReasons[static_cast<int>(kLineage)]}
+              : Fit{};
 }
 
 // The sources and weights of a bilinear op::Resample, along one axis.
@@ -60,7 +66,9 @@ std::array<Value, 2> bilinear_taps(Value scores, int64_t from, int64_t to) {
   std::vector<int64_t> sources;
   std::vector<float> weights;
   for (int64_t i = 0; i < to; ++i) {
-    const double at = std::clamp((static_cast<double>(i) + 0.5) * static_cast<double>(from) / static_cast<double>(to) - 0.5, 0.0, static_cast<double>(from - 1));
+    const double at = std::clamp(
+        (static_cast<double>(i) + 0.5) * static_cast<double>(from) / static_cast<double>(to) - 0.5,
+        0.0, static_cast<double>(from - 1));
     const auto before = static_cast<int64_t>(at);
     const auto weight = static_cast<float>(at - static_cast<double>(before));
     sources.insert(sources.end(), {before, std::min(before + 1, from - 1)});
@@ -86,15 +94,18 @@ Value best_class(Value scores, Size input) {
                             ? add_node(op::Reduce{op::Reduce::Kind::arg_max, 1}, {scores})
                             : compute(Opcode::less, {scores.make_scalar(logits ? 0 : 0.5), scores});
   const Value first = slice(scores, 1, 0, 1);
-  const Value is_finite = compute(Opcode::less, {compute(Opcode::abs, {first}), first.make_scalar(1e38)});
+  const Value is_finite =
+      compute(Opcode::less, {compute(Opcode::abs, {first}), first.make_scalar(1e38)});
   return compute(Opcode::where, {is_finite, classes, classes.make_scalar(kNotFinite)});
 }
 
 Head head_semantic(const Evidence& evidence) {
   Value map = map_of(evidence).value();
   const bool picked = map.numeric() == Numeric::integer;
-  Head head{.class_count = picked ? std::ssize(evidence.names) : std::max<int64_t>(map.extent(1), 2)};
-  require(head.class_count <= kMaxClasses, "it has {} classes of pixels, and the limit is {}", head.class_count, kMaxClasses);
+  Head head{.class_count =
+                picked ? std::ssize(evidence.names) : std::max<int64_t>(map.extent(1), 2)};
+  require(head.class_count <= kMaxClasses, "it has {} classes of pixels, and the limit is {}",
+          head.class_count, kMaxClasses);
   head.labels = usual_pixel_names(head.class_count);
   if (lineage_of(evidence) == Lineage::bodypix) head.labels = {"background", "person"};
   if (!picked) map = best_class(map, evidence.input);
@@ -104,7 +115,9 @@ Head head_semantic(const Evidence& evidence) {
   head.decode = [empty, picked](const Job& job, const Selection& /*selection*/) {
     const std::span cells = job.output<uint8_t>(0);
     if (!picked && std::ranges::find(cells, kNotFinite) != cells.end()) throw NotFinite();
-    return Results{.classes = Mask{empty.area, empty.size, std::make_shared<const std::vector<uint8_t>>(cells.begin(), cells.end())}};
+    return Results{
+        .classes = Mask{empty.area, empty.size,
+                        std::make_shared<const std::vector<uint8_t>>(cells.begin(), cells.end())}};
   };
   return head;
 }
@@ -112,10 +125,13 @@ Head head_semantic(const Evidence& evidence) {
 constexpr Size kUsualSize{512, 512};
 
 constexpr Family kFamilies[] = {
-    {"semantic", Task::segment, resized(kImageNetRecipe, ResizeMode::stretch, kUsualSize), 0, 1, fit<Lineage::torch>, head_semantic},
-    {"semantic-tensorflow", Task::segment, resized(kCentredRecipe, ResizeMode::stretch, {513, 513}), 0, 1, fit<Lineage::tensorflow>, head_semantic},
+    {"semantic", Task::segment, resized(kImageNetRecipe, ResizeMode::stretch, kUsualSize), 0, 1,
+     fit<Lineage::torch>, head_semantic},
+    {"semantic-tensorflow", Task::segment, resized(kCentredRecipe, ResizeMode::stretch, {513, 513}),
+     0, 1, fit<Lineage::tensorflow>, head_semantic},
     {"semantic-yolo", Task::segment, kYoloRecipe, 0, 1, fit<Lineage::yolo>, head_semantic},
-    {"bodypix", Task::segment, padded(kCentredRecipe, {353, 353}), 0, 1, fit<Lineage::bodypix>, head_semantic},
+    {"bodypix", Task::segment, padded(kCentredRecipe, {353, 353}), 0, 1, fit<Lineage::bodypix>,
+     head_semantic},
 };
 
 }  // namespace

@@ -9,14 +9,15 @@ namespace {
 using Strength = Fit::Strength;
 
 // Scores [R, C], then corners [R, 4]. With `class_major` the model's scores are [1, C, R].
-std::optional<std::pair<Value, Value>> scores_and_corners(const Evidence& evidence, bool class_major) {
+std::optional<std::pair<Value, Value>> scores_and_corners(const Evidence& evidence,
+                                                          bool class_major) {
   if (evidence.outputs.size() != 2) return {};
   for (size_t first = 0; first < 2; ++first) {
     auto scores = as_rows(evidence.outputs[first]);
     Value boxes = evidence.outputs[1 - first];
     if (scores && class_major) scores = transpose(*scores, {1, 0});
-    if (!scores || boxes.rank() < 3 || boxes.shape().back() != 4 || boxes.numeric() != Numeric::real ||
-        boxes.size() != 4 * scores->extent(0)) {
+    if (!scores || boxes.rank() < 3 || boxes.shape().back() != 4 ||
+        boxes.numeric() != Numeric::real || boxes.size() != 4 * scores->extent(0)) {
       continue;
     }
     boxes = reshape(boxes, {scores->extent(0), 4});
@@ -49,12 +50,15 @@ Head head_ssd(const Evidence& evidence) {
 
 std::optional<Fit> fit_decoded_picodet(const Evidence& evidence) {
   if (!scores_and_corners(evidence, true)) return {};
-  return evidence.is_from_paddle() ? Fit{Strength::graph, "it has decoded boxes beside their scores, from Paddle"} : Fit{};
+  return evidence.is_from_paddle()
+             ? Fit{Strength::graph, "it has decoded boxes beside their scores, from Paddle"}
+             : Fit{};
 }
 
 Head head_decoded_picodet(const Evidence& evidence) {
   const auto [scores, corners] = scores_and_corners(evidence, true).value();
-  return box_head({scores, {}, corners}, [](const Candidate& candidate) { return from_corners(candidate); });
+  return box_head({scores, {}, corners},
+                  [](const Candidate& candidate) { return from_corners(candidate); });
 }
 
 std::optional<Fit> fit_tensorflow(const Evidence& evidence) {
@@ -75,16 +79,26 @@ Head head_tensorflow(const Evidence& evidence) {
     return reshape(output, {output.size() / columns, columns});
   };
   const Value boxes = rows("detection_boxes", 4);
-  const Value corners = take(boxes, 1, boxes.make_constant(HostTensor::of_integers({4}, {1, 0, 3, 2})));
-  Head head = finished_head(evidence, corners, rows("detection_scores", 1), rows("detection_classes", 1), evidence.input);
+  const Value corners =
+      take(boxes, 1, boxes.make_constant(HostTensor::of_integers({4}, {1, 0, 3, 2})));
+  Head head = finished_head(evidence, corners, rows("detection_scores", 1),
+                            rows("detection_classes", 1), evidence.input);
   assume_classes(head, evidence, 91);
   return head;
 }
 
 constexpr Family kFamilies[] = {
-    {"ssd", Task::detect, {.mean = {127, 127, 127}, .std = {128, 128, 128}}, 0.6F, 0.3F, fit_ssd, head_ssd},
-    {"ssd-tensorflow", Task::detect, resized(kCentredRecipe, ResizeMode::stretch, {300, 300}), 0.5F, 1, fit_tensorflow, head_tensorflow},
-    {"picodet-decoded", Task::detect, kImageNetRecipe, 0.4F, 0.6F, fit_decoded_picodet, head_decoded_picodet},
+    {"ssd",
+     Task::detect,
+     {.mean = {127, 127, 127}, .std = {128, 128, 128}},
+     0.6F,
+     0.3F,
+     fit_ssd,
+     head_ssd},
+    {"ssd-tensorflow", Task::detect, resized(kCentredRecipe, ResizeMode::stretch, {300, 300}), 0.5F,
+     1, fit_tensorflow, head_tensorflow},
+    {"picodet-decoded", Task::detect, kImageNetRecipe, 0.4F, 0.6F, fit_decoded_picodet,
+     head_decoded_picodet},
 };
 
 }  // namespace

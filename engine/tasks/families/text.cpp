@@ -13,20 +13,26 @@ using Strength = Fit::Strength;
 
 std::optional<Fit> fit_finder(const Evidence& evidence) {
   const Value map = evidence.outputs[0];
-  if (map.numeric() != Numeric::real || map.rank() < 3 || map.shape().back() != evidence.input.width ||
+  if (map.numeric() != Numeric::real || map.rank() < 3 ||
+      map.shape().back() != evidence.input.width ||
       map.size() != int64_t{evidence.input.width} * evidence.input.height) {
     return {};
   }
-  if (evidence.outputs.size() > 1 || !origin_of(map).sigmoid || !evidence.uses("ConvTranspose")) return Fit{};
+  if (evidence.outputs.size() > 1 || !origin_of(map).sigmoid || !evidence.uses("ConvTranspose"))
+    return Fit{};
   if (evidence.is_from_paddle())
-    return Fit{Strength::graph, "it has one probability for each pixel, from a transposed convolution of Paddle's"};
-  return Fit{Strength::shape, "it has one probability for each pixel, from a transposed convolution"};
+    return Fit{Strength::graph,
+               "it has one probability for each pixel, from a transposed convolution of Paddle's"};
+  return Fit{Strength::shape,
+             "it has one probability for each pixel, from a transposed convolution"};
 }
 
 Head head_finder(const Evidence& evidence) {
   return {.outputs = {with_sigmoid(evidence.outputs[0])},
-          .decode = [input = evidence.input](const Job& job, const Selection& selection) {
-                return Results{find_text_lines(checked_finite(job.output(0)), input, selection.threshold)};
+          .decode =
+              [input = evidence.input](const Job& job, const Selection& selection) {
+                return Results{
+                    find_text_lines(checked_finite(job.output(0)), input, selection.threshold)};
               },
           .class_count = 1,
           .labels = {"text"}};
@@ -46,7 +52,8 @@ std::optional<Value> steps_of(const Evidence& evidence) {
 std::optional<Fit> fit_reader(const Evidence& evidence) {
   const auto steps = steps_of(evidence);
   if (!steps) return {};
-  const bool along_a_strip = evidence.input.width >= 2 * evidence.input.height && steps->extent(0) < evidence.input.width;
+  const bool along_a_strip =
+      evidence.input.width >= 2 * evidence.input.height && steps->extent(0) < evidence.input.width;
   return along_a_strip ? Fit{Strength::graph, "it has scores for each step along a strip"} : Fit{};
 }
 
@@ -75,9 +82,11 @@ std::vector<std::string> alphabet_of(const Evidence& evidence, int64_t classes) 
 Head head_reader(const Evidence& evidence) {
   Value steps = steps_of(evidence).value();
   if (!origin_of(steps).softmax) steps = add_node(op::Softmax{1}, {steps});
-  const Value best = add_node(op::BestClass{}, {steps, steps.make_filled({steps.extent(0), 1}, 1), steps.make_filled({1}, 0)});
+  const Value best = add_node(op::BestClass{}, {steps, steps.make_filled({steps.extent(0), 1}, 1),
+                                                steps.make_filled({1}, 0)});
   return {.outputs = {best},
-          .decode = [name = evidence.output_name(0)](const Job& job, const Selection& /*selection*/) {
+          .decode =
+              [name = evidence.output_name(0)](const Job& job, const Selection& /*selection*/) {
                 const std::span pairs = checked_finite(job.output(0));
                 Verdict text{name};
                 for (size_t at = 0; at < pairs.size(); at += 2) {
@@ -92,8 +101,13 @@ Head head_reader(const Evidence& evidence) {
 }
 
 // PaddleOCR applies ImageNet's figures for red, green and blue to blue, green and red.
-constexpr Recipe kFinderRecipe{{960, 960}, ColorOrder::bgr, kImageNetRecipe.mean, kImageNetRecipe.std, ResizeMode::shrink_to_multiple};
-constexpr Recipe kReaderRecipe{{320, 48}, ColorOrder::bgr, kCentredRecipe.mean, kCentredRecipe.std, ResizeMode::height, 128};
+constexpr Recipe kFinderRecipe{{960, 960},
+                               ColorOrder::bgr,
+                               kImageNetRecipe.mean,
+                               kImageNetRecipe.std,
+                               ResizeMode::shrink_to_multiple};
+constexpr Recipe kReaderRecipe{{320, 48},          ColorOrder::bgr,    kCentredRecipe.mean,
+                               kCentredRecipe.std, ResizeMode::height, 128};
 
 constexpr Family kFamilies[] = {
     {"text-db", Task::detect, kFinderRecipe, 0.6F, 1, fit_finder, head_finder},

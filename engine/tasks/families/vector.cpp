@@ -73,7 +73,8 @@ Fit evidence_of_classes(const Evidence& evidence, Value first) {
 Fit evidence_of_embedding(const Evidence& evidence, Value first) {
   if (first.size() < 32) return {};
   for (const char* name : {"embed", "feat", "pooler", "hidden"}) {
-    if (evidence.output_named(name)) return {Strength::telling_shape, "its output is named as an embedding"};
+    if (evidence.output_named(name))
+      return {Strength::telling_shape, "its output is named as an embedding"};
   }
   if (evidence.input.height >= 2 * evidence.input.width)
     return {Strength::telling_shape, "it makes a vector of an upright figure"};
@@ -127,9 +128,11 @@ Head head_classifier(const Evidence& evidence) {
 
 Head head_embedding(const Evidence& evidence) {
   const Vector first = vectors_of(evidence).at(0);
-  return {.outputs = {first.values}, .decode = [name = first.name](const Job& job, const Selection& /*selection*/) {
+  return {.outputs = {first.values},
+          .decode = [name = first.name](const Job& job, const Selection& /*selection*/) {
             const std::span values = checked_finite(job.output(0));
-            const auto length = static_cast<float>(std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 1e-24)));
+            const auto length = static_cast<float>(
+                std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 1e-24)));
             Verdict verdict{name};
             for (const float value : values) verdict.embedding.push_back(value / length);
             return Results{.verdicts = {verdict}};
@@ -145,7 +148,13 @@ constexpr Recipe cropped(Recipe recipe) {
 
 template <Lineage kLineage>
 constexpr Family classifier(std::string_view preset, Recipe recipe) {
-  return {preset, Task::classify, resized(recipe, recipe.resize, {224, 224}), 0, 1, fit<true, kLineage>, head_classifier};
+  return {preset,
+          Task::classify,
+          resized(recipe, recipe.resize, {224, 224}),
+          0,
+          1,
+          fit<true, kLineage>,
+          head_classifier};
 }
 
 constexpr Family kFamilies[] = {
@@ -153,9 +162,12 @@ constexpr Family kFamilies[] = {
     classifier<Lineage::yolo>("classifier-yolo", resized(kUnitRecipe, ResizeMode::crop)),
     classifier<Lineage::vit>("classifier-vit", kCentredRecipe),
     classifier<Lineage::tensorflow>("classifier-tensorflow", cropped(kCentredRecipe)),
-    classifier<Lineage::caffe>("classifier-caffe", cropped({.color_order = ColorOrder::bgr, .mean = {104, 117, 123}})),
-    {"embedding", Task::classify, resized(kImageNetRecipe, ResizeMode::stretch, {224, 224}), 0, 1, fit<false, Lineage::torch>, head_embedding},
-    {"embedding-face", Task::classify, resized(kCentredRecipe, ResizeMode::stretch, {112, 112}), 0, 1, fit<false, Lineage::face>, head_embedding},
+    classifier<Lineage::caffe>("classifier-caffe",
+                               cropped({.color_order = ColorOrder::bgr, .mean = {104, 117, 123}})),
+    {"embedding", Task::classify, resized(kImageNetRecipe, ResizeMode::stretch, {224, 224}), 0, 1,
+     fit<false, Lineage::torch>, head_embedding},
+    {"embedding-face", Task::classify, resized(kCentredRecipe, ResizeMode::stretch, {112, 112}), 0,
+     1, fit<false, Lineage::face>, head_embedding},
 };
 
 }  // namespace

@@ -19,7 +19,6 @@ namespace clnn::gst::test {
 namespace {
 
 using nlohmann::json;
-using testing::IsEmpty;
 
 std::string path(const std::string& name) { return clnn::test::shared_data() / name; }
 

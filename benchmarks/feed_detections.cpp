@@ -7,10 +7,9 @@
 #include <fstream>
 #include <sstream>
 
-#include "engine/base/error.h"
+#include "benchmarks/pipeline.h"
 #include "gst/meta/frame_results.h"
 #include "gst/meta/objects.h"
-#include "gst/support/ref.h"
 
 namespace clnn::gst {
 namespace {
@@ -35,15 +34,11 @@ std::vector<std::vector<Object>> read_frames(const char* path) {
 }
 
 void feed(const char* path, Size picture, int rate, size_t interval, const char* elements) {
-  GError* error = nullptr;
-  const auto pipeline = adopt(gst_parse_launch(
+  const auto pipeline = launch(
       fmt::format("appsrc name=source format=time caps=video/x-raw,format=NV12,width={},height={},"
                   "framerate={}/1 ! {} ! fakesink",
-                  picture.width, picture.height, rate, elements)
-          .c_str(),
-      &error));
-  if (error) fail("{}", error->message);
-  const auto source = adopt(gst_bin_get_by_name(GST_BIN(pipeline.get()), "source"));
+                  picture.width, picture.height, rate, elements));
+  const auto source = child(pipeline.get(), "source");
 
   const auto frames = read_frames(path);
   for (size_t number = 0; number < frames.size(); ++number) {
@@ -60,15 +55,8 @@ void feed(const char* path, Size picture, int rate, size_t interval, const char*
 
   const std::clock_t start = std::clock();
   gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
-  const auto end =
-      adopt(gst_bus_poll(adopt(gst_element_get_bus(pipeline.get())).get(),
-                         GstMessageType(GST_MESSAGE_EOS | GST_MESSAGE_ERROR), GST_CLOCK_TIME_NONE));
+  wait_for(pipeline.get(), GST_MESSAGE_EOS);
   const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
-  gst_element_set_state(pipeline.get(), GST_STATE_NULL);
-  if (GST_MESSAGE_TYPE(end.get()) == GST_MESSAGE_ERROR) {
-    gst_message_parse_error(end.get(), &error, nullptr);
-    fail("{}", error->message);
-  }
   fmt::print("{}\n", seconds / static_cast<double>(frames.size()));
 }
 

@@ -6,9 +6,9 @@
 
 #include <ctime>
 
+#include "benchmarks/pipeline.h"
 #include "gst/meta/frame_results.h"
 #include "gst/meta/objects.h"
-#include "gst/support/ref.h"
 
 namespace {
 
@@ -56,12 +56,12 @@ double overlay_cost(const std::string& elements, const std::vector<Object>& obje
       "appsrc name=in caps=video/x-raw,format=NV12,width={},height={} ! {} ! "
       "appsink name=out sync=false enable-last-sample=false",
       kPicture.width, kPicture.height, elements);
-  const auto pipeline = adopt(gst_parse_launch(description.c_str(), nullptr));
-  const auto in = adopt(gst_bin_get_by_name(GST_BIN(pipeline.get()), "in"));
-  const auto out = adopt(gst_bin_get_by_name(GST_BIN(pipeline.get()), "out"));
-  gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
   std::vector<uint8_t> pixels(kPicture.width * kPicture.height * 3 / 2, 128);
-  const double cost = microseconds_each(40, [&] {
+  const auto pipeline = launch(description);
+  const auto in = child(pipeline.get(), "in");
+  const auto out = child(pipeline.get(), "out");
+  gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
+  return microseconds_each(40, [&] {
     GstBuffer* buffer = gst_buffer_new_wrapped_full({}, pixels.data(), pixels.size(), 0,
                                                     pixels.size(), nullptr, nullptr);
     attach_objects(buffer, kPicture, objects);
@@ -69,8 +69,6 @@ double overlay_cost(const std::string& elements, const std::vector<Object>& obje
     gst_app_src_push_buffer(GST_APP_SRC(in.get()), buffer);
     adopt(gst_app_sink_pull_sample(GST_APP_SINK(out.get())));
   });
-  gst_element_set_state(pipeline.get(), GST_STATE_NULL);
-  return cost;
 }
 
 Mask stripes(const Box& area, int side) {

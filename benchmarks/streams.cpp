@@ -12,9 +12,7 @@
 #include <thread>
 #include <vector>
 
-#include "engine/base/error.h"
-#include "gst/elements/elements.h"
-#include "gst/support/ref.h"
+#include "benchmarks/pipeline.h"
 
 namespace clnn::gst {
 namespace {
@@ -29,31 +27,9 @@ struct Setup {
   const char* decoder = "nvh264dec ! video/x-raw(memory:CUDAMemory)";
 };
 
-void stop(GstElement* pipeline) {
-  gst_element_set_state(pipeline, GST_STATE_NULL);
-  gst_object_unref(pipeline);
-}
-
-Owned<GstElement, stop> launch(const std::string& description) {
-  GError* error = nullptr;
-  Owned<GstElement, stop> pipeline(gst_parse_launch(description.c_str(), &error));
-  if (const Owned<GError, g_error_free> cause{error}) fail("{}", cause->message);
-  return pipeline;
-}
-
-Ref<GstElement> child(GstElement* pipeline, const std::string& name) {
-  return adopt(gst_bin_get_by_name(GST_BIN(pipeline), name.c_str()));
-}
-
 // Sleeps, unless the pipeline fails.
 void let_run(GstElement* pipeline, double seconds) {
-  const auto message = adopt(gst_bus_timed_pop_filtered(
-      adopt(gst_element_get_bus(pipeline)).get(), static_cast<GstClockTime>(seconds * GST_SECOND),
-      GST_MESSAGE_ERROR));
-  if (!message) return;
-  GError* error = nullptr;
-  gst_message_parse_error(message.get(), &error, nullptr);
-  fail("{}", Owned<GError, g_error_free>(error)->message);
+  wait_for(pipeline, GST_MESSAGE_ERROR, static_cast<GstClockTime>(seconds * GST_SECOND));
 }
 
 // Held in memory, so that it can repeat for as long as the measurement takes.
@@ -232,9 +208,7 @@ int run(int argc, char** argv) {
                OwnedString(g_option_context_get_help(parser.get(), TRUE, nullptr)).get());
     return 2;
   }
-  gst_plugin_register_static(GST_VERSION_MAJOR, GST_VERSION_MINOR, "clnn", "Measured",
-                             register_elements, "0", "Apache 2.0", "gst-clnn", "gst-clnn",
-                             "benchmarks");
+  register_linked_elements();
   const Clip clip(argv[1]);
   fmt::print("frames/s  ratio median ms p99 ms CPU % a stream host MiB device MiB\n");
   const double baseline = measure(setup, clip, "", 0);

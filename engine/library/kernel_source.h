@@ -38,6 +38,8 @@ struct KernelSource {
 
 constexpr const char* kEntryPoint = "run";
 constexpr const char* kOpenClOptions = "-cl-std=CL1.2 -w";
+// PoCL 7 declares no image functions once OpenCL C 1.2 is named, though that is the default.
+constexpr const char* kOpenClImageOptions = "-w";
 
 // The text of a file under kernels/.
 std::string_view kernel_file(std::string_view name);

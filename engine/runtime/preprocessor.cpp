@@ -159,11 +159,10 @@ size_t Preprocessor::enqueue(Queue& queue, const Frame& frame, const Placement& 
                                 target.view.shape}];
   if (!variant.kernel) {
     variant.dispatch = make_dispatch(engine_.info(), frame, target.view);
-    // PoCL 7 declares no image functions once OpenCL C 1.2 is named, though that is the default.
-    variant.kernel =
-        engine_.compile_context()
-            .build(to_opencl(variant.dispatch.source), is_in_images(frame) ? "-w" : kOpenClOptions)
-            ->make_kernel(kEntryPoint);
+    variant.kernel = engine_.compile_context()
+                         .build(to_opencl(variant.dispatch.source),
+                                is_in_images(frame) ? kOpenClImageOptions : kOpenClOptions)
+                         ->make_kernel(kEntryPoint);
   }
 
   size_t copied_bytes = 0;

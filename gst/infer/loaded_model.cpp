@@ -1,6 +1,7 @@
 #include "gst/infer/loaded_model.h"
 
 #include "engine/base/error.h"
+#include "gst/support/text.h"
 
 namespace clnn::gst {
 namespace {
@@ -22,7 +23,7 @@ LoadedModel::LoadedModel(const std::shared_ptr<Engine>& engine, ModelSettings se
                          std::optional<Size> picture)
     : settings_(std::move(settings)),
       model_(VisionModel::open(engine, settings_.options, picture)),
-      name_(OwnedString(g_utf8_make_valid(settings_.options.model.stem().c_str(), -1)).get()) {
+      name_(valid_text(settings_.options.model.stem().c_str())) {
   const ModelDescription& model = description();
   std::vector<std::string> labels = settings_.labels.empty() ? model.labels : settings_.labels;
   if (model.reads_text) {
@@ -38,8 +39,7 @@ LoadedModel::LoadedModel(const std::shared_ptr<Engine>& engine, ModelSettings se
       model.task == Task::segment && model.class_count == 0 ? 256 : model.class_count;
   labels.resize(std::max(named_, count));
   for (size_t i = 0; i < labels.size(); ++i) {
-    labels[i] = labels[i].empty() ? fmt::format("{}", i)
-                                  : OwnedString(g_utf8_make_valid(labels[i].c_str(), -1)).get();
+    labels[i] = labels[i].empty() ? fmt::format("{}", i) : valid_text(labels[i].c_str());
   }
   labels_ = std::make_shared<const std::vector<std::string>>(std::move(labels));
 }

@@ -2,14 +2,16 @@
 
 #include <fmt/core.h>
 
+#include "gst/support/text.h"
+
 namespace clnn::gst {
 
 OwnedStructure Statistics::to_structure(GstClockTime delay) const {
   const std::lock_guard lock(mutex_);
   OwnedStructure result(gst_structure_new_empty("stats"));
   const auto text = [&](const char* name, const std::string& value) {
-    gst_structure_set(result.get(), name, G_TYPE_STRING,
-                      OwnedString(g_utf8_make_valid(value.c_str(), -1)).get(), nullptr);
+    gst_structure_set(result.get(), name, G_TYPE_STRING, valid_text(value.c_str()).c_str(),
+                      nullptr);
   };
   const auto count = [&](const char* name, guint64 value) {
     gst_structure_set(result.get(), name, G_TYPE_UINT64, value, nullptr);

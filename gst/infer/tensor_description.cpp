@@ -57,12 +57,10 @@ Ref<GstCaps> with_tensors_announced(GstCaps* caps, [[maybe_unused]] const Loaded
   g_value_init(&list, GST_TYPE_UNIQUE_LIST);
   const auto& outputs = model.description().outputs;
   for (size_t i = 0; i < outputs.size(); ++i) {
-    // The registry calls YOLOv8's tensors column-major, though their bytes are as the model gives
-    // them.
     const std::string id = tensor_id(model, i);
     GstCaps* tensor =
         gst_caps_new_simple("tensor/strided", "tensor-id", G_TYPE_STRING, id.c_str(), "dims-order",
-                            G_TYPE_STRING, id.starts_with("yolo-v8") ? "col-major" : "row-major",
+                            G_TYPE_STRING, is_called_column_major(id) ? "col-major" : "row-major",
                             "type", G_TYPE_STRING, type_name(outputs[i].numeric), nullptr);
     set_dims(gst_caps_get_structure(tensor, 0), outputs[i].shape);
     GValue item = G_VALUE_INIT;

@@ -4,9 +4,9 @@
 
 #include "gst/meta/analytics.h"
 #include "gst/meta/findings.h"
-#include "gst/meta/regions.h"
 #include "gst/meta/remap.h"
 #include "gst/support/ref.h"
+#include "gst/support/text.h"
 
 namespace clnn::gst {
 namespace {

@@ -128,9 +128,8 @@ GstTensor* make_tensor(const RawTensor& tensor) {
   made->data_type = real ? GST_TENSOR_DATA_TYPE_FLOAT32 : GST_TENSOR_DATA_TYPE_INT64;
   made->data = wrap(tensor.value, real ? std::as_bytes(std::span(value.reals()))
                                        : std::as_bytes(std::span(value.integers())));
-  // Upstream's decoders want these called column-major, though the bytes are as ONNX has them.
-  made->dims_order = tensor.id.starts_with("yolo-v8") ? GST_TENSOR_DIM_ORDER_COL_MAJOR
-                                                      : GST_TENSOR_DIM_ORDER_ROW_MAJOR;
+  made->dims_order = is_called_column_major(tensor.id) ? GST_TENSOR_DIM_ORDER_COL_MAJOR
+                                                       : GST_TENSOR_DIM_ORDER_ROW_MAJOR;
   std::ranges::copy(value.shape(), made->dims);
   return made;
 }

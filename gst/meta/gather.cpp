@@ -8,6 +8,7 @@
 
 #include "gst/meta/analytics.h"
 #include "gst/meta/remap.h"
+#include "gst/support/text.h"
 
 namespace clnn::gst {
 namespace {
@@ -63,7 +64,7 @@ class Gatherer {
       if (entry.has_region) unclaimed[entry.object.region_id] = &entry;
     }
     record_.entries.reserve(regions_.size());
-    for (Region* region : regions_) {
+    for (RegionMeta* region : regions_) {
       const auto found = unclaimed.find(region->id);
       if (found != unclaimed.end() &&
           found->second->object.label == valid_text(g_quark_to_string(region->roi_type))) {
@@ -148,11 +149,11 @@ class Gatherer {
       by_id.emplace(regions_[index]->id, index);
     for (const size_t index : strangers_) {
       if (index >= regions_.size()) break;
-      const Region& child = *regions_[index];
+      const RegionMeta& child = *regions_[index];
       const auto found = by_id.find(child.parent_id);
       if (child.parent_id < 0 || child.parent_id == child.id || found == by_id.end()) continue;
       // 0 is also what a writer leaves who knows no parents. One who does marks the top with -1.
-      const Region& parent = *regions_[found->second];
+      const RegionMeta& parent = *regions_[found->second];
       if (child.parent_id == 0 &&
           (parent.parent_id != -1 || !overlap(box_of(parent), box_of(child)))) {
         continue;
@@ -162,7 +163,7 @@ class Gatherer {
   }
 
   GstBuffer* buffer_;
-  std::vector<Region*> regions_;
+  std::vector<RegionMeta*> regions_;
   Record record_;
   std::vector<Entry> known_;       // As stored. Those that still exist are moved to record_.
   std::vector<size_t> strangers_;  // The entries of record_ that were not stored.
@@ -174,7 +175,7 @@ Gathered gather(GstBuffer* buffer, Size picture) { return Gatherer(buffer, pictu
 
 void commit(GstBuffer* buffer, Gathered gathered) {
   for (size_t index = 0; index < gathered.regions.size(); ++index) {
-    Region& region = *gathered.regions[index];
+    RegionMeta& region = *gathered.regions[index];
     const Object& object = gathered.record.entries[index].object;
     if (region.id == object.region_id) continue;
     region.id = object.region_id;

@@ -27,7 +27,7 @@ class RegionIds {
 
 struct Gathered {
   Record record;
-  std::vector<Region*> regions;  // Those of the first so many entries.
+  std::vector<RegionMeta*> regions;  // Those of the first so many entries.
 };
 
 // Changes nothing on the buffer.

@@ -7,6 +7,7 @@
 #include "gst/meta/analytics.h"
 #include "gst/meta/gather.h"
 #include "gst/meta/remap.h"
+#include "gst/support/text.h"
 
 namespace clnn::gst {
 namespace {
@@ -18,7 +19,7 @@ std::unordered_map<int, size_t> index_by_id(const std::vector<Entry>& entries) {
 }
 
 // A detection cannot be moved, and so keeps the detector's box.
-void change_box(Entry& entry, Region* region, Box box, Size picture) {
+void change_box(Entry& entry, RegionMeta* region, Box box, Size picture) {
   const auto edges = [&](const Box& each) {
     const Box seen = intersection(each, box_of(picture));
     return std::array{seen.left, seen.top, seen.right, seen.bottom};
@@ -88,7 +89,7 @@ void update_objects(GstBuffer* buffer, Size picture, std::span<const Object> obj
     const size_t index = indices.at(object.region_id);
     Entry& entry = gathered.record.entries[index];
     Object& stored = entry.object;
-    Region* region = entry.has_region ? gathered.regions[index] : nullptr;
+    RegionMeta* region = entry.has_region ? gathered.regions[index] : nullptr;
     change_box(entry, region, object.box, picture);
     if (region) update_region(*region, stored, object);
     if (entry.detection) update_detection(buffer, picture, *entry.detection, stored, object);

@@ -6,6 +6,7 @@
 #include "gst/meta/objects.h"
 #include "gst/meta/remap.h"
 #include "gst/support/ref.h"
+#include "gst/support/text.h"
 
 namespace clnn::gst {
 namespace {
@@ -98,7 +99,7 @@ GstStructure* attribute_parameter(const Attribute& attribute) {
 }
 
 template <typename Predicate>
-void remove_parameters(Region& region, Predicate unwanted) {
+void remove_parameters(RegionMeta& region, Predicate unwanted) {
   for (GList* link = region.params; link;) {
     GList* next = link->next;
     auto* parameter = static_cast<GstStructure*>(link->data);
@@ -112,30 +113,24 @@ void remove_parameters(Region& region, Predicate unwanted) {
 
 }  // namespace
 
-std::vector<Region*> regions_of(GstBuffer* buffer) {
-  std::vector<Region*> regions;
+std::vector<RegionMeta*> regions_of(GstBuffer* buffer) {
+  std::vector<RegionMeta*> regions;
   gpointer state = nullptr;
   while (GstMeta* meta = gst_buffer_iterate_meta_filtered(
              buffer, &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)) {
-    regions.push_back(reinterpret_cast<Region*>(meta));
+    regions.push_back(reinterpret_cast<RegionMeta*>(meta));
   }
   return regions;
 }
 
-Box box_of(const Region& region) {
+Box box_of(const RegionMeta& region) {
   // The fields are unsigned, yet writers store negative corners in them.
   const auto left = static_cast<float>(static_cast<int>(region.x));
   const auto top = static_cast<float>(static_cast<int>(region.y));
   return {left, top, left + static_cast<float>(region.w), top + static_cast<float>(region.h)};
 }
 
-std::string valid_text(const char* text) {
-  if (!text) return {};
-  if (g_utf8_validate(text, -1, nullptr)) return text;
-  return OwnedString(g_utf8_make_valid(text, -1)).get();
-}
-
-Object read_region(Region& region, Size picture) {
+Object read_region(RegionMeta& region, Size picture) {
   Object object{.box = box_of(region),
                 .label = valid_text(g_quark_to_string(region.roi_type)),
                 .region_id = region.id};
@@ -162,7 +157,7 @@ Object read_region(Region& region, Size picture) {
   return object;
 }
 
-void read_parameters(const Region& region, Object& object) {
+void read_parameters(const RegionMeta& region, Object& object) {
   for (const GList* link = region.params; link; link = link->next) {
     const auto* parameter = static_cast<const GstStructure*>(link->data);
     if (gst_structure_has_name(parameter, kDetectionParameter)) {
@@ -180,7 +175,7 @@ void read_parameters(const Region& region, Object& object) {
 
 void attach_region(GstBuffer* buffer, Size picture, const Object& object) {
   const Rect rect = whole_pixels(object.box);
-  Region* region = gst_buffer_add_video_region_of_interest_meta(
+  RegionMeta* region = gst_buffer_add_video_region_of_interest_meta(
       buffer, object.label.c_str(), rect.x, rect.y, rect.width, rect.height);
   region->id = object.region_id;
   region->parent_id = object.parent_id.value_or(-1);
@@ -188,7 +183,7 @@ void attach_region(GstBuffer* buffer, Size picture, const Object& object) {
   update_region(*region, {}, object);
 }
 
-void move_region(Region& region, Size picture, const Box& box) {
+void move_region(RegionMeta& region, Size picture, const Box& box) {
   const Rect rect = whole_pixels(box);
   region.x = rect.x;
   region.y = rect.y;
@@ -199,7 +194,7 @@ void move_region(Region& region, Size picture, const Box& box) {
   }
 }
 
-void update_region(Region& region, const Object& old, const Object& object) {
+void update_region(RegionMeta& region, const Object& old, const Object& object) {
   if (object.track_id != old.track_id) {
     remove_parameters(region, [](const GstStructure* parameter) {
       return gst_structure_has_name(parameter, kTrackParameter);

@@ -10,21 +10,19 @@
 
 namespace clnn::gst {
 
-using Region = GstVideoRegionOfInterestMeta;
+using RegionMeta = GstVideoRegionOfInterestMeta;
 
-std::vector<Region*> regions_of(GstBuffer* buffer);
-Box box_of(const Region& region);
-// Valid UTF-8, whatever another element wrote.
-std::string valid_text(const char* text);
+std::vector<RegionMeta*> regions_of(GstBuffer* buffer);
+Box box_of(const RegionMeta& region);
 
 // The box, label and id of a region that another element attached.
-Object read_region(Region& region, Size picture);
+Object read_region(RegionMeta& region, Size picture);
 // Takes the confidence, class and track from the region, and the attributes that `object` lacks.
-void read_parameters(const Region& region, Object& object);
+void read_parameters(const RegionMeta& region, Object& object);
 
 void attach_region(GstBuffer* buffer, Size picture, const Object& object);
-void move_region(Region& region, Size picture, const Box& box);
+void move_region(RegionMeta& region, Size picture, const Box& box);
 // Writes the track and the attributes in which `object` differs from `old`.
-void update_region(Region& region, const Object& old, const Object& object);
+void update_region(RegionMeta& region, const Object& old, const Object& object);
 
 }  // namespace clnn::gst

@@ -39,6 +39,11 @@ struct RawTensor {
   std::shared_ptr<const HostTensor> value;
 };
 
+// Upstream's decoders want YOLOv8's tensors called so, though the bytes are as ONNX has them.
+inline bool is_called_column_major(const std::string& tensor_id) {
+  return tensor_id.starts_with("yolo-v8");
+}
+
 // What models say about a frame as a whole, or about one object.
 struct Findings {
   std::vector<Attribute> attributes;

@@ -80,10 +80,9 @@ DevicePainter::DevicePainter(std::shared_ptr<Engine> engine)
 Kernel& DevicePainter::kernel_for(bool images) {
   std::unique_ptr<Kernel>& kernel = kernels_[images];
   if (!kernel) {
-    // PoCL 7 declares no image functions once OpenCL C 1.2 is named.
     kernel = engine_->compile_context()
                  .build(to_opencl(overlay_source(engine_->info(), images)),
-                        images ? "-w" : kOpenClOptions)
+                        images ? kOpenClImageOptions : kOpenClOptions)
                  ->make_kernel(kEntryPoint);
   }
   return *kernel;

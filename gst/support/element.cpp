@@ -1,6 +1,7 @@
 #include "gst/support/element.h"
 
 #include "gst/support/subtype.h"
+#include "gst/support/text.h"
 
 namespace clnn::gst {
 namespace {
@@ -77,14 +78,14 @@ Element& Element::find(gpointer element) { return state_of<Element>(element); }
 
 void Element::post(GstMessageType type, const std::string& text) const {
   // A message may quote a damaged file.
-  const OwnedString valid(g_utf8_make_valid(text.c_str(), -1));
+  const std::string valid = valid_text(text.c_str());
   if (type == GST_MESSAGE_ERROR) {
-    GST_ELEMENT_ERROR(element_, RESOURCE, FAILED, ("%s", valid.get()), (nullptr));
+    GST_ELEMENT_ERROR(element_, RESOURCE, FAILED, ("%s", valid.c_str()), (nullptr));
   } else if (type == GST_MESSAGE_WARNING) {
-    GST_ELEMENT_WARNING(element_, RESOURCE, SETTINGS, ("%s", valid.get()), (nullptr));
+    GST_ELEMENT_WARNING(element_, RESOURCE, SETTINGS, ("%s", valid.c_str()), (nullptr));
   } else {
     // gst-launch-1.0 prints only the second text of such a message.
-    GST_ELEMENT_INFO(element_, RESOURCE, SETTINGS, ("%s", valid.get()), ("%s", valid.get()));
+    GST_ELEMENT_INFO(element_, RESOURCE, SETTINGS, ("%s", valid.c_str()), ("%s", valid.c_str()));
   }
 }
 

@@ -9,6 +9,7 @@ gst_dep = declare_dependency(
 )
 gst_analytics_dep = dependency('gstreamer-analytics-1.0',
   version: '>= 1.24', required: get_option('analytics'), include_type: 'system')
+gst_gl_dep = dependency('gstreamer-gl-egl-1.0', required: get_option('gles'), include_type: 'system')
 kafka_dep = dependency('rdkafka', version: '>= 1.6', required: get_option('kafka'), include_type: 'system')
 mqtt_dep = dependency('libmosquitto', version: '>= 2.0', required: get_option('mqtt'), include_type: 'system')
 pangocairo_dep = dependency('pangocairo', include_type: 'system')
@@ -45,6 +46,7 @@ gst_sources = model_info_source + files(
   'memory/cl_rung.cpp',
   'memory/cl_storage.cpp',
   'memory/dma_buf_rung.cpp',
+  'memory/frame_caps.cpp',
   'memory/frame_importer.cpp',
   'memory/packed_view.cpp',
   'memory/pinned_allocator.cpp',
@@ -84,6 +86,7 @@ gst_sources = model_info_source + files(
 gst_optional_parts = {
   'ANALYTICS': [gst_analytics_dep.found(), ['meta/analytics_read.cpp', 'meta/analytics_write.cpp']],
   'CUDA': [get_option('cuda'), 'memory/cuda_rung.cpp'],
+  'GL': [has_gles and gst_gl_dep.found(), ['memory/gl_rung.cpp', 'support/gl_context.cpp']],
   'KAFKA': [kafka_dep.found(), 'publish/kafka.cpp'],
   'MQTT': [mqtt_dep.found(), 'publish/mqtt.cpp'],
   'VA': [va_interop_dep.found(), 'memory/va_rung.cpp'],
@@ -106,6 +109,7 @@ gst_library = library('clnn-gst', gst_sources,
     engine_dep,
     gst_analytics_dep,
     gst_dep,
+    gst_gl_dep,
     json_dep,
     kafka_dep,
     mqtt_dep,

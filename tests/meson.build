@@ -3,6 +3,9 @@ gtest_dep = [
   dependency('gmock', include_type: 'system'),
 ]
 
+# For the tests that run on both back ends.
+on_gles = {'CLNN_DEVICE': 'gles'}
+
 subdir('support')
 subdir('device')
 subdir('preprocess')

@@ -27,6 +27,7 @@ struct Attempt {
 
 Attempt attempt(Device& device, const Picture& picture, Route route) try {
   require(device.info().offers(route), "the driver of {} does not offer it", device.info().name);
+  if (route == Route::egl_image) return {export_textures(device, picture)};
   return {route == Route::va_sharing ? share_planes(device, picture)
                                      : export_planes(device, picture, route)};
 } catch (const Error& error) {
@@ -81,7 +82,7 @@ Surface::Surface(VADisplay display, VASurfaceID id)
 Surface::~Surface() = default;
 
 std::vector<Route> zero_copy_ladder() {
-  return {Route::va_sharing, Route::dma_buf_khr, Route::dma_buf_arm};
+  return {Route::va_sharing, Route::dma_buf_khr, Route::dma_buf_arm, Route::egl_image};
 }
 
 std::vector<Route> full_ladder() {
@@ -111,6 +112,8 @@ Imported Importer::import(const std::shared_ptr<Surface>& surface, Frame& frame)
       attach(hold, frame);
       return {route, frame.planes[0].host.size() + frame.planes[1].host.size(), refusals};
     }
+    // The other back end's routes are not worth a word among the refusals.
+    if ((route == Route::egl_image) != (engine_->info().api == Api::gles)) continue;
     Attempt result = surface->imports_->get(engine_, picture, route);
     if (result.refusal.empty()) {
       hold->planes = std::move(result.planes);

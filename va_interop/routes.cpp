@@ -7,6 +7,7 @@
 #include "engine/base/error.h"
 #include "engine/base/file_descriptor.h"
 #include "engine/device/cl/sharing.h"
+#include "engine/device/gles/sharing.h"
 #include "va_interop/host_image.h"
 #include "va_interop/status.h"
 
@@ -44,6 +45,22 @@ void require_inside(const Extent& extent, size_t offset, size_t pitch, size_t to
           extent.rows, extent.row_bytes(), total_bytes, offset, pitch);
 }
 
+// A surface's dma-bufs, with a layer for each plane.
+struct Exported : VADRMPRIMESurfaceDescriptor {
+  explicit Exported(const Picture& picture) : VADRMPRIMESurfaceDescriptor() {
+    check("vaExportSurfaceHandle",
+          vaExportSurfaceHandle(picture.display, picture.surface,
+                                VA_SURFACE_ATTRIB_MEM_TYPE_DRM_PRIME_2,
+                                VA_EXPORT_SURFACE_READ_ONLY | VA_EXPORT_SURFACE_SEPARATE_LAYERS,
+                                static_cast<VADRMPRIMESurfaceDescriptor*>(this)));
+    for (const auto& object : std::span(objects, num_objects)) to_close.emplace_back(object.fd);
+    require(fourcc == picture.fourcc, "the surface holds {}, not {}", fourcc_name(fourcc),
+            fourcc_name(picture.fourcc));
+  }
+
+  std::vector<FileDescriptor> to_close;
+};
+
 }  // namespace
 
 std::vector<Plane> share_planes(Device& device, const Picture& picture) {
@@ -68,24 +85,34 @@ std::vector<Plane> share_planes(Device& device, const Picture& picture) {
   return planes;
 }
 
-std::vector<Plane> export_planes(Device& device, const Picture& picture, Route route) {
-  VADRMPRIMESurfaceDescriptor exported{};
-  check("vaExportSurfaceHandle",
-        vaExportSurfaceHandle(
-            picture.display, picture.surface, VA_SURFACE_ATTRIB_MEM_TYPE_DRM_PRIME_2,
-            VA_EXPORT_SURFACE_READ_ONLY | VA_EXPORT_SURFACE_SEPARATE_LAYERS, &exported));
-  const std::span objects(exported.objects, exported.num_objects);
-  std::vector<FileDescriptor> to_close;
-  to_close.reserve(objects.size());
-  for (const auto& object : objects) to_close.emplace_back(object.fd);
+std::vector<Plane> export_textures(Device& device, const Picture& picture) {
+  const Exported exported(picture);
+  require(exported.num_layers == kPlaneCount, "the surface has {} layers, not 2",
+          exported.num_layers);
+  std::vector<Plane> planes;
+  for (unsigned plane = 0; plane < kPlaneCount; ++plane) {
+    const Extent extent = extent_of(picture, plane);
+    const int channels = static_cast<int>(plane) + 1;
+    gles::DmaBufImage image{{extent.columns, extent.rows, channels, extent.texel_bytes / channels}};
+    const auto& layer = exported.layers[plane];
+    for (unsigned i = 0; i < layer.num_planes; ++i) {
+      require(layer.object_index[i] < exported.num_objects, "a plane lies in none of the dma-bufs");
+      const auto& object = exported.objects[layer.object_index[i]];
+      image.modifier = object.drm_format_modifier;
+      image.parts.push_back({object.fd, layer.offset[i], layer.pitch[i]});
+    }
+    planes.push_back({.memory = gles::Sharing::of(device).share(image)});
+  }
+  return planes;
+}
 
-  require(exported.fourcc == picture.fourcc, "the surface holds {}, not {}",
-          fourcc_name(exported.fourcc), fourcc_name(picture.fourcc));
+std::vector<Plane> export_planes(Device& device, const Picture& picture, Route route) {
+  const Exported exported(picture);
   std::vector<std::shared_ptr<Memory>> memories;
-  for (const auto& object : objects) {
+  for (const auto& object : std::span(exported.objects, exported.num_objects)) {
     require(object.drm_format_modifier == kLinearModifier,
             "the surface is tiled or compressed (modifier {:#x}), and OpenCL imports only linear "
-            "ones",
+            "ones, unlike device=gles",
             object.drm_format_modifier);
     memories.push_back(
         opencl::Sharing::of(device).share(opencl::DmaBuf{object.fd, object.size, route}));

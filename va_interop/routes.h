@@ -27,6 +27,9 @@ std::vector<Plane> share_planes(Device& device, const Picture& picture);
 // Buffers over the dma-bufs of a linear surface.
 std::vector<Plane> export_planes(Device& device, const Picture& picture, Route route);
 
+// GLES textures over its dma-bufs, in any layout that the driver knows.
+std::vector<Plane> export_textures(Device& device, const Picture& picture);
+
 struct HostCopy {
   std::vector<Plane> planes;
   std::shared_ptr<void> owner;  // Of the planes' bytes. Drop it before the display.

@@ -9,6 +9,7 @@
 #include "engine/base/error.h"
 #include "engine/device/cl/facts.h"
 #include "engine/device/cl/sharing.h"
+#include "engine/device/gles/sharing.h"
 #include "engine/graph/value.h"
 #include "engine/onnx/import.h"
 #include "engine/runtime/network.h"

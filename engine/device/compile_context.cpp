@@ -162,8 +162,10 @@ CompileCounts CompileContext::counts() const {
 }
 
 size_t compile_threads(const DeviceInfo& device) {
-  // CPU drivers compile under one lock, so more threads would only take more memory.
-  return device.is_cpu() ? 1 : std::min(std::thread::hardware_concurrency(), 16U);
+  // CPU drivers compile under one lock, and GLES on one thread. More would only take more memory.
+  return device.is_cpu() || device.api == Api::gles
+             ? 1
+             : std::min(std::thread::hardware_concurrency(), 16U);
 }
 
 }  // namespace clnn

@@ -20,22 +20,26 @@
 
 namespace clnn {
 
+enum class Api { opencl, gles };
 enum class DeviceKind { cpu, integrated_gpu, discrete_gpu, other };
 
 // Capabilities that kernels are chosen by. Vendor names stay in the code that fills this in.
 struct DeviceInfo {
-  int index = 0;  // Position in `clnn devices`.
+  int index = 0;  // Position in `clnn devices`; -1 in an application's GL context.
   std::string name;
   std::string platform;
   std::string driver_version;
   std::string api_version;
-  DeviceKind kind = DeviceKind::other;
+  Api api = Api::opencl;
+  DeviceKind kind = DeviceKind::other;  // A software rasteriser is `other`.
   int compute_units = 1;
   int max_group_size = 1;
+  int group_size_hint = 128;  // For kernels that run in groups of any size.
   int float_vector_width = 1;
   size_t local_memory_bytes = 0;
   size_t memory_bytes = 0;
   size_t max_allocation_bytes = 0;
+  int max_kernel_buffers = 64;
   bool half_arithmetic = false;
   // 10 x major + minor of the PTX target, or 0 where kernels cannot hold inline PTX.
   int ptx_architecture = 0;
@@ -47,7 +51,9 @@ struct DeviceInfo {
     return std::find(routes.begin(), routes.end(), route) != routes.end();
   }
   bool is_cpu() const { return kind == DeviceKind::cpu; }
-  bool shares_host_memory() const { return is_cpu() || kind == DeviceKind::integrated_gpu; }
+  bool shares_host_memory() const {
+    return api == Api::opencl && (is_cpu() || kind == DeviceKind::integrated_gpu);
+  }
   // mma.sync on 16 x 8 x 16 halves, ldmatrix and cp.async.
   bool has_tensor_cores() const { return ptx_architecture >= 80; }
 };

@@ -15,3 +15,22 @@ device_sources = files(
 )
 
 device_deps = [fmt_dep, opencl_dep, threads_dep, dependency('libxxhash', include_type: 'system')]
+
+egl_dep = dependency('egl', required: get_option('gles'), include_type: 'system')
+gles_dep = dependency('glesv2', required: get_option('gles'), include_type: 'system')
+has_gles = egl_dep.found() and gles_dep.found()
+if has_gles
+  device_deps += [egl_dep, gles_dep]
+  device_sources += files(
+    'gles/context.cpp',
+    'gles/displays.cpp',
+    'gles/egl_image.cpp',
+    'gles/gl_device.cpp',
+    'gles/gl_kernel.cpp',
+    'gles/gl_memory.cpp',
+    'gles/gl_queue.cpp',
+    'gles/worker.cpp',
+  )
+else
+  device_sources += files('gles/absent.cpp')
+endif

@@ -13,6 +13,8 @@ enum class Route {
   cl_image,       // Images of the engine's context
   cl_buffer,      // Buffers of the engine's context
   usm,            // cl_intel_unified_shared_memory
+  gl_texture,     // Textures of the GL context that the engine shares
+  egl_image,      // EGL_EXT_image_dma_buf_import, with modifiers
   host_in_place,  // System memory that the device reads where it lies
   host_copy,      // The only route that copies
 };
@@ -26,6 +28,8 @@ constexpr std::string_view route_name(Route route) {
     case Route::cl_image: return "cl-image";
     case Route::cl_buffer: return "cl-buffer";
     case Route::usm: return "usm";
+    case Route::gl_texture: return "gl-texture";
+    case Route::egl_image: return "egl-image";
     case Route::host_in_place: return "host-in-place";
     case Route::host_copy: break;
   }

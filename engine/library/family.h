@@ -35,6 +35,7 @@ struct KernelFamily {
   double (*cost)(const Problem& problem, const Parameters& parameters) =
       [](const Problem&, const Parameters&) { return 0.0; };
   Dispatch (*dispatch)(const Problem& problem, const Parameters& parameters);
+  bool takes_any_group_size = false;  // Whether it ends with KernelBuilder::over_items.
 };
 
 // The one table that the matcher, the tests and the benchmarks read.

@@ -12,6 +12,9 @@ using Kind = KernelParameter::Kind;
 
 KernelBuilder::KernelBuilder(const DeviceInfo& device, std::string file, int width)
     : device_(device), width_(width) {
+  dispatch_.source.api = device.api;
+  dispatch_.source.width = width;
+  dispatch_.border_bytes = device.api == Api::gles && width == 1 ? 0 : kOverreadBytes;
   dispatch_.source.files.push_back(std::move(file));
   dispatch_.source.inline_ptx = device.has_tensor_cores();
   define("WIDTH", width);
@@ -61,9 +64,10 @@ void KernelBuilder::divisor(const std::string& name, int64_t value) {
 
 void KernelBuilder::tensor(KernelParameter parameter, Argument argument) {
   const bool real = numeric_of(parameter.type) == Numeric::real;
+  const bool typed = real || device_.api == Api::gles;  // OpenCL's pointers have a type.
   const auto accessor = [&](std::string_view verb, std::string_view last) {
     generate(fmt::format("#define {0}_{1}(at{3}) {0}_{2}({1}_data, {1}_offset + (at){3})\n", verb,
-                         parameter.name, real ? name_of(parameter.type) : "integer", last));
+                         parameter.name, typed ? name_of(parameter.type) : "integer", last));
   };
   if (parameter.kind == Kind::input) {
     accessor("load", "");
@@ -88,7 +92,7 @@ void KernelBuilder::input(const std::string& name, const TensorView& view) {
   int64_t elements = 1;
   for (size_t axis = 0; axis < shape.size(); ++axis)
     elements += (shape[axis] - 1) * packing.strides[axis];
-  ConstantArgument bytes(elements * size_of(view.type) + kOverreadBytes);
+  ConstantArgument bytes(elements * size_of(view.type) + dispatch_.border_bytes);
   view.constant->pack(packing, bytes);
   tensor({Kind::input, name, view.type}, std::move(bytes));
 }
@@ -164,9 +168,9 @@ int vector_width(const DeviceInfo& device, int64_t channels) {
 }
 
 int default_group_size(const DeviceInfo& device) {
-  return device.is_cpu()
-             ? 1
-             : static_cast<int>(std::bit_floor<unsigned>(std::min(device.max_group_size, 128)));
+  return device.is_cpu() ? 1
+                         : static_cast<int>(std::bit_floor<unsigned>(
+                               std::min(device.max_group_size, device.group_size_hint)));
 }
 
 int64_t cpu_chunk(const DeviceInfo& device, int64_t count, int64_t elements) {

@@ -24,6 +24,8 @@ struct Dispatch {
   KernelSource source;
   std::vector<Argument> arguments;
   std::function<Grid(int samples)> grid;
+  // How far past a tensor's end it may read. At the edges of a picture it tests its bounds.
+  size_t border_bytes = 0;
 };
 
 // A view whose position LOCATE works out, as NAME_at.

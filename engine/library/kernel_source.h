@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/base/data_type.h"
+#include "engine/device/compile_context.h"
 
 namespace clnn {
 
@@ -25,10 +26,13 @@ struct SharedArray {
 
 // A kernel apart from its language. Its first argument is always the number of samples.
 struct KernelSource {
+  Api api = Api::opencl;
+  int width = 1;          // Floats in a VALUE.
   std::string constants;  // Definitions that the prelude needs.
   bool inline_ptx = false;
   // Whether the parameters' numbers, offsets too, are one structure after the buffers.
   bool packs_numbers = false;
+  bool joins_constants = false;  // Whether they share one buffer, whatever their types.
   std::vector<KernelParameter> parameters;
   std::vector<SharedArray> shared_arrays;
   std::string generated;           // Accessors and epilogues, in the dialect.
@@ -37,15 +41,22 @@ struct KernelSource {
 };
 
 constexpr const char* kEntryPoint = "run";
-constexpr const char* kOpenClOptions = "-cl-std=CL1.2 -w";
-// PoCL 7 declares no image functions once OpenCL C 1.2 is named, though that is the default.
-constexpr const char* kOpenClImageOptions = "-w";
 
 // The text of a file under kernels/.
 std::string_view kernel_file(std::string_view name);
 
-std::string to_opencl(const KernelSource& source);
-// Only for kernels from kernels/portable.
-std::string to_glsl(const KernelSource& source);
+// A kernel as its device's compiler takes it.
+struct KernelText {
+  std::string source;
+  std::string options;
+
+  std::shared_ptr<Binary> build(CompileContext& context) const {
+    return context.build(source, options);
+  }
+  bool operator<(const KernelText& other) const { return source < other.source; }
+};
+
+// GLSL is only for the kernels of kernels/portable and kernels/gpu.
+KernelText text_of(const KernelSource& source);
 
 }  // namespace clnn

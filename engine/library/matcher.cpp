@@ -4,34 +4,24 @@
 
 #include "engine/base/error.h"
 #include "engine/library/families/all.h"
-#include "engine/library/opencl_element.h"
+#include "engine/library/joined_constants.h"
 
 namespace clnn {
 namespace {
 
-// Puts the constants in one buffer. Each one's NAME_data becomes a macro.
-void join_constants(Dispatch& dispatch) {
-  using Kind = KernelParameter::Kind;
-  constexpr int64_t kAlignment = 128;
-  ConstantArgument all;
-  for (size_t i = 0; i < dispatch.arguments.size(); ++i) {
-    const auto* bytes = std::get_if<ConstantArgument>(&dispatch.arguments[i]);
-    const int64_t start = round_up(std::ssize(all), kAlignment);
-    if (bytes == nullptr || start + std::ssize(*bytes) > kMaxElements) continue;
-    KernelParameter& parameter = dispatch.source.parameters[i];
-    dispatch.source.generated += fmt::format(
-        "#define {0}_data ((global const {1}*)(constants_data + constants_offset + "
-        "{0}_start))\n#define {0}_offset "
-        "0\n",
-        parameter.name, opencl_element(parameter.type));
-    all.resize(start);
-    all.insert(all.end(), bytes->begin(), bytes->end());
-    parameter = {Kind::integer, parameter.name + "_start"};
-    dispatch.arguments[i] = static_cast<int32_t>(start);
+constexpr const char* kGroupSize = "group_size";
+
+// GLES drivers choose no group size, and differ widely in the best. The estimates keep the device's
+// hint; the tuner tries these too.
+void add_other_group_sizes(const DeviceInfo& device, std::vector<Choice>& choices) {
+  for (Choice other : std::vector(choices)) {
+    if (!other.family->takes_any_group_size) continue;
+    other.cost *= 1.01;
+    for (const int size : {32, 64, 128, 256}) {
+      other.parameters[kGroupSize] = size;
+      if (size != device.group_size_hint && size <= device.max_group_size) choices.push_back(other);
+    }
   }
-  if (all.empty()) return;
-  dispatch.source.parameters.push_back({Kind::input, "constants", DataType::u8});
-  dispatch.arguments.emplace_back(std::move(all));
 }
 
 }  // namespace
@@ -49,12 +39,14 @@ std::span<const KernelFamily* const> kernel_families() {
 }
 
 Dispatch Choice::dispatch(const Problem& problem) const {
-  Dispatch result = family->dispatch(problem, parameters);
+  DeviceInfo device = problem.device;
+  if (const auto size = parameters.find(kGroupSize); size != parameters.end())
+    device.group_size_hint = size->second;
+  Dispatch result = family->dispatch({problem.step, device, problem.batch}, parameters);
   // NVIDIA's driver spends time on every argument at every launch, and most on buffers.
-  if (result.source.inline_ptx) {
+  result.source.packs_numbers = result.source.inline_ptx;
+  if (result.source.inline_ptx || buffer_count(result) > device.max_kernel_buffers)
     join_constants(result);
-    result.source.packs_numbers = true;
-  }
   return result;
 }
 
@@ -73,6 +65,7 @@ std::vector<Choice> match(const Problem& problem) {
     }
   }
   require(!choices.empty(), "no kernel can run it{}", reasons);
+  if (problem.device.api == Api::gles) add_other_group_sizes(problem.device, choices);
   std::stable_sort(choices.begin(), choices.end(),
                    [](const Choice& a, const Choice& b) { return a.cost < b.cost; });
   return choices;

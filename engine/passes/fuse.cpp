@@ -21,8 +21,11 @@ struct Group {
 
 class Fuser {
  public:
-  explicit Fuser(const Topology& topology)
-      : topology_(topology), readers_(topology.readers()), root_of_(topology.size(), -1) {
+  Fuser(const Topology& topology, size_t max_buffers)
+      : topology_(topology),
+        max_buffers_(max_buffers),
+        readers_(topology.readers()),
+        root_of_(topology.size(), -1) {
     for (NodeId id = topology.size() - 1; id >= 0; --id) {
       if (is<op::Elementwise>(topology[id].op)) join_or_start_group(id);
     }
@@ -75,7 +78,7 @@ class Fuser {
   void join_or_start_group(NodeId id) {
     NodeId root = readers_[id].empty() || readers_[id][0] < 0 ? -1 : root_of_[readers_[id][0]];
     if (root < 0 || !is_read_only_by(id, root) || groups_[root].members.size() >= kMaxMembers ||
-        operands_with(groups_[root], id).size() > kMaxOperands) {
+        operands_with(groups_[root], id).size() > std::min(kMaxOperands, max_buffers_ - 1)) {
       root = id;
     }
     Group& group = groups_[root];
@@ -99,6 +102,8 @@ class Fuser {
   }
 
   void take_layer(NodeId root, Group& group) {
+    // The layer's input, its constants and the output take the place of one operand.
+    if (group.operands.size() + 2 > max_buffers_) return;
     for (const NodeId operand : group.operands) {
       const Expression* epilogue = epilogue_of(topology_[operand].op);
       if (operand > group.layer && epilogue != nullptr && epilogue->is_identity() &&
@@ -148,6 +153,7 @@ class Fuser {
   }
 
   const Topology& topology_;
+  size_t max_buffers_;
   std::vector<std::vector<NodeId>> readers_;
   std::vector<NodeId> root_of_;
   std::map<NodeId, Group> groups_;
@@ -155,6 +161,8 @@ class Fuser {
 
 }  // namespace
 
-Topology fuse(const Topology& topology) { return drop_dead_nodes(Fuser(topology).run()); }
+Topology fuse(const Topology& topology, int max_buffers) {
+  return drop_dead_nodes(Fuser(topology, max_buffers).run());
+}
 
 }  // namespace clnn

@@ -53,10 +53,20 @@ size_t lowest_gap(const std::vector<Block>& placed, const Block& block, bool reu
   return offset;
 }
 
+size_t usable_bytes(size_t max_buffer_bytes) {
+  return std::min<size_t>(max_buffer_bytes, kMaxElements) - kOverreadBytes;
+}
+
 }  // namespace
 
+int64_t largest_batch(const Layout& layout, size_t max_buffer_bytes) {
+  size_t largest = 1;
+  for (const Block& block : find_lifetimes(layout, 1)) largest = std::max(largest, block.bytes);
+  return static_cast<int64_t>(usable_bytes(max_buffer_bytes) / largest);
+}
+
 MemoryPlan plan_memory(const Layout& layout, int batch, size_t max_buffer_bytes, bool reuse) {
-  const size_t limit = std::min<size_t>(max_buffer_bytes, kMaxElements) - kOverreadBytes;
+  const size_t limit = usable_bytes(max_buffer_bytes);
   std::vector<Block> blocks = find_lifetimes(layout, batch);
   std::stable_sort(blocks.begin(), blocks.end(),
                    [](const Block& a, const Block& b) { return a.bytes > b.bytes; });

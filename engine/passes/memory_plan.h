@@ -20,6 +20,9 @@ struct MemoryPlan {
   std::vector<StorageAddress> storages;
 };
 
+// The most samples at which every storage fits one buffer.
+int64_t largest_batch(const Layout& layout, size_t max_buffer_bytes);
+
 // Storages whose lifetimes do not overlap share bytes, if `reuse` is set. Throws Error if one
 // storage alone is larger than `max_buffer_bytes`.
 MemoryPlan plan_memory(const Layout& layout, int batch, size_t max_buffer_bytes, bool reuse = true);

@@ -21,8 +21,12 @@ Topology pair_stem_pixels(const Topology& topology);
 // For tensor cores: the softmax of a product, times values, becomes op::Attention.
 Topology recognise_attention(const Topology& topology);
 
-// Joins elementwise nodes to each other, and to the convolution or dense layer before them.
-Topology fuse(const Topology& topology);
+// Joins elementwise nodes to each other, and to the convolution or dense layer before them. No
+// kernel then needs more than `max_buffers`, if a layer's constants share one.
+Topology fuse(const Topology& topology, int max_buffers = 64);
+
+// A layer with more than `max_weights` becomes several, each with a part of its output channels.
+Topology split_large_layers(const Topology& topology, int64_t max_weights);
 
 // For tensor cores, after fuse: a depthwise convolution and the pointwise one that alone reads it
 // become op::SeparableConv.

@@ -1,6 +1,8 @@
 #include "engine/runtime/engine.h"
 
+#include <algorithm>
 #include <charconv>
+#include <cstdlib>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -10,6 +12,7 @@
 
 #include "engine/base/error.h"
 #include "engine/device/cl/platforms.h"
+#include "engine/device/gles/displays.h"
 
 namespace clnn {
 namespace {
@@ -18,13 +21,18 @@ constexpr std::string_view kDriverRemedy =
     "Install the OpenCL driver of your GPU, or pocl-opencl-icd to run on the CPU; "
     "`clnn devices` lists what is found";
 
+constexpr std::string_view kGlesRemedy =
+    "Install the EGL and OpenGL ES 3.1 drivers of your GPU, such as libegl-mesa0 and "
+    "libgl1-mesa-dri; `clnn devices` lists what is found";
+
 bool is_gpu(const DeviceInfo& device) {
   return device.kind == DeviceKind::discrete_gpu || device.kind == DeviceKind::integrated_gpu;
 }
 
 // Higher is better.
 auto merit(const DeviceInfo& device) {
-  return std::tuple(is_gpu(device), device.kind == DeviceKind::discrete_gpu, device.is_cpu(),
+  return std::tuple(is_gpu(device), device.api == Api::opencl,
+                    device.kind == DeviceKind::discrete_gpu, device.is_cpu(),
                     device.has_tensor_cores(), device.compute_units);
 }
 
@@ -37,8 +45,20 @@ std::string ascii_lower(std::string_view text) {
   return lower;
 }
 
+bool is_automatic(std::string_view selector) { return selector.empty() || selector == "auto"; }
+
+// In lower case, and with the environment's choice for `auto`.
+std::string resolved(std::string_view selector) {
+  const char* const chosen = std::getenv("CLNN_DEVICE");
+  const std::string wanted = ascii_lower(selector);
+  return is_automatic(wanted) && chosen != nullptr ? ascii_lower(chosen) : wanted;
+}
+
 bool matches(const DeviceInfo& device, const std::string& selector) {
-  if (selector.empty() || selector == "auto") return true;
+  // A software rasteriser is far slower than OpenCL on the same processor.
+  if (is_automatic(selector)) return device.api == Api::opencl || is_gpu(device);
+  if (selector == "opencl") return device.api == Api::opencl;
+  if (selector == "gles") return device.api == Api::gles;
   if (selector == "gpu") return is_gpu(device);
   if (selector == "cpu") return device.is_cpu();
   int number = 0;
@@ -52,11 +72,34 @@ bool matches(const DeviceInfo& device, const std::string& selector) {
          ascii_lower(device.platform).find(selector) != std::string::npos;
 }
 
-std::vector<DeviceInfo> infos_of(const std::vector<opencl::FoundDevice>& found) {
-  std::vector<DeviceInfo> infos;
-  infos.reserve(found.size());
-  for (const opencl::FoundDevice& device : found) infos.push_back(device.info);
-  return infos;
+// The OpenCL devices, and then those of GLES.
+struct Candidates {
+  std::vector<opencl::FoundDevice> opencl = opencl::find_devices();
+  std::vector<gles::FoundDevice> gles;
+
+  std::vector<DeviceInfo> infos() const {
+    std::vector<DeviceInfo> all;
+    for (const auto& device : opencl) all.push_back(device.info);
+    for (const auto& device : gles) all.push_back(device.info);
+    return all;
+  }
+
+  void add_gles(bool with_software) {
+    gles = gles::find_devices(with_software);
+    for (size_t i = 0; i < gles.size(); ++i)
+      gles[i].info.index = static_cast<int>(opencl.size() + i);
+  }
+};
+
+// Finding GLES devices starts their drivers, so it is left out where none could win.
+Candidates candidates_for(std::string_view selector) {
+  const std::string wanted = resolved(selector);
+  Candidates found;
+  const bool settled = std::ranges::any_of(found.opencl, [&](const opencl::FoundDevice& each) {
+    return matches(each.info, wanted) && (is_gpu(each.info) || !is_automatic(wanted));
+  });
+  if (!settled) found.add_gles(!is_automatic(wanted));
+  return found;
 }
 
 // The living engine with this key, or a new one. An engine keeps what its key names alive.
@@ -77,11 +120,18 @@ std::shared_ptr<Engine> shared_engine(const Key& key,
 
 }  // namespace
 
-std::vector<DeviceInfo> list_devices() { return infos_of(opencl::find_devices()); }
+std::vector<DeviceInfo> list_devices() {
+  Candidates found;
+  found.add_gles(true);
+  return found.infos();
+}
+
+DeviceInfo select_device(std::string_view selector) {
+  return select_device(candidates_for(selector).infos(), selector);
+}
 
 DeviceInfo select_device(const std::vector<DeviceInfo>& devices, std::string_view selector) {
-  require(!devices.empty(), "no OpenCL device was found. {}", kDriverRemedy);
-  const std::string wanted = ascii_lower(selector);
+  const std::string wanted = resolved(selector);
   const DeviceInfo* best = nullptr;
   std::string choices;
   for (const DeviceInfo& device : devices) {
@@ -89,11 +139,11 @@ DeviceInfo select_device(const std::vector<DeviceInfo>& devices, std::string_vie
     if (!matches(device, wanted)) continue;
     if (best == nullptr || merit(device) > merit(*best)) best = &device;
   }
-  if (best == nullptr) {
-    fail("no OpenCL device matches '{}'. Install its driver, or choose auto or one of: {}",
-         selector, choices);
-  }
-  return *best;
+  if (best != nullptr) return *best;
+  require(wanted != "gles", "no GLES device was found. {}", kGlesRemedy);
+  require(std::ranges::count(devices, Api::opencl, &DeviceInfo::api) > 0,
+          "no OpenCL device was found. {}", kDriverRemedy);
+  fail("no device matches '{}'. Install its driver, or choose auto or one of: {}", wanted, choices);
 }
 
 Engine::Engine(std::shared_ptr<Device> device)
@@ -106,10 +156,10 @@ std::shared_ptr<Engine> Engine::open(std::string_view selector) {
 std::shared_ptr<Engine> Engine::open_for_display(void* va_display,
                                                  std::shared_ptr<void> display_owner,
                                                  std::string_view selector) {
-  const std::vector<opencl::FoundDevice> found = opencl::find_devices();
+  const Candidates found = candidates_for(selector);
   std::vector<DeviceInfo> sharing;
-  for (const opencl::FoundDevice& device : found) {
-    if (matches(device.info, ascii_lower(selector)) &&
+  for (const opencl::FoundDevice& device : found.opencl) {
+    if (matches(device.info, resolved(selector)) &&
         opencl::shares_with_display(device, va_display)) {
       sharing.push_back(device.info);
     }
@@ -118,8 +168,12 @@ std::shared_ptr<Engine> Engine::open_for_display(void* va_display,
     va_display = nullptr;
     display_owner = nullptr;
   }
-  const opencl::FoundDevice& chosen =
-      found[select_device(sharing.empty() ? infos_of(found) : sharing, selector).index];
+  const size_t index = select_device(sharing.empty() ? found.infos() : sharing, selector).index;
+  if (index >= found.opencl.size()) {
+    const gles::FoundDevice& chosen = found.gles[index - found.opencl.size()];
+    return shared_engine(chosen.display, [&] { return gles::open_device(chosen); });
+  }
+  const opencl::FoundDevice& chosen = found.opencl[index];
   return shared_engine(std::pair(chosen.id, va_display),
                        [&] { return opencl::open_device(chosen, va_display, display_owner); });
 }
@@ -128,6 +182,12 @@ std::shared_ptr<Engine> Engine::borrow(const opencl::ContextParameters& paramete
   return shared_engine(
       std::tuple(parameters.context, parameters.device_index, parameters.tile, parameters.queue),
       [&] { return opencl::borrow_device(parameters); });
+}
+
+std::shared_ptr<Engine> Engine::borrow_gl(const gles::ContextParameters& parameters,
+                                          std::shared_ptr<void> owner) {
+  return shared_engine(std::tuple(parameters.display, parameters.context),
+                       [&] { return gles::borrow_device(parameters, owner); });
 }
 
 }  // namespace clnn

@@ -9,16 +9,22 @@
 
 namespace clnn {
 
+namespace gles {
+struct ContextParameters;
+}
 namespace opencl {
 struct ContextParameters;
 }
 
-// Every device of every OpenCL platform. Creates no context.
+// Every device of every OpenCL platform, and then those of GLES.
 std::vector<DeviceInfo> list_devices();
 
-// `selector` is `auto` (the best GPU, else a CPU), `gpu`, `cpu`, an index or a part of a name.
+// `selector` is `auto` (the best GPU, by OpenCL if it can be, else a CPU), `gpu`, `cpu`, `opencl`,
+// `gles`, an index or a part of a name. CLNN_DEVICE in the environment takes the place of `auto`.
 // Throws Error, with the remedy, if no device fits.
 DeviceInfo select_device(const std::vector<DeviceInfo>& devices, std::string_view selector);
+// Among this machine's.
+DeviceInfo select_device(std::string_view selector);
 
 // A device and the kernels compiled for it. Safe to share between threads.
 class Engine {
@@ -35,6 +41,11 @@ class Engine {
   // The process's engine in an application's context, which it retains. opencl::Sharing reports
   // the parameters of any engine, and shares memory with it.
   static std::shared_ptr<Engine> borrow(const opencl::ContextParameters& parameters);
+
+  // The process's GLES engine that reads the textures of an application's EGL context, from a
+  // context and a thread of its own. It holds `owner`. gles::Sharing shares memory with it.
+  static std::shared_ptr<Engine> borrow_gl(const gles::ContextParameters& parameters,
+                                           std::shared_ptr<void> owner = nullptr);
 
   Device& device() const { return *device_; }
   const DeviceInfo& info() const { return device_->info(); }

@@ -159,10 +159,8 @@ size_t Preprocessor::enqueue(Queue& queue, const Frame& frame, const Placement& 
                                 target.view.shape}];
   if (!variant.kernel) {
     variant.dispatch = make_dispatch(engine_.info(), frame, target.view);
-    variant.kernel = engine_.compile_context()
-                         .build(to_opencl(variant.dispatch.source),
-                                is_in_images(frame) ? kOpenClImageOptions : kOpenClOptions)
-                         ->make_kernel(kEntryPoint);
+    variant.kernel =
+        text_of(variant.dispatch.source).build(engine_.compile_context())->make_kernel(kEntryPoint);
   }
 
   size_t copied_bytes = 0;

@@ -1,7 +1,7 @@
 #include "engine/runtime/program.h"
 
 #include <algorithm>
-#include <unordered_map>
+#include <map>
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
@@ -18,6 +18,8 @@ namespace clnn {
 namespace {
 
 constexpr int kMaxBatch = 1024;
+// Fusing gives a kernel up to so many, and commuting an upsampling one more.
+constexpr int kMostFusedBuffers = 8;
 
 Precision resolve(Precision precision, const DeviceInfo& device) {
   if (precision != Precision::automatic) return precision;
@@ -32,7 +34,7 @@ std::vector<ProgramPort> ports_of(const std::vector<Port>& ports) {
 }
 
 // By source, the launches that use it.
-using Sources = std::unordered_map<std::string, std::vector<Launch*>>;
+using Sources = std::map<KernelText, std::vector<Launch*>>;
 
 void compile(Engine& engine, const Sources& sources) {
   std::vector<const Sources::value_type*> work;
@@ -40,7 +42,7 @@ void compile(Engine& engine, const Sources& sources) {
   for_each_in_parallel(work.size(), compile_threads(engine.info()), [&](size_t i) {
     const auto& [source, launches] = *work[i];
     const auto binary = with_context(to_string(launches[0]->choice), [&] {
-      return engine.compile_context().build(work[i]->first, kOpenClOptions);
+      return work[i]->first.build(engine.compile_context());
     });
     for (Launch* launch : launches) launch->binary = binary;
   });
@@ -55,25 +57,41 @@ void dump_graph(const Topology& topology, const std::filesystem::path& folder,
                [&] { write_file(folder / name, to_graphviz(topology)); });
 }
 
+bool has_more_weights(const Topology& topology, int64_t limit) {
+  for (NodeId id = 0; id < topology.size(); ++id) {
+    if (topology.constant(id) && element_count(topology[id].shape) > limit) return true;
+  }
+  return false;
+}
+
 Topology run_passes(Topology topology, const DeviceInfo& device, const BuildOptions& options) {
   const bool half = resolve(options.precision, device) == Precision::fp16;
   const bool rewrites = options.optimize && options.fuse && !options.debug;
   const bool tensor_cores = rewrites && half && device.has_tensor_cores();
   // An application's kernels are matched to the layers as it knows them.
   const bool joins_layers = rewrites && !device.is_cpu() && options.kernels.empty();
+  // Half of a buffer, as kernels pad the weights to whole tiles.
+  const auto max_weights = static_cast<int64_t>(device.max_allocation_bytes / sizeof(float) / 2);
+  const bool splits = has_more_weights(topology, max_weights);
+  const auto split = [&](const Topology& each) { return split_large_layers(each, max_weights); };
+  const auto fuse_within_limits = [&](const Topology& each) {
+    return fuse(each, device.max_kernel_buffers);
+  };
   const struct {
     const char* name;
-    Topology (*run)(const Topology&);
+    std::function<Topology(const Topology&)> run;
     bool wanted;
   } passes[] = {{"drop_dead_nodes", drop_dead_nodes, true},
                 {"simplify", simplify, rewrites},
                 {"cancel_slices", cancel_slices, rewrites},
                 {"pair_stem_pixels", pair_stem_pixels, tensor_cores},
                 {"recognise_attention", recognise_attention, tensor_cores && joins_layers},
-                {"fuse", fuse, rewrites},
+                {"split_large_layers", split, splits},
+                {"fuse", fuse_within_limits, rewrites},
                 {"join_separable", join_separable, tensor_cores && joins_layers},
-                {"merge_siblings", merge_siblings, joins_layers},
-                {"commute_upsampling", commute_upsampling, joins_layers}};
+                {"merge_siblings", merge_siblings, joins_layers && !splits},
+                {"commute_upsampling", commute_upsampling,
+                 joins_layers && device.max_kernel_buffers > kMostFusedBuffers}};
   int number = 0;
   dump_graph(topology, options.graph_dump_folder, "0-original.dot");
   for (const auto& [name, run, wanted] : passes) {
@@ -127,6 +145,9 @@ std::shared_ptr<const Program> Program::build(std::shared_ptr<Engine> engine, To
   auto program = std::make_shared<Program>();
   program->engine_ = std::move(engine);
   const DeviceInfo& device = program->engine_->info();
+  require(options.kernels.empty() || device.api == Api::opencl,
+          "an application's kernels are OpenCL C, and {} runs GLES. Choose an OpenCL device",
+          device.name);
   program->batch_ = options.batch;
   program->precision_ = resolve(options.precision, device);
   if (!options.outputs.empty()) choose_outputs(topology, options.outputs);
@@ -138,6 +159,10 @@ std::shared_ptr<const Program> Program::build(std::shared_ptr<Engine> engine, To
   Layout layout = lay_out_for(std::exchange(topology, {}), device, options);
   for (size_t i = 0; i < layout.inputs.size(); ++i) program->inputs_[i].view = layout.inputs[i];
   for (size_t i = 0; i < layout.outputs.size(); ++i) program->outputs_[i].view = layout.outputs[i];
+  if (options.batch_may_shrink) {
+    program->batch_ = static_cast<int>(
+        std::clamp<int64_t>(largest_batch(layout, device.max_allocation_bytes), 1, options.batch));
+  }
   program->add_launches(std::move(layout), options);
   return program;
 }
@@ -178,11 +203,10 @@ void Program::add_launches(Layout layout, const BuildOptions& options) {
       launches_.push_back({step.name, describe(step), step.output.shape, choice,
                            multiply_adds(step), moved_bytes(step), nullptr,
                            bind_arguments(dispatch, address_of, engine_->device()), dispatch.grid});
-      const std::string source = to_opencl(dispatch.source);
+      const KernelText source = text_of(dispatch.source);
       // So that an error in the application's source is told with its kernel's name.
       if (contest.winner != nullptr) {
-        with_context(contest.winner->name,
-                     [&] { engine_->compile_context().build(source, kOpenClOptions); });
+        with_context(contest.winner->name, [&] { source.build(engine_->compile_context()); });
       }
       sources[source].push_back(&launches_.back());
       record(launches_.back(), std::move(contest));

@@ -21,6 +21,7 @@ struct BuildOptions {
   // The most samples of one run. The topology describes one sample, whatever its shapes say about
   // batches, so any model can be built for any batch.
   int batch = 1;
+  bool batch_may_shrink = false;  // To the most that the device's largest buffer holds.
   Precision precision = Precision::automatic;
   bool optimize = true;  // Rewrite and fuse the graph, and reuse memory.
   bool fuse = true;      // Without it the graph is left as it is, but memory is still reused.

@@ -149,8 +149,9 @@ std::optional<SharedLaunch> share_launch(std::span<const Step> steps, Device& de
         numbers.insert(numbers.end(), words.begin(), words.end());
       }
     }
-    std::string source = to_opencl(dispatch.source);
-    if (!grids.empty() && (source != shared.source || own_buffers != buffers)) return {};
+    KernelText source = text_of(dispatch.source);
+    if (!grids.empty() && (source.source != shared.source.source || own_buffers != buffers))
+      return {};
     shared.source = std::move(source);
     buffers = own_buffers;
     grids.push_back(dispatch.grid);

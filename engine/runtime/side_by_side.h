@@ -23,7 +23,7 @@ Layout with_bundles_joined(const Layout& layout, const std::vector<size_t>& leng
 
 struct SharedLaunch {
   Launch launch;  // With no binary yet.
-  std::string source;
+  KernelText source;
 };
 
 // Nothing if no one kernel runs all the steps about as well as their own would.

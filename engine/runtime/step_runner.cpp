@@ -68,9 +68,7 @@ std::vector<HostTensor> StepRunner::inputs(int sample) const {
 }
 
 void StepRunner::load(const Dispatch& dispatch) {
-  kernel_ = engine_.compile_context()
-                .build(to_opencl(dispatch.source), kOpenClOptions)
-                ->make_kernel(kEntryPoint);
+  kernel_ = text_of(dispatch.source).build(engine_.compile_context())->make_kernel(kEntryPoint);
   grid_ = dispatch.grid;
   const auto behind_guard = [](int storage) { return StorageAddress{storage, kGuardBytes}; };
   arguments_ = bind_arguments(dispatch, behind_guard, engine_.device());

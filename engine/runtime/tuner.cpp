@@ -34,7 +34,7 @@ std::vector<Trial> Tuner::measure(const Problem& problem, const std::vector<Choi
     trials[i].choice = &choices[i];
     try {
       dispatches[i] = choices[i].dispatch(problem);
-      engine_.compile_context().build(to_opencl(dispatches[i].source), kOpenClOptions);
+      text_of(dispatches[i].source).build(engine_.compile_context());
     } catch (const Error& error) {
       trials[i].failure = error.what();
     }

@@ -74,13 +74,14 @@ VisionModel::VisionModel(const std::shared_ptr<Engine>& engine, const ModelOptio
     const int batch = options.batch_size > 0 ? options.batch_size
                                              : default_batch(device, description_.recipe.input);
     const int in_flight = options.batches_in_flight > 0 ? options.batches_in_flight : 2;
-    // Decoders must hold a surface for each, so one stream does not fill an automatic batch alone.
-    capacity_ = in_flight * (options.batch_size > 0 ? batch : std::min(batch, 8));
     const auto program = Program::build(engine, std::move(model.topology),
                                         {.batch = batch,
+                                         .batch_may_shrink = options.batch_size <= 0,
                                          .precision = options.precision,
                                          .reorder_inputs = true,
                                          .tuning = {options.tuning, options.tuning_cache}});
+    // Decoders must hold a surface for each, so one stream does not fill an automatic batch alone.
+    capacity_ = in_flight * (options.batch_size > 0 ? batch : std::min(program->batch(), 8));
     scheduler_ = std::make_unique<Scheduler>(
         FrameModel{program, description_.recipe, model.channels_last}, in_flight);
   });

@@ -241,7 +241,7 @@ bool AsyncElement::query(GstPad* pad, GstQuery* query) {
     case GST_QUERY_ALLOCATION: return pad == sink_ && query_allocation(query);
     case GST_QUERY_LATENCY: return pad == source_ && query_latency(query);
     default:
-      return answer_context_query(query) ||
+      return answer_context_query(pad, query) ||
              gst_pad_query_default(pad, GST_OBJECT(element()), query);
   }
 }

@@ -37,7 +37,7 @@ class AsyncElement : public Element {
   // These three run on any thread. cancel() ends whatever work it can, soon.
   virtual void cancel() = 0;
   virtual Ref<GstCaps> allowed_caps() const = 0;
-  virtual bool answer_context_query(GstQuery* query) const = 0;
+  virtual bool answer_context_query(GstPad* pad, GstQuery* query) const = 0;
 
   GstPad* sink_pad() const { return sink_; }
   void set_frames_in_flight(int frames) { fifo_.set_capacity(frames); }

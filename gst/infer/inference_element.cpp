@@ -4,6 +4,8 @@
 
 #include "engine/base/error.h"
 #include "gst/infer/picture_dump.h"
+#include "gst/memory/frame_caps.h"
+#include "gst/support/gl_context.h"
 
 namespace clnn::gst {
 namespace {
@@ -23,8 +25,16 @@ double pixel_aspect(const GstVideoInfo& info) {
 }  // namespace
 
 Ref<GstCaps> InferenceElement::allowed_caps() const {
-  if (setting(zero_copy_) == ZeroCopy::off) return FrameImporter::caps(ZeroCopy::off);
-  return adopt(gst_pad_template_get_caps(gst_element_get_pad_template(element(), "sink")));
+  if (setting(zero_copy_) == ZeroCopy::off) return supported_caps();
+  return inference_caps(setting(device_) == "gles");
+}
+
+bool InferenceElement::answer_context_query(GstPad* pad, GstQuery* query) const {
+  if constexpr (CLNN_HAS_GL) {
+    if (pad == sink_pad() && setting(device_) == "gles" && offer_gl_display(element(), query))
+      return true;
+  }
+  return engine_slot_.answer(query);
 }
 
 void InferenceElement::start() {
@@ -65,7 +75,7 @@ void InferenceElement::set_caps(GstCaps* caps) {
 }
 
 void InferenceElement::open(const GstCaps* caps) {
-  engine_ = engine_slot_.open(setting(device_), has_feature(caps, kVaMemoryFeature));
+  engine_ = engine_slot_.open_for(setting(device_), caps);
   use(std::make_shared<LoadedModel>(engine_, first_settings_, expected_picture()));
   most_frames_ = INT_MAX;
   most_frames_ = frames_to_hold();

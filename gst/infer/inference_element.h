@@ -64,7 +64,7 @@ class InferenceElement : public AsyncElement {
   Work submit(Ref<GstBuffer>& buffer) override;
   void cancel() override;
   Ref<GstCaps> allowed_caps() const override;
-  bool answer_context_query(GstQuery* query) const override { return engine_slot_.answer(query); }
+  bool answer_context_query(GstPad* pad, GstQuery* query) const override;
 
   ModelSettings read_model_settings() const;
   RegionChoice read_region_choice() const;

@@ -8,6 +8,7 @@
 #include "engine/base/error.h"
 #include "gst/infer/inference_element.h"
 #include "gst/infer/labels.h"
+#include "gst/memory/frame_caps.h"
 #include "gst/support/property.h"
 
 namespace clnn::gst {
@@ -149,7 +150,7 @@ ElementClass InferenceElement::describe_as(Task task, const char* type_name, con
                {"stats", "Device, frames, batches, delay, routes and copies so far"}),
   };
   table.insert(table.end(), own.begin(), own.end());
-  const Ref<GstCaps> caps = FrameImporter::caps(ZeroCopy::automatic);
+  const Ref<GstCaps> caps = any_inference_caps();
   return {element_for(task), type_name, title, "Filter/Analyzer/Video",
           description,       caps,      caps,  table};
 }

@@ -2,9 +2,14 @@
 #include <poll.h>
 
 #include <cerrno>
+#include <map>
+#include <mutex>
+#include <utility>
 
 #include "engine/base/error.h"
 #include "engine/device/cl/sharing.h"
+#include "engine/device/gles/sharing.h"
+#include "gst/memory/frame_caps.h"
 #include "gst/memory/rung.h"
 
 namespace clnn::gst {
@@ -22,14 +27,49 @@ void wait_for_writer(int descriptor) {
   require(ready > 0, "the producer of the dma-buf has not finished it after {} ms", limit_ms);
 }
 
-// The caps admit only linear layouts.
+// Its texels are the plane's samples, which must all be of one size and evenly spaced.
+ImageLayout plane_as_image(const GstVideoInfo& info, int plane) {
+  std::array<gint, GST_VIDEO_MAX_COMPONENTS> components{};
+  gst_video_format_info_component(info.finfo, plane, components.data());
+  const int first = components[0];
+  const int texel_bytes = GST_VIDEO_INFO_COMP_PSTRIDE(&info, first);
+  for (const int other : components) {
+    require(other < 0 || GST_VIDEO_INFO_COMP_PSTRIDE(&info, other) == texel_bytes,
+            "a plane of {} is no texture", GST_VIDEO_INFO_NAME(&info));
+  }
+  const int sample_bytes = GST_VIDEO_INFO_COMP_DEPTH(&info, first) > 8 ? 2 : 1;
+  return {GST_VIDEO_INFO_COMP_WIDTH(&info, first), GST_VIDEO_INFO_COMP_HEIGHT(&info, first),
+          texel_bytes / sample_bytes, sample_bytes};
+}
+
+// The textures over one dma-buf. New caps may lay other pictures over the same memory.
+class Textures {
+ public:
+  std::shared_ptr<Memory> get(Device& device, const gles::DmaBufImage& image) {
+    const auto& [width, height, channels, channel_bytes, blue_first] = image.layout;
+    const std::lock_guard lock(mutex_);
+    auto& texture = made_[{image.modifier, image.parts[0].offset_bytes, image.parts[0].pitch_bytes,
+                           std::array{width, height, channels, channel_bytes}}];
+    if (!texture) texture = gles::Sharing::of(device).share(image);
+    return texture;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::tuple<uint64_t, uint32_t, uint32_t, std::array<int, 4>>, std::shared_ptr<Memory>>
+      made_;
+};
+
+// For OpenCL the caps admit only linear layouts.
 class DmaBufRung : public Rung {
  public:
-  explicit DmaBufRung(std::shared_ptr<Engine> engine) : engine_(std::move(engine)) {}
+  DmaBufRung(std::shared_ptr<Engine> engine, GstElement* element)
+      : engine_(std::move(engine)), element_(element) {}
 
   bool holds(GstMemory* memory) const override { return gst_is_dmabuf_memory(memory); }
 
   Import import(GstBuffer* buffer, const GstVideoInfo& info, Frame& frame) override {
+    if (engine_->info().offers(Route::egl_image)) return as_textures(buffer, info, frame);
     const std::optional<Route> route = opencl::dma_buf_route(engine_->info());
     if (!route) fail("the driver of {} cannot import a dma-buf", engine_->info().name);
     import_planes(buffer, info, frame, [&](GstMemory* memory, int /*plane*/) {
@@ -43,13 +83,37 @@ class DmaBufRung : public Rung {
   }
 
  private:
+  Import as_textures(GstBuffer* buffer, const GstVideoInfo& info, Frame& frame) const {
+    const uint64_t modifier = incoming_modifier(element_);
+    std::vector<ImageLayout> layouts;
+    for (guint plane = 0; plane < GST_VIDEO_INFO_N_PLANES(&info); ++plane)
+      layouts.push_back(plane_as_image(info, static_cast<int>(plane)));
+    std::vector<GstMemory*> holders;
+    import_planes(buffer, info, frame, [&](GstMemory* memory, int /*plane*/) {
+      holders.push_back(memory);
+      return nullptr;
+    });
+    for (size_t i = 0; i < holders.size(); ++i) {
+      const int descriptor = gst_dmabuf_memory_get_fd(holders[i]);
+      wait_for_writer(descriptor);
+      Plane& plane = frame.planes[i];
+      const gles::DmaBufImage::Part part{descriptor, static_cast<uint32_t>(plane.offset_bytes),
+                                         static_cast<uint32_t>(plane.stride_bytes)};
+      const auto textures = std::static_pointer_cast<Textures>(
+          kept_on(holders[i], engine_, [] { return std::make_shared<Textures>(); }));
+      plane = {.memory = textures->get(engine_->device(), {layouts[i], modifier, {part}})};
+    }
+    return {Route::egl_image};
+  }
+
   std::shared_ptr<Engine> engine_;
+  GstElement* element_;
 };
 
 }  // namespace
 
-std::unique_ptr<Rung> make_dma_buf_rung(std::shared_ptr<Engine> engine) {
-  return std::make_unique<DmaBufRung>(std::move(engine));
+std::unique_ptr<Rung> make_dma_buf_rung(std::shared_ptr<Engine> engine, GstElement* element) {
+  return std::make_unique<DmaBufRung>(std::move(engine), element);
 }
 
 }  // namespace clnn::gst

@@ -1,7 +1,9 @@
 #include "gst/memory/frame_importer.h"
 
+#include <gst/allocators/gstdmabuf.h>
+
 #include "engine/base/error.h"
-#include "gst/memory/cl_memory.h"
+#include "gst/memory/frame_caps.h"
 #include "gst/memory/packed_view.h"
 #include "gst/memory/pinned_allocator.h"
 #include "gst/support/va_display.h"
@@ -13,22 +15,15 @@ namespace {
 
 constexpr bool kHasVa = CLNN_HAS_VA;
 constexpr bool kHasCuda = CLNN_HAS_CUDA;
+constexpr bool kHasGl = CLNN_HAS_GL;
+
+// Mapping a tiled dma-buf gives the tiles.
+bool maps_to_pixels(GstBuffer* buffer, GstElement* element) {
+  if (!gst_is_dmabuf_memory(gst_buffer_peek_memory(buffer, 0))) return true;
+  return incoming_modifier(element) == 0;
+}
 
 }  // namespace
-
-Ref<GstCaps> FrameImporter::caps(ZeroCopy policy) {
-  auto caps = adopt(gst_caps_new_empty());
-  const auto add = [&](Ref<GstCaps> more) { gst_caps_append(caps.get(), more.release()); };
-  if (policy != ZeroCopy::off) {
-    add(supported_caps(CLNN_CAPS_FEATURE_CL_MEMORY));
-    if (kHasVa)
-      add(supported_caps(kVaMemoryFeature, {GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_P010_10LE}));
-    if (kHasCuda) add(supported_caps(kCudaMemoryFeature));
-    add(linear_dma_buf_caps());
-  }
-  add(supported_caps());
-  return caps;
-}
 
 FrameImporter::FrameImporter(const Element& element, std::shared_ptr<Engine> engine,
                              ZeroCopy policy)
@@ -39,7 +34,8 @@ FrameImporter::FrameImporter(const Element& element, std::shared_ptr<Engine> eng
   ladder_.push_back(make_cl_rung(engine_));
   if constexpr (kHasVa) ladder_.push_back(make_va_rung(engine_, policy != ZeroCopy::require));
   if constexpr (kHasCuda) ladder_.push_back(make_cuda_rung(engine_));
-  ladder_.push_back(make_dma_buf_rung(engine_));
+  if constexpr (kHasGl) ladder_.push_back(make_gl_rung(engine_, element.element()));
+  ladder_.push_back(make_dma_buf_rung(engine_, element.element()));
 }
 
 Rung* FrameImporter::rung_for(GstBuffer* buffer) const {
@@ -73,6 +69,7 @@ Import FrameImporter::import(GstBuffer* buffer, const GstVideoInfo& info, Frame&
   try {
     result = rung->import(buffer, stored, imported);
   } catch (const Error& refusal) {
+    if (!maps_to_pixels(buffer, element_.element())) throw;
     allow_copy(refusal.what(), GST_MESSAGE_WARNING);
     return import_mapped(buffer, info, frame, true);
   }
@@ -124,7 +121,9 @@ void FrameImporter::propose_allocation(GstPad* sink, GstQuery* query) {
   if (allow_strides) gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
   downstream_needs_packing_ = allow_strides && system_caps;
 
-  if (system_caps && !engine_->info().shares_host_memory()) offer_pinned_pool(query);
+  const DeviceInfo& device = engine_->info();
+  if (system_caps && device.api == Api::opencl && !device.shares_host_memory())
+    offer_pinned_pool(query);
   for (const auto& rung : ladder_) rung->propose_allocation(sink, query);
   if (gst_query_get_n_allocation_pools(query) == 0) {  // The entry carries the minimum.
     gst_query_add_allocation_pool(query, nullptr, parse_video_caps(caps).size, 0, 0);

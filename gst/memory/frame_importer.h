@@ -14,9 +14,6 @@ enum class ZeroCopy { automatic, require, off };
 // the streaming thread.
 class FrameImporter {
  public:
-  // The caps that it takes, best first.
-  static Ref<GstCaps> caps(ZeroCopy policy);
-
   // `element` gets the one message that says why frames are copied.
   FrameImporter(const Element& element, std::shared_ptr<Engine> engine, ZeroCopy policy);
 

@@ -36,7 +36,9 @@ class Rung {
 std::unique_ptr<Rung> make_cl_rung(std::shared_ptr<Engine> engine);
 std::unique_ptr<Rung> make_va_rung(std::shared_ptr<Engine> engine, bool may_copy);
 std::unique_ptr<Rung> make_cuda_rung(std::shared_ptr<Engine> engine);
-std::unique_ptr<Rung> make_dma_buf_rung(std::shared_ptr<Engine> engine);
+// These two ask `element`, which must outlive them, about the stream.
+std::unique_ptr<Rung> make_gl_rung(std::shared_ptr<Engine> engine, GstElement* element);
+std::unique_ptr<Rung> make_dma_buf_rung(std::shared_ptr<Engine> engine, GstElement* element);
 
 // Sets the frame's planes, with the buffer's offsets and strides, to the memory that `import` gives
 // for the GstMemory that holds each.

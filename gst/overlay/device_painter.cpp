@@ -80,9 +80,8 @@ DevicePainter::DevicePainter(std::shared_ptr<Engine> engine)
 Kernel& DevicePainter::kernel_for(bool images) {
   std::unique_ptr<Kernel>& kernel = kernels_[images];
   if (!kernel) {
-    kernel = engine_->compile_context()
-                 .build(to_opencl(overlay_source(engine_->info(), images)),
-                        images ? kOpenClImageOptions : kOpenClOptions)
+    kernel = text_of(overlay_source(engine_->info(), images))
+                 .build(engine_->compile_context())
                  ->make_kernel(kEntryPoint);
   }
   return *kernel;

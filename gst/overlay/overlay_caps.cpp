@@ -1,7 +1,7 @@
 #include "gst/overlay/overlay_caps.h"
 
 #include "gst/memory/cl_memory.h"
-#include "gst/memory/frame_importer.h"
+#include "gst/memory/frame_caps.h"
 #include "gst/video/video_format.h"
 
 namespace clnn::gst {
@@ -44,7 +44,7 @@ Ref<GstCaps> paintable(Ref<GstCaps> caps, const GstCaps* sink_caps) {
 
 }  // namespace
 
-Ref<GstCaps> overlay_sink_caps() { return FrameImporter::caps(ZeroCopy::automatic); }
+Ref<GstCaps> overlay_sink_caps() { return opencl_frame_caps(); }
 
 Ref<GstCaps> overlay_source_caps() {
   return adopt(gst_caps_merge(supported_caps(CLNN_CAPS_FEATURE_CL_MEMORY).release(),

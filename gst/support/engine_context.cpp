@@ -1,7 +1,10 @@
 #include "gst/support/engine_context.h"
 
 #include "engine/runtime/engine.h"
+#include "gst/memory/cl_memory.h"
+#include "gst/support/gl_context.h"
 #include "gst/support/peer_context.h"
+#include "gst/video/video_format.h"
 
 namespace clnn::gst {
 namespace {
@@ -21,17 +24,15 @@ GType shared_engine_type() {
 }
 
 bool fits(const SharedEngine& engine, const std::string& selector) {
-  return engine && (selector == "auto" ||
-                    select_device(list_devices(), selector).index == engine->info().index);
+  if (!engine || selector == "auto") return engine != nullptr;
+  const DeviceInfo& device = engine->info();
+  if (selector == "opencl" || selector == "gles")
+    return (device.api == Api::gles) == (selector == "gles");
+  return select_device(selector).index == device.index;
 }
 
 Ref<GstPad> pad_of(GstElement* element, const char* name) {
   return adopt(gst_element_get_static_pad(element, name));
-}
-
-// A bin or the application answers by calling set_context(), before this returns.
-void ask_application(GstElement* element, const char* type) {
-  gst_element_post_message(element, gst_message_new_need_context(GST_OBJECT(element), type));
 }
 
 }  // namespace
@@ -51,9 +52,23 @@ SharedEngine engine_of(const GstContext* context) {
 }
 
 SharedEngine EngineSlot::open(const std::string& selector, bool needs_display) {
+  const bool any = selector.empty() || selector == "auto";
+  return open_selected(any ? "opencl" : selector, needs_display, false);
+}
+
+SharedEngine EngineSlot::open_for(const std::string& selector, const GstCaps* caps) {
+  if (has_feature(caps, CLNN_CAPS_FEATURE_CL_MEMORY)) return open(selector);
+  return open_selected(selector.empty() ? "auto" : selector, has_feature(caps, kVaMemoryFeature),
+                       has_feature(caps, kGlMemoryFeature));
+}
+
+SharedEngine EngineSlot::open_selected(const std::string& wanted, bool needs_display,
+                                       bool for_textures) {
   if (const std::lock_guard lock(mutex_); in_use_) return in_use_;
-  const std::string wanted = selector.empty() ? "auto" : selector;
   SharedEngine engine = find_shared(wanted);
+  if constexpr (CLNN_HAS_GL) {
+    if (!engine && for_textures) engine = engine_for_textures(owner_.element(), wanted);
+  }
   // No have-context message follows: Engine::open() shares by itself, and a bin would hand this
   // element's choice of device to every other.
   if (!engine) {
@@ -77,7 +92,7 @@ SharedEngine EngineSlot::find_shared(const std::string& selector) const {
         engine_of(peer_context(pad_of(element, pad_name).get(), kEngineContextType).get());
     if (fits(engine, selector)) return engine;
   }
-  ask_application(element, kEngineContextType);
+  application_context(element, kEngineContextType);
   SharedEngine engine = given();
   return fits(engine, selector) ? engine : nullptr;
 }
@@ -86,7 +101,7 @@ SharedEngine EngineSlot::find_shared(const std::string& selector) const {
 VaDisplay EngineSlot::find_display(bool needed) const {
   VaDisplay upstream = VaDisplay::upstream_of(pad_of(owner_.element(), "sink").get());
   if (upstream.handle || !needed) return upstream;
-  ask_application(owner_.element(), VaDisplay::kContextType);
+  application_context(owner_.element(), VaDisplay::kContextType);
   const std::lock_guard lock(mutex_);
   return given_display_;
 }

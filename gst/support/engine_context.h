@@ -27,14 +27,17 @@ std::shared_ptr<Engine> engine_of(const GstContext* context);
 class EngineSlot {
  public:
   static constexpr const char* kSelectorDescription =
-      "auto, gpu, cpu, or an index or part of a name from `clnn devices`";
+      "auto, gpu, cpu, opencl, gles, or an index or part of a name from `clnn devices`";
 
   explicit EngineSlot(Element& owner) : owner_(owner) {}
 
   // Blocks. Takes the first engine that is on a device that `selector` allows: the application's, a
   // neighbouring element's, or the process's own for the VA display upstream. With `needs_display`
-  // the application's display will do too. The engine stays the same until close().
+  // the application's display will do too. The engine stays the same until close(). `auto` is
+  // an OpenCL device here.
   std::shared_ptr<Engine> open(const std::string& selector, bool needs_display = false);
+  // The same with either back end, for frames with these caps. Textures choose their own context.
+  std::shared_ptr<Engine> open_for(const std::string& selector, const GstCaps* caps);
   void close();
 
   void set_context(const GstContext* context);
@@ -42,6 +45,8 @@ class EngineSlot {
   bool answer(GstQuery* query) const;
 
  private:
+  std::shared_ptr<Engine> open_selected(const std::string& wanted, bool needs_display,
+                                        bool for_textures);
   std::shared_ptr<Engine> find_shared(const std::string& selector) const;
   VaDisplay find_display(bool needed) const;
 

@@ -47,8 +47,9 @@ bool read_info(const GstCaps* caps, GstVideoInfo& info) {
 #if GST_CHECK_VERSION(1, 24, 0)
   if (gst_video_is_dma_drm_caps(caps)) {
     GstVideoInfoDmaDrm drm;
-    return gst_video_info_dma_drm_from_caps(&drm, caps) && drm.drm_modifier == 0 &&
-           gst_video_info_dma_drm_to_video_info(&drm, &info);
+    if (!gst_video_info_dma_drm_from_caps(&drm, caps)) return false;
+    drm.drm_modifier = 0;  // The format is the same in any layout, which only the import needs.
+    return gst_video_info_dma_drm_to_video_info(&drm, &info);
   }
 #endif
   return gst_video_info_from_caps(&info, caps);

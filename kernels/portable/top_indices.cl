@@ -1,9 +1,9 @@
 // The positions of a line's `count` largest elements, with one group for each line. It finds the
 // smallest key to keep bit by bit, collects those elements in order, and ranks them.
 
-// Unsigned integers that sort as the floats do. Adding zero makes -0 equal to 0.
+// Unsigned integers that sort as the floats do. -0 is equal to 0.
 FUNCTION uint key_of(float x) {
-  uint bits = float_bits(x + 0.0f);
+  uint bits = float_bits(x) == 0x80000000u ? 0u : float_bits(x);
   return bits >= 0x80000000u ? ~bits : bits | 0x80000000u;
 }
 #define KEY(i) key_of(load_src(src_at + (i) * src_step))

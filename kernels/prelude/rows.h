@@ -2,16 +2,20 @@
 // whole vectors can be stored (up to `dst_writable` channels), single lanes must be, or both.
 
 // Stores the VALUE `x` from channel `channel` on, in the row that starts at `at`.
-#define STORE_CHANNELS(at, channel, x)                                                 \
-  if (STORE_VECTORS != 0 && (STORE_LANES == 0 || (channel) + WIDTH <= dst_writable)) { \
-    store_vector_dst((at) + (channel), x);                                             \
-  } else {                                                                             \
-    UNROLL_LANES for (int lane = 0; lane < WIDTH; ++lane) {                            \
-      if ((channel) + lane < channels) {                                               \
-        store_dst((at) + ((channel) + lane) * dst_channel_stride, lane_of(x, lane));   \
-      }                                                                                \
-    }                                                                                  \
+#if !STORE_LANES
+#define STORE_CHANNELS(at, channel, x) store_vector_dst((at) + (channel), x);
+#else
+#define STORE_CHANNELS(at, channel, x)                                               \
+  if (STORE_VECTORS != 0 && (channel) + WIDTH <= dst_writable) {                     \
+    store_vector_dst((at) + (channel), x);                                           \
+  } else {                                                                           \
+    UNROLL_LANES for (int lane = 0; lane < WIDTH; ++lane) {                          \
+      if ((channel) + lane < channels) {                                             \
+        store_dst((at) + ((channel) + lane) * dst_channel_stride, lane_of(x, lane)); \
+      }                                                                              \
+    }                                                                                \
   }
+#endif
 
 // A GPU can only index a vector in registers with a constant.
 #if ON_CPU

@@ -18,7 +18,7 @@ int main(int argc, char** argv) {
         std::filesystem::path(argv[1]) / (tier == test::Tier::portable ? "portable" : "nvidia");
     std::filesystem::create_directories(folder);
     for (const KernelSource& source : test::case_sources(tier, half)) {
-      const std::string text = to_opencl(source);
+      const std::string text = text_of(source).source;
       const std::string name = std::filesystem::path(source.files.back()).stem();
       write_file(folder / fmt::format("{}_{}.cl", name, content_hash(text).substr(0, 8)), text);
     }

@@ -31,13 +31,15 @@ void copy_undefined(const Step& step, const HostTensor& expected, HostTensor& ac
 
 void check_step(Engine& engine, const Step& step, size_t turn) {
   // A CPU takes a second over each new kernel; the steps take turns through the configurations.
-  const DeviceInfo& real = default_engine()->info();
+  const DeviceInfo& real =
+      (engine.info().api == Api::gles ? gles_engine() : default_engine())->info();
+  const bool slow = real.is_cpu() || real.kind == DeviceKind::other;
   const Problem problem{step, engine.info(), kSamples};
-  const std::vector<Choice> choices = choices_to_test(problem, real.is_cpu() ? 1 : 8, turn);
+  const std::vector<Choice> choices = choices_to_test(problem, slow ? 1 : 8, turn);
   std::vector<Dispatch> dispatches(choices.size());
   for_each_in_parallel(choices.size(), compile_threads(real), [&](size_t i) {
     dispatches[i] = choices[i].dispatch(problem);
-    engine.compile_context().build(to_opencl(dispatches[i].source), kOpenClOptions);
+    text_of(dispatches[i].source).build(engine.compile_context());
   });
 
   const auto seed = static_cast<unsigned>(turn + 1);
@@ -75,15 +77,21 @@ std::vector<Setting> settings() {
   for (const std::string& name : kernel_case_names()) {
     if (needs_tensor_cores(name)) {
       all.push_back({Tier::tensor_cores, true, name});
-      if (name == "aligned_groups" || name == "deep_windows")
+      if (name == "aligned_groups" || name == "deep_windows") {
         all.push_back({Tier::portable, true, name});
+        all.push_back({Tier::gles, true, name});
+      }
       continue;
     }
     all.push_back({Tier::cpu, false, name});
     all.push_back({Tier::portable, false, name});
+    all.push_back({Tier::gles, false, name});
     const bool stores_halves = convolutions.contains(name) || name == "pools" ||
                                name == "resample" || name == "matmul" || name == "normalizations";
     if (stores_halves) all.push_back({Tier::tensor_cores, true, name});
+    if (stores_halves) all.push_back({Tier::gles, true, name});
+    if (name == "views" || name == "resample")
+      all.push_back({Tier::least_gles, name == "views", name});
     if (name == "views" || name == "depthwise" || name == "pools" || name == "matmul")
       all.push_back({Tier::portable, true, name});
   }
@@ -96,6 +104,9 @@ TEST_P(Kernels, MatchTheHostReference) {
   const auto& [tier, half, name] = GetParam();
   if (tier == Tier::tensor_cores) {
     SKIP_WHERE_TENSOR_CORES_CANNOT_BE_EMULATED();
+  }
+  if (is_gles(tier)) {
+    SKIP_WITHOUT_GLES();
   }
   const auto engine = engine_for(tier);
   const std::vector<Step> steps = kernel_case_steps(name, engine->info(), half);

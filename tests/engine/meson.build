@@ -12,6 +12,7 @@ executable('dump_kernels', 'dump_kernels.cpp',
 )
 
 engine_test = executable('engine_test',
+  'gles_test.cpp',
   'kernel_test.cpp',
   'model_file_test.cpp',
   'network_test.cpp',
@@ -28,13 +29,18 @@ engine_test = executable('engine_test',
 
 # PoCL compiles on one core, so the kernel tests run as several processes.
 foreach name, filter : {
-  'engine': '-All/Kernels.*:*.Slow*',
+  'engine': '-All/Kernels.*:*.Slow*:*Gles*',
+  'gles': 'All/Kernels.*/*gles_*:*Gles*',
   'cpu_kernels': 'All/Kernels.*/cpu_*',
   'portable_kernels': 'All/Kernels.*/portable_*',
   'tensor_core_kernels': 'All/Kernels.*/tensor_cores_*',
 }
   test(name, engine_test, args: '--gtest_filter=' + filter, protocol: 'gtest', timeout: 900)
 endforeach
+if has_gles
+  test('gles_networks', engine_test, args: '--gtest_filter=Network.*', env: on_gles,
+    protocol: 'gtest', timeout: 300)
+endif
 test('engine_on_device', engine_test, args: '--gtest_filter=*.Slow*', suite: 'slow',
   protocol: 'gtest', timeout: 1200)
 

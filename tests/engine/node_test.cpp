@@ -113,18 +113,24 @@ TEST(NodeCases, PassOnTheHost) {
   });
 }
 
+std::vector<HostTensor> run_on(const std::shared_ptr<Engine>& engine, const Case& each) {
+  Network network(Program::build(engine, each.topology, {.precision = Precision::fp32}));
+  for (size_t i = 0; i < each.inputs.size(); ++i)
+    network.set_input(each.topology.inputs()[i].name, each.inputs[i]);
+  network.execute();
+  std::vector<HostTensor> outputs;
+  for (const Port& port : each.topology.outputs())
+    outputs.push_back(network.read_output(port.name));
+  return outputs;
+}
+
 TEST(NodeCases, SlowPassOnTheDevice) {
-  check_all_cases([](const Case& each) {
-    Network network(
-        Program::build(default_engine(), each.topology, {.precision = Precision::fp32}));
-    for (size_t i = 0; i < each.inputs.size(); ++i)
-      network.set_input(each.topology.inputs()[i].name, each.inputs[i]);
-    network.execute();
-    std::vector<HostTensor> outputs;
-    for (const Port& port : each.topology.outputs())
-      outputs.push_back(network.read_output(port.name));
-    return outputs;
-  });
+  check_all_cases([](const Case& each) { return run_on(default_engine(), each); });
+}
+
+TEST(NodeCases, PassOnGles) {
+  SKIP_WITHOUT_GLES();
+  check_all_cases([](const Case& each) { return run_on(engine_for(Tier::least_gles), each); });
 }
 
 }  // namespace

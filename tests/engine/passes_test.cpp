@@ -26,8 +26,9 @@ class Passes : public testing::Test, public GraphMaker {
     const std::vector<HostTensor> inputs = random_inputs();
     const auto expected = evaluate(topology, inputs);
     Topology rewritten = topology;
-    for (const auto pass : {simplify, cancel_slices, pair_stem_pixels, recognise_attention, fuse,
-                            join_separable, merge_siblings, commute_upsampling})
+    for (const auto pass : {simplify, cancel_slices, pair_stem_pixels, recognise_attention,
+                            +[](const Topology& each) { return fuse(each); }, join_separable,
+                            merge_siblings, commute_upsampling})
       rewritten = pass(rewritten);
     const auto actual = evaluate(rewritten, inputs);
     for (size_t i = 0; i < expected.size(); ++i)

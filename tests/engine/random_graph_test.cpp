@@ -165,7 +165,8 @@ TEST(RandomGraphs, KeepTheirResultsThroughPassesLayoutAndMemoryPlan) {
   }
 }
 
-void check_on_device(unsigned seeds, Precision precision, double tolerance) {
+void check_on_device(const std::shared_ptr<Engine>& engine, unsigned seeds, Precision precision,
+                     double tolerance) {
   constexpr int kBatch = 3;
   for (unsigned seed = 1; seed <= seeds; ++seed) {
     RandomGraph graph(seed, 14);
@@ -180,9 +181,8 @@ void check_on_device(unsigned seeds, Precision precision, double tolerance) {
     }
     for (const bool optimize : {true, false}) {
       SCOPED_TRACE("seed " + std::to_string(seed) + (optimize ? ", optimised" : ", as it is"));
-      const auto program =
-          Program::build(default_engine(), graph.topology,
-                         {.batch = kBatch, .precision = precision, .optimize = optimize});
+      const auto program = Program::build(
+          engine, graph.topology, {.batch = kBatch, .precision = precision, .optimize = optimize});
       Network network(program);
       network.set_input(
           "input0", HostTensor::of_reals(batch_shape(program->inputs()[0], kBatch), batch_input));
@@ -197,11 +197,17 @@ void check_on_device(unsigned seeds, Precision precision, double tolerance) {
 }
 
 TEST(RandomGraphs, GiveTheReferenceOnTheDeviceInBatches) {
-  check_on_device(2, Precision::fp32, 1e-4);
+  check_on_device(default_engine(), 2, Precision::fp32, 1e-4);
+}
+
+TEST(RandomGraphs, GiveTheReferenceOnTheLeastGlesDevice) {
+  SKIP_WITHOUT_GLES();
+  check_on_device(engine_for(Tier::least_gles), 2, Precision::fp32, 1e-4);
 }
 
 TEST(RandomGraphs, SlowGiveTheReferenceInTheDevicesOwnPrecision) {
-  check_on_device(20, Precision::automatic, default_engine()->info().is_cpu() ? 1e-4 : 2e-2);
+  check_on_device(default_engine(), 20, Precision::automatic,
+                  default_engine()->info().is_cpu() ? 1e-4 : 2e-2);
 }
 
 }  // namespace

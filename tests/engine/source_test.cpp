@@ -22,8 +22,10 @@ TEST(PortableKernels, AreValidGlslEs) {
   if (std::system("command -v glslangValidator >/dev/null") != 0)
     GTEST_SKIP() << "needs glslangValidator";
   std::map<std::string, std::string> shaders;
-  for (const KernelSource& source : case_sources(Tier::portable, false)) {
-    if (!source.files.back().starts_with("gpu/")) shaders[to_glsl(source)] = source.files.back();
+  for (const auto& [tier, half] :
+       {std::pair(Tier::gles, false), std::pair(Tier::least_gles, true)}) {
+    for (const KernelSource& source : case_sources(tier, half))
+      shaders[text_of(source).source] = source.files.back();
   }
   for (const auto& [text, name] : shaders) {
     FILE* validator = popen("glslangValidator --stdin -S comp", "w");

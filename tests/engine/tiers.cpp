@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <map>
 
 #include "engine/library/kernel_source.h"
@@ -9,7 +10,7 @@
 namespace clnn::test {
 namespace {
 
-constexpr const char* kTierNames[] = {"cpu", "portable", "tensor_cores"};
+constexpr const char* kTierNames[] = {"cpu", "portable", "tensor_cores", "gles", "least_gles"};
 
 class PosingDevice : public Device {
  public:
@@ -56,9 +57,11 @@ class Engines : public testing::Environment {
   void TearDown() override {
     posing.clear();
     real.reset();
+    gles.reset();
   }
 
   std::shared_ptr<Engine> real;
+  std::shared_ptr<Engine> gles;
   std::map<Tier, std::shared_ptr<Engine>> posing;
 };
 
@@ -72,6 +75,13 @@ std::ostream& operator<<(std::ostream& stream, Tier tier) {
 
 DeviceInfo facts_of(Tier tier, DeviceInfo device) {
   device.kind = tier == Tier::cpu ? DeviceKind::cpu : DeviceKind::discrete_gpu;
+  device.api = is_gles(tier) ? Api::gles : Api::opencl;
+  if (tier == Tier::least_gles) {
+    device.max_group_size = 128;
+    device.local_memory_bytes = 16 << 10;
+    device.max_allocation_bytes = 128 << 20;
+    device.max_kernel_buffers = 4;
+  }
   // They are emulated, unless the device has tensor cores of its own.
   device.warpgroup_products =
       tier == Tier::tensor_cores && (device.warpgroup_products || !device.has_tensor_cores());
@@ -84,10 +94,17 @@ std::shared_ptr<Engine> default_engine() {
   return engines->real;
 }
 
+std::shared_ptr<Engine> gles_engine() {
+  if (!engines->gles && std::ranges::count(list_devices(), Api::gles, &DeviceInfo::api) > 0)
+    engines->gles = Engine::open("gles");
+  return engines->gles;
+}
+
 std::shared_ptr<Engine> engine_for(Tier tier) {
   std::shared_ptr<Engine>& engine = engines->posing[tier];
   if (!engine)
-    engine = std::make_shared<Engine>(std::make_shared<PosingDevice>(default_engine(), tier));
+    engine = std::make_shared<Engine>(
+        std::make_shared<PosingDevice>(is_gles(tier) ? gles_engine() : default_engine(), tier));
   return engine;
 }
 

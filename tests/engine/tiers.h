@@ -7,19 +7,25 @@
 
 namespace clnn::test {
 
-enum class Tier { cpu, portable, tensor_cores };
+// `least_gles` has no more than GLES 3.1 promises.
+enum class Tier { cpu, portable, tensor_cores, gles, least_gles };
+
+inline bool is_gles(Tier tier) { return tier >= Tier::gles; }
 
 std::ostream& operator<<(std::ostream& stream, Tier tier);
 
 // The facts that make the matcher pick the tier's kernels.
-DeviceInfo facts_of(Tier tier,
-                    DeviceInfo device = {
-                        .name = "test", .max_group_size = 256, .max_allocation_bytes = 1U << 30});
+DeviceInfo facts_of(Tier tier, DeviceInfo device = {.name = "test",
+                                                    .max_group_size = 256,
+                                                    .local_memory_bytes = 32 << 10,
+                                                    .max_allocation_bytes = 1U << 30});
 
 // The default device, posing as one of that tier. Where it has no tensor cores, their instructions
 // are emulated. The engines live as long as the tests run.
 std::shared_ptr<Engine> engine_for(Tier tier);
 std::shared_ptr<Engine> default_engine();
+// The GLES tiers pose on this one. Null if there is none.
+std::shared_ptr<Engine> gles_engine();
 
 }  // namespace clnn::test
 
@@ -28,3 +34,7 @@ std::shared_ptr<Engine> default_engine();
   if (clnn::test::default_engine()->info().pocl_version == 6)                               \
   GTEST_SKIP() << "PoCL 6 aborts on some emulated tensor-core kernels and gets one wrong; " \
                   "PoCL 3.1, PoCL 7 and real tensor cores pass them"
+
+#define SKIP_WITHOUT_GLES()       \
+  if (!clnn::test::gles_engine()) \
+  GTEST_SKIP() << "needs a build with GLES and a device, such as llvmpipe"

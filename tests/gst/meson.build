@@ -62,6 +62,12 @@ if rig_dep.found()
   )
   gst_tests += {'gst_zero_copy': [['descriptor_test.cpp', 'va_test.cpp'], [rig_dep, cuda_stand_in_dep]]}
 endif
+if has_gles and gst_gl_dep.found()
+  gst_tests += {'gst_gl_memory': ['gl_memory_test.cpp', gst_gl_dep]}
+  if rig_dep.found()
+    gst_tests += {'gst_egl_image': [['egl_image_test.cpp', 'rig/egl_stand_in.cpp'], [rig_dep, egl_dep, gles_dep]]}
+  endif
+endif
 foreach name, parts : gst_tests
   test(name,
     executable(name + '_test', parts[0],

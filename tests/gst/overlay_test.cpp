@@ -320,7 +320,9 @@ TEST(Overlay, KernelIsValidGlslEs) {
   }
   FILE* validator = popen("glslangValidator --stdin -S comp", "w");
   ASSERT_NE(validator, nullptr);
-  std::fputs(to_glsl(overlay_source({.max_group_size = 128}, false)).c_str(), validator);
+  std::fputs(
+      text_of(overlay_source({.api = Api::gles, .max_group_size = 128}, false)).source.c_str(),
+      validator);
   EXPECT_EQ(pclose(validator), 0);
 }
 

@@ -66,6 +66,7 @@ DeviceFacts facts_of(Device& device) {
   const GpuTarget target = info.is_cpu() ? GpuTarget::cpu : target_from_name(info.name);
   std::array<size_t, 3> local_size = default_local_size(target);
   local_size[0] = std::min<size_t>(local_size[0], info.max_group_size);
+  if (info.api == Api::gles) return {.target = target, .default_local_size = local_size};
   return checked([&] {
     const cl::Device handle(Sharing::of(device).device_id(), true);
     return DeviceFacts{.target = target,
@@ -79,6 +80,7 @@ DeviceFacts facts_of(Device& device) {
 }
 
 size_t max_group_size(Device& device, const Kernel& kernel) {
+  if (device.info().api == Api::gles) return device.info().max_group_size;
   size_t size = 0;
   check("clGetKernelWorkGroupInfo",
         clGetKernelWorkGroupInfo(static_cast<const ClKernel&>(kernel).handle(),

@@ -23,7 +23,7 @@ struct DeviceFacts {
   std::array<size_t, 3> default_local_size{1, 1, 1};
 };
 
-// Throws Error if `device` is not an OpenCL device.
+// A GLES device has only a target and a local size.
 DeviceFacts facts_of(Device& device);
 
 // The most work-items in one group of this kernel, which may be fewer than the device's limit.

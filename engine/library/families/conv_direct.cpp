@@ -67,6 +67,7 @@ const KernelFamily kConvDirect{.name = "conv_direct",
                                .implements = is<op::Conv, op::Dense>,
                                .configurations = configurations,
                                .cost = cost,
-                               .dispatch = dispatch};
+                               .dispatch = dispatch,
+                               .takes_any_group_size = true};
 
 }  // namespace clnn

@@ -121,9 +121,13 @@ Dispatch dispatch_gather(const Problem& problem, const Parameters& /*parameters*
 
 }  // namespace
 
-const KernelFamily kElementwise{
-    .name = "elementwise", .implements = is<op::Elementwise>, .dispatch = dispatch_elementwise};
-const KernelFamily kGather{
-    .name = "gather", .implements = is<op::Gather>, .dispatch = dispatch_gather};
+const KernelFamily kElementwise{.name = "elementwise",
+                                .implements = is<op::Elementwise>,
+                                .dispatch = dispatch_elementwise,
+                                .takes_any_group_size = true};
+const KernelFamily kGather{.name = "gather",
+                           .implements = is<op::Gather>,
+                           .dispatch = dispatch_gather,
+                           .takes_any_group_size = true};
 
 }  // namespace clnn

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "engine/library/families/all.h"
 
@@ -9,6 +10,7 @@ namespace clnn {
 namespace {
 
 constexpr int64_t kMaxTopCount = 4096;  // Two arrays of it fill OpenCL's least local memory.
+constexpr const char* kTooLittleSharedMemory = "cannot keep so many in the device's shared memory";
 
 // The first view is the one whose lines are walked. Each gets NAME_at and NAME_step.
 Dispatch over_lines(KernelBuilder& kernel, std::vector<Located> views, size_t axis, int lanes) {
@@ -160,10 +162,17 @@ Dispatch dispatch_layer_norm_warp(const Problem& problem, const Parameters& /*pa
   return finish_layer_norm(kernel, problem, 32);
 }
 
+// Whether so many arrays of `count` words fit beside the lanes' partial results.
+bool fits_shared_memory(const DeviceInfo& device, int arrays, int64_t count) {
+  return device.api != Api::gles ||
+         std::cmp_less_equal(4 * (arrays * round_up(count, 512) + default_group_size(device)),
+                             device.local_memory_bytes);
+}
+
 std::string_view reject_top_indices(const Problem& problem) {
-  return std::get<op::TopIndices>(problem.step.op).count > kMaxTopCount
-             ? "takes the top 4096 at most"
-             : "";
+  const int64_t count = std::get<op::TopIndices>(problem.step.op).count;
+  if (count > kMaxTopCount) return "takes the top 4096 at most";
+  return fits_shared_memory(problem.device, 2, count) ? "" : kTooLittleSharedMemory;
 }
 
 Dispatch dispatch_top_indices(const Problem& problem, const Parameters& /*parameters*/) {
@@ -178,9 +187,9 @@ Dispatch dispatch_top_indices(const Problem& problem, const Parameters& /*parame
 }
 
 std::string_view reject_suppress(const Problem& problem) {
-  return std::get<op::Suppress>(problem.step.op).limit > kMaxTopCount
-             ? "keeps 4096 boxes of a class at most"
-             : "";
+  const int64_t limit = std::get<op::Suppress>(problem.step.op).limit;
+  if (limit > kMaxTopCount) return "keeps 4096 boxes of a class at most";
+  return fits_shared_memory(problem.device, 1, limit) ? "" : kTooLittleSharedMemory;
 }
 
 Dispatch dispatch_suppress(const Problem& problem, const Parameters& /*parameters*/) {

@@ -53,7 +53,10 @@ Dispatch dispatch_mma(const Problem& problem, const Parameters& /*parameters*/) 
 
 }  // namespace
 
-const KernelFamily kMatMul{.name = "matmul", .implements = is<op::MatMul>, .dispatch = dispatch};
+const KernelFamily kMatMul{.name = "matmul",
+                           .implements = is<op::MatMul>,
+                           .dispatch = dispatch,
+                           .takes_any_group_size = true};
 const KernelFamily kMatMulMma{.name = "matmul_mma",
                               .implements = is<op::MatMul>,
                               .rejection = reject_mma,

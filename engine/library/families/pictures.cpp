@@ -134,7 +134,10 @@ Dispatch dispatch_depthwise(const Problem& problem, const Parameters& parameters
 
 }  // namespace
 
-const KernelFamily kPool{.name = "pool", .implements = is<op::Pool>, .dispatch = dispatch_pool};
+const KernelFamily kPool{.name = "pool",
+                         .implements = is<op::Pool>,
+                         .dispatch = dispatch_pool,
+                         .takes_any_group_size = true};
 const KernelFamily kMaxPoolHalves{
     "max_pool_halves",
     is<op::Pool>,
@@ -142,9 +145,16 @@ const KernelFamily kMaxPoolHalves{
     [](const Problem&) { return std::vector<Parameters>{{{"tile_y", 1}}, {{"tile_y", 4}}}; },
     max_pool_cost,
     dispatch_max_pool_halves};
-const KernelFamily kResample{
-    .name = "resample", .implements = is<op::Resample>, .dispatch = dispatch_resample};
-const KernelFamily kDepthwise{"depthwise",     is<op::Conv>,   reject_depthwise,
-                              depthwise_tiles, depthwise_cost, dispatch_depthwise};
+const KernelFamily kResample{.name = "resample",
+                             .implements = is<op::Resample>,
+                             .dispatch = dispatch_resample,
+                             .takes_any_group_size = true};
+const KernelFamily kDepthwise{.name = "depthwise",
+                              .implements = is<op::Conv>,
+                              .rejection = reject_depthwise,
+                              .configurations = depthwise_tiles,
+                              .cost = depthwise_cost,
+                              .dispatch = dispatch_depthwise,
+                              .takes_any_group_size = true};
 
 }  // namespace clnn

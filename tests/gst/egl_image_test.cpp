@@ -1,0 +1,164 @@
+// Dma-bufs and VA surfaces in front of cldetect on GLES, with a stand-in for EGL's import.
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+#include <gst/allocators/gstdmabuf.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "engine/runtime/engine.h"
+#include "tests/gst/rig/egl_stand_in.h"
+#include "tests/gst/rig/pictures.h"
+#include "tests/gst/rig/route_check.h"
+#include "tests/gst/rig/tiny_model.h"
+#include "tests/rig/rig.h"
+
+namespace clnn::gst::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// The user's registry must not learn of the elements that exist only on the rig.
+const bool own_registry = g_setenv(
+    "GST_REGISTRY",
+    (std::filesystem::read_symlink("/proc/self/exe").string() + ".registry").c_str(), TRUE);
+
+class EglImages : public rig::Test {
+ protected:
+  void SetUp() override {
+    if (std::ranges::count(list_devices(), Api::gles, &DeviceInfo::api) == 0)
+      GTEST_SKIP() << "There is no GLES device";
+  }
+  void TearDown() override {
+    offer_modifiers(true);
+    EXPECT_TRUE(eventually([] { return egl_image_counts().alive == 0; }));
+  }
+};
+
+class EglSurfaces : public EglImages {
+ protected:
+  void SetUp() override {
+    EglImages::SetUp();
+    if (!adopt(gst_element_factory_find("vapostproc"))) GTEST_SKIP() << "There is no vapostproc";
+  }
+
+  static std::string bars(const std::string& format, Size size, int frames = 6) {
+    return fmt::format("videotestsrc num-buffers={} pattern=smpte100 horizontal-speed=7 ! {}",
+                       frames, video_caps(format, size, "colorimetry=bt709,chroma-site=mpeg2"));
+  }
+  static std::string on_surfaces(const std::string& source, const std::string& element) {
+    return source + " ! vapostproc ! video/x-raw(memory:VAMemory) ! " + element +
+           " ! fakesink name=sink";
+  }
+  static int cpu_reads_of(Pipeline& pipeline) {
+    const int before = rig::va_counts().cpu_reads;
+    pipeline.run();
+    return rig::va_counts().cpu_reads - before;
+  }
+
+  RouteCheck check;
+};
+
+TEST_F(EglSurfaces, LinearAndTiledOnesAreReadInPlace) {
+  for (const auto& [source, layout] :
+       {std::pair(bars("NV12", {162, 90}), rig::SurfaceLayout{}),
+        std::pair(bars("NV12", {161, 91}), rig::SurfaceLayout{.tiled = true}),
+        std::pair(bars("P010_10LE", {162, 90}),
+                  rig::SurfaceLayout{.tiled = true, .object_per_plane = true})}) {
+    SCOPED_TRACE(source);
+    rig::set_surface_layout(layout);
+    check.set_reference(source);
+    Pipeline alone(on_surfaces(source, "identity"));
+    Pipeline pipeline(on_surfaces(source, check.detector("d", "device=gles zero-copy=require")));
+    EXPECT_EQ(cpu_reads_of(pipeline), cpu_reads_of(alone));
+    check.expect_reference(pipeline, "d");
+    expect_route(pipeline, "d", "egl-image");
+  }
+}
+
+TEST_F(EglSurfaces, EachIsImportedOnce) {
+  const int images = egl_image_counts().created;
+  const int surfaces = rig::va_counts().surfaces_created;
+  Pipeline pipeline(
+      on_surfaces(bars("NV12", {64, 64}, 100), "cldetect device=gles model=" + tiny_model()));
+  pipeline.run();
+  EXPECT_EQ(pipeline.frames.size(), 100U);
+  EXPECT_GT(egl_image_counts().created, images);
+  EXPECT_LE(egl_image_counts().created - images,
+            2 * (rig::va_counts().surfaces_created - surfaces));
+  EXPECT_LT(egl_image_counts().created - images, 100);
+}
+
+TEST_F(EglSurfaces, ATiledOneIsCopiedWhereTheDriverTakesNoModifier) {
+  offer_modifiers(false);
+  rig::set_surface_layout({.tiled = true});
+  check.set_reference(bars("NV12", {162, 90}));
+  Pipeline pipeline(on_surfaces(bars("NV12", {162, 90}), check.detector("d", "device=gles")));
+  pipeline.run();
+  check.expect_reference(pipeline, "d");
+  expect_route(pipeline, "d", "host-copy");
+  EXPECT_THAT(pipeline.messages.warnings, ElementsAre(HasSubstr("modifier 0x100000000000002")));
+}
+
+constexpr Size size{128, 128};
+
+std::string dma_buf_caps(const std::string& format, const std::string& drm_format) {
+  return "video/x-raw(memory:DMABuf),width=128,height=128,framerate=25/1," +
+         (GST_CHECK_VERSION(1, 24, 0) ? "format=DMA_DRM,drm-format=" + drm_format
+                                      : "format=" + format);
+}
+
+void expect_dma_buf_seen(const std::string& format, const std::string& drm_format, bool tiled) {
+  SCOPED_TRACE(drm_format);
+  Picture picture(size, {200, 40, 40});
+  picture.fill({80, 0, 48, 64}, {40, 40, 200});
+  const auto original = to_buffer(picture, video_caps(format, size), tiled ? 0 : 8);
+  std::vector<uint8_t> bytes = bytes_of(original.get());
+  if (tiled) {
+    const auto chroma = bytes.begin() + size.width * size.height;
+    std::reverse(bytes.begin(), chroma);
+    std::reverse(chroma, bytes.end());
+  }
+  const int descriptor = memfd_create("frame", MFD_CLOEXEC);
+  ASSERT_EQ(write(descriptor, bytes.data(), bytes.size()), std::ssize(bytes));
+  auto buffer = adopt(gst_buffer_new());
+  gst_buffer_append_memory(
+      buffer.get(), gst_dmabuf_allocator_alloc(adopt(gst_dmabuf_allocator_new()).get(), descriptor,
+                                               bytes.size()));
+  if (GstVideoMeta* meta = gst_buffer_get_video_meta(original.get())) {
+    gst_buffer_add_video_meta_full(buffer.get(), meta->flags, meta->format, meta->width,
+                                   meta->height, meta->n_planes, meta->offset, meta->stride);
+  }
+
+  const ScratchFolder folder;
+  Harness harness(
+      fmt::format("cldetect name=d device=gles zero-copy=require model={} dump-input={}",
+                  tiny_model(), folder / ""));
+  harness.set_caps(dma_buf_caps(format, drm_format));
+  harness.push(std::move(buffer));
+  harness.pull();
+  EXPECT_EQ(statistic(harness.element(), "frames-egl-image"), 1U);
+  const Picture seen = Picture::read_png(folder / "d-000000.png");
+  for (const auto& [x, y] : {std::pair(10, 10), std::pair(100, 10), std::pair(100, 100)}) {
+    EXPECT_LE(distance(seen.at(x, y), picture.at(x, y)), 4) << x << ", " << y;
+  }
+}
+
+TEST_F(EglImages, ALinearDmaBufIsReadWithItsStrides) {
+  expect_dma_buf_seen("NV12", "NV12", false);
+  expect_dma_buf_seen("I420", "YU12", false);
+  expect_dma_buf_seen("BGRx", "XR24", false);
+}
+
+TEST_F(EglImages, CapsOfferTheModifiersThatATextureCanHave) {
+  if (!GST_CHECK_VERSION(1, 24, 0)) GTEST_SKIP() << "Caps state modifiers from GStreamer 1.24";
+  expect_dma_buf_seen("NV12", fmt::format("NV12:{:#018x}", kTiledModifier), true);
+  const Harness detector("cldetect device=gles model=" + tiny_model());
+  const auto external_only = adopt(gst_caps_from_string(
+      dma_buf_caps("NV12", fmt::format("NV12:{:#018x}", kTiledModifier + 1)).c_str()));
+  EXPECT_FALSE(gst_pad_peer_query_accept_caps(detector.get()->srcpad, external_only.get()));
+}
+
+}  // namespace
+}  // namespace clnn::gst::test

@@ -12,6 +12,7 @@
 #include "engine/device/hidden_ptx.h"
 #include "engine/onnx/node_context.h"
 #include "tests/engine/kernel_cases.h"
+#include "tests/support/scratch_folder.h"
 
 namespace clnn::test {
 namespace {
@@ -21,18 +22,17 @@ namespace fs = std::filesystem;
 TEST(PortableKernels, AreValidGlslEs) {
   if (std::system("command -v glslangValidator >/dev/null") != 0)
     GTEST_SKIP() << "needs glslangValidator";
-  std::map<std::string, std::string> shaders;
-  for (const auto& [tier, half] :
-       {std::pair(Tier::gles, false), std::pair(Tier::least_gles, true)}) {
-    for (const KernelSource& source : case_sources(tier, half))
-      shaders[text_of(source).source] = source.files.back();
+  std::vector<KernelSource> sources = case_sources(Tier::gles, false);
+  std::ranges::move(case_sources(Tier::least_gles, true), std::back_inserter(sources));
+  const ScratchFolder folder;
+  for (const KernelSource& source : sources) {
+    const std::string text = text_of(source).source;
+    const std::string kernel = fs::path(source.files.back()).stem();
+    write_file(folder / fmt::format("{}_{}.comp", kernel, std::hash<std::string>()(text)), text);
   }
-  for (const auto& [text, name] : shaders) {
-    FILE* validator = popen("glslangValidator --stdin -S comp", "w");
-    ASSERT_NE(validator, nullptr);
-    std::fputs(text.c_str(), validator);
-    EXPECT_EQ(pclose(validator), 0) << name;
-  }
+  const std::string command =
+      fmt::format("cd '{}' && glslangValidator *.comp >log", folder / "");
+  EXPECT_EQ(std::system(command.c_str()), 0) << read_file(folder / "log");
 }
 
 TEST(HiddenPtx, IsRevealedForTheWiderTarget) {

@@ -38,6 +38,7 @@ std::string_view rejection(const Problem& problem) {
   const TensorView& input = problem.step.inputs[0];
   if (problem.device.is_cpu() || problem.device.has_tensor_cores())
     return "is for GPUs without tensor cores";
+  if (problem.device.api != Api::opencl) return "is OpenCL C";
   if (problem.device.max_group_size < kLargestGroup) return "needs groups of 128 work-items";
   if (geometry.group_channels() < kItemChannels) return "would leave most of its tile empty";
   const bool splits_vectors = geometry.groups > 1 && (geometry.depth() % kWidth != 0 ||
@@ -51,7 +52,7 @@ std::string_view rejection(const Problem& problem) {
 // 32 sums leave room for the operands in the 64 registers that a lane of 16 has on Intel's GPUs.
 // Every tile is a multiple of 16 work-items high, so that a subgroup shares its channels.
 std::vector<Parameters> configurations(const Problem& /*problem*/) {
-  constexpr Tile kTiles[] = {{128, 64, 8}, {64, 64, 4}, {128, 32, 4}, {128, 16, 2}, {32, 32, 2}};
+  constexpr Tile kTiles[] = {{64, 64, 4}, {128, 32, 4}, {128, 16, 2}, {32, 32, 2}};
   std::vector<Parameters> all;
   for (const Tile& tile : kTiles) all.push_back(tile.parameters());
   return all;
@@ -98,13 +99,11 @@ Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
   KernelBuilder kernel(problem.device, "gpu/conv_tiled.cl", kWidth);
   kernel.define("TILE_ROWS", tile.rows);
   kernel.define("TILE_CHANNELS", tile.channels);
+  kernel.define("TILE_DEPTH", kTileDepth);
   kernel.define("ITEM_ROWS", tile.item_rows);
-  kernel.define("RAGGED_DEPTH", geometry.depth() % kWidth != 0);
-  // The gap puts the four chunks of a pixel in different banks.
-  const int chunk_stride = tile.rows + 2;
-  kernel.define("CHUNK_STRIDE", chunk_stride);
-  kernel.shared_array("VALUE", "step_inputs", kTileDepth / kWidth * chunk_stride);
-  kernel.shared_array("VALUE", "step_weights", kTileDepth * tile.channels / kWidth);
+  kernel.shared_array(fmt::format("float{}", tile.item_rows), "step_inputs",
+                      kTileDepth * tile.rows / tile.item_rows);
+  kernel.shared_array("float4", "step_weights", kTileDepth * tile.channels / kWidth);
   add_rows(kernel, step);
   add_windows(kernel, geometry);
   kernel.integer("depth", geometry.depth());

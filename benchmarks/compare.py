@@ -24,13 +24,14 @@ import onnx
 
 Prepared = tuple[Callable[[], object], list[np.ndarray]]
 
-ROUNDS = 3  # The contenders take turns, so that a busy moment does not hit only one.
+
 
 
 def prepare_onnxruntime(path: Path, pictures: np.ndarray) -> Prepared:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3  # Old exports draw a warning for every weight.
     options.intra_op_num_threads = len(os.sched_getaffinity(0))
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     name = session.get_inputs()[0].name
@@ -128,7 +129,7 @@ def compare(
         all_ready.wait()
     our_times, peer_times = [], []
     with turn:
-        for _ in range(ROUNDS):
+        for _ in range(options.rounds):  # In turns, so that a busy moment does not hit only one.
             report = run_clnn(
                 options, "bench", path, "--batch", batch, "--seconds", options.seconds
             )
@@ -152,6 +153,7 @@ def main() -> None:
         default=list(CPU_PEERS),
     )
     parser.add_argument("--batches", nargs="+", type=int, default=[1])
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=1, help="for each round")
     parser.add_argument("--tuning", choices=["off", "cache", "tune"], default="cache")
     parser.add_argument("--clnn", default="clnn", help="the tool's path")

@@ -1,6 +1,9 @@
 kernel_files = custom_target('kernel_files',
   input: [
+    'cpu/blocked.h',
     'cpu/conv_blocked.cl',
+    'cpu/conv_winograd.cl',
+    'cpu/separable_blocked.cl',
     'gpu/conv_tiled.cl',
     'nvidia/attention_mma.cl',
     'nvidia/conv_mma.cl',

@@ -44,14 +44,18 @@ void add_epilogue(KernelBuilder& kernel, const Step& step, size_t axis) {
   if (epilogue == nullptr) return kernel.generate("#define EPILOGUE(sum, row, channel) (sum)\n");
   std::vector<Numeric> operands{Numeric::real};
   std::string call = "sum";
+  std::string fetches;
   for (size_t i = kFirstEpilogueInput; i < step.inputs.size(); ++i) {
     const std::string name = fmt::format("operand{}", operands.size());
     kernel.input(name, step.inputs[i]);
     const TensorView view = expanded(step.inputs[i], step.output.shape);
     (row_stride(view, axis) ? add_row_accessor : add_uneven_row_accessor)(kernel, name, view, axis);
     call += fmt::format(", load_vector_{0}({0}_row(row) + (channel))", name);
+    fetches += fmt::format(" fetch_early({0}_data + {0}_offset + {0}_row(row) + (channel));", name);
     operands.push_back(Numeric::real);
   }
+  if (kernel.device().is_cpu())
+    kernel.generate("#define FETCH_OPERANDS(row, channel)" + fetches + "\n");
   add_expression(kernel, *epilogue, operands);
   kernel.generate(fmt::format("#define EPILOGUE(sum, row, channel) compute({})\n", call));
 }
@@ -130,6 +134,7 @@ void add_channel_output(KernelBuilder& kernel, const TensorView& view, size_t ax
   kernel.include("prelude/rows.h");
   kernel.define("STORE_VECTORS", both || writable >= kernel.width());
   kernel.define("STORE_LANES", both || writable < round_up(view.shape[axis], kernel.width()));
+  if (kernel.width() == 16 && view.type == DataType::f32) kernel.define("SIXTEEN_FLOATS", 1);
   kernel.output("dst", view);
   kernel.integer("channels", view.shape[axis]);
   kernel.integer("dst_writable", writable);

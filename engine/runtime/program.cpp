@@ -69,7 +69,8 @@ Topology run_passes(Topology topology, const DeviceInfo& device, const BuildOpti
   const bool rewrites = options.optimize && options.fuse && !options.debug;
   const bool tensor_cores = rewrites && half && device.has_tensor_cores();
   // An application's kernels are matched to the layers as it knows them.
-  const bool joins_layers = rewrites && !device.is_cpu() && options.kernels.empty();
+  const bool joins_layers = rewrites && options.kernels.empty();
+  const bool cpu_vectors = device.is_cpu() && !half;
   // Half of a buffer, as kernels pad the weights to whole tiles.
   const auto max_weights = static_cast<int64_t>(device.max_allocation_bytes / sizeof(float) / 2);
   const bool splits = has_more_weights(topology, max_weights);
@@ -88,7 +89,7 @@ Topology run_passes(Topology topology, const DeviceInfo& device, const BuildOpti
                 {"recognise_attention", recognise_attention, tensor_cores && joins_layers},
                 {"split_large_layers", split, splits},
                 {"fuse", fuse_within_limits, rewrites},
-                {"join_separable", join_separable, tensor_cores && joins_layers},
+                {"join_separable", join_separable, (tensor_cores || cpu_vectors) && joins_layers},
                 {"merge_siblings", merge_siblings, joins_layers && !splits},
                 {"commute_upsampling", commute_upsampling,
                  joins_layers && device.max_kernel_buffers > kMostFusedBuffers}};

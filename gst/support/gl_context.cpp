@@ -53,20 +53,34 @@ GstGLDisplay* headless_display() {
   return display;
 }
 
+// A sink's, the application's, or else the headless one. Null if there is no GLES device.
+Ref<GstContext> display_to_offer(GstElement* element) {
+  const char* type = GST_GL_DISPLAY_CONTEXT_TYPE;
+  if (auto shown = peer_context(adopt(gst_element_get_static_pad(element, "src")).get(), type))
+    return shown;
+  if (auto given = application_context(element, type)) return given;
+  if (!headless_display()) return {};
+  auto context = adopt(gst_context_new(type, TRUE));
+  gst_context_set_gl_display(context.get(), headless_display());
+  return context;
+}
+
 }  // namespace
 
-Ref<GstGLContext> find_gl_context(GstElement* element) {
+Ref<GstGLContext> find_gl_context(GstElement* element, bool offers_display) {
   const auto sink = adopt(gst_element_get_static_pad(element, "sink"));
   if (auto local = gl_context_in(peer_context(sink.get(), "gst.gl.local_context"))) return local;
   auto given = gl_context_in(application_context(element, kApplicationContextType));
-  const Ref<GstContext> upstream = peer_context(sink.get(), GST_GL_DISPLAY_CONTEXT_TYPE);
+  Ref<GstContext> holder = peer_context(sink.get(), GST_GL_DISPLAY_CONTEXT_TYPE);
+  if (!holder && given) return given;
+  if (!holder && offers_display) holder = display_to_offer(element);
   GstGLDisplay* display = nullptr;
-  if (!upstream || !gst_context_get_gl_display(upstream.get(), &display)) return given;
+  if (!holder || !gst_context_get_gl_display(holder.get(), &display)) return {};
   return context_on(adopt(display).get(), given.get());
 }
 
 std::shared_ptr<Engine> engine_for_textures(GstElement* element, const std::string& selector) try {
-  Ref<GstGLContext> context = find_gl_context(element);
+  Ref<GstGLContext> context = find_gl_context(element, selector == "gles");
   if (!context || gst_gl_context_get_gl_platform(context.get()) != GST_GL_PLATFORM_EGL)
     return nullptr;
   const auto display = adopt(gst_gl_display_egl_from_gl_display(context->display));
@@ -88,16 +102,9 @@ bool offer_gl_display(GstElement* element, GstQuery* query) {
       !g_str_equal(type, GST_GL_DISPLAY_CONTEXT_TYPE)) {
     return false;
   }
-  if (gst_pad_peer_query(adopt(gst_element_get_static_pad(element, "src")).get(), query))
-    return true;
-  Ref<GstContext> context = application_context(element, type);
-  if (!context) {
-    if (!headless_display()) return false;
-    context = adopt(gst_context_new(type, TRUE));
-    gst_context_set_gl_display(context.get(), headless_display());
-  }
-  gst_query_set_context(query, context.get());
-  return true;
+  const Ref<GstContext> context = display_to_offer(element);
+  if (context) gst_query_set_context(query, context.get());
+  return static_cast<bool>(context);
 }
 
 }  // namespace clnn::gst

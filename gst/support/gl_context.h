@@ -19,8 +19,10 @@ namespace clnn::gst {
 
 constexpr const char* kGlMemoryFeature = "memory:GLMemory";
 
-// The context of the elements upstream, else the application's; null if there is none.
-Ref<GstGLContext> find_gl_context(GstElement* element);
+// The context of the elements upstream, else the application's; null if there is none. Sources ask
+// for a display late: with `offers_display`, it is the one that they will get from
+// offer_gl_display.
+Ref<GstGLContext> find_gl_context(GstElement* element, bool offers_display = false);
 
 // An engine that can read the textures that come to `element`. Null if they are not an EGL
 // context's, or if that is on a device that `selector` does not allow.

@@ -1,21 +1,5 @@
-// Convolution and dense layers for CPUs. The sums of TILE_ROWS pixels by TILE_VECTORS x 16 channels
-// stay in registers, while inputs are broadcast one by one. A work-item takes `chunk_rows` pixels
-// by `chunk_blocks` blocks of channels, sized so that its inputs stay in the cache. Weights are
-// [block][tap][input channel][the block's channels].
-
-#define BLOCK_CHANNELS (TILE_VECTORS * WIDTH)
-
-FUNCTION void accumulate(VALUE* sums, global const float* const* inputs,
-                         global const float* weights, int count) {
-  _Pragma("unroll 2") for (size_t k = 0; k < count; ++k) {
-    VALUE factors[TILE_VECTORS];
-    UNROLL for (int v = 0; v < TILE_VECTORS; ++v) factors[v] =
-        vload16(k * TILE_VECTORS + v, weights);
-    UNROLL for (int i = 0; i < TILE_ROWS * TILE_VECTORS; ++i) {
-      sums[i] += inputs[i / TILE_VECTORS][k] * factors[i % TILE_VECTORS];
-    }
-  }
-}
+// Convolution and dense layers for CPUs, by blocked.h. A work-item takes `chunk_rows` pixels by
+// `chunk_blocks` blocks of channels, sized so that its inputs stay in the cache.
 
 KERNEL {
   const int rows = samples * dst_rows;
@@ -23,21 +7,28 @@ KERNEL {
   const int chunk_end = min(chunk_start + chunk_rows, rows);
   const int first_block = modulo_block_chunks(GROUP_ID) * chunk_blocks;
 
+  const int passes = (chunk_end - chunk_start + TILE_ROWS - 1) / TILE_ROWS;
+
   for (int block = first_block; block < min(first_block + chunk_blocks, blocks); ++block) {
     global const float* const src = src_data + src_offset + over_group_blocks(block) * depth;
     global const float* const weights =
         weights_data + (size_t)block * window_y * window_x * depth * BLOCK_CHANNELS;
+    Lookahead ahead = look_ahead(weights + window_y * window_x * depth * BLOCK_CHANNELS, passes);
     for (int first_row = chunk_start; first_row < chunk_end; first_row += TILE_ROWS) {
-      VALUE sums[TILE_ROWS * TILE_VECTORS];
-      UNROLL for (int i = 0; i < TILE_ROWS * TILE_VECTORS; ++i) {
-        sums[i] = load_vector_bias(block * BLOCK_CHANNELS + i % TILE_VECTORS * WIDTH);
+      // A block's rows lie too far apart for the processor to foresee them.
+      if (blocks >= 8) {
+        UNROLL for (int r = 0; r < TILE_ROWS; ++r) {
+          fetch_early(dst_data + dst_offset + dst_row(first_row + r) + block * BLOCK_CHANNELS);
+          FETCH_OPERANDS(first_row + r, block * BLOCK_CHANNELS)
+        }
       }
+      START_TILE(sums, block)
       global const float* inputs[TILE_ROWS];
 
 #if POINTWISE
       UNROLL for (int r = 0; r < TILE_ROWS; ++r) inputs[r] =
           src + src_row(min(first_row + r, rows - 1));
-      accumulate(sums, inputs, weights, depth);
+      accumulate(sums, inputs, weights, depth, &ahead);
 #else
       int corner[TILE_ROWS];
       int top[TILE_ROWS];
@@ -70,19 +61,12 @@ KERNEL {
             }
           }
           accumulate(sums, inputs, weights + (tap_y * window_x + tap_x) * depth * BLOCK_CHANNELS,
-                     run_taps * depth);
+                     run_taps * depth, &ahead);
         }
       }
 #endif
 
-      // A copy that a rolled loop may index: one epilogue in the code, and `sums` in registers.
-      VALUE results[TILE_ROWS * TILE_VECTORS];
-      UNROLL for (int i = 0; i < TILE_ROWS * TILE_VECTORS; ++i) results[i] = sums[i];
-      const int count = min(TILE_ROWS, chunk_end - first_row) * TILE_VECTORS;
-      NO_UNROLL for (int i = 0; i < count; ++i) {
-        const int channel = block * BLOCK_CHANNELS + i % TILE_VECTORS * WIDTH;
-        if (channel < channels) FINISH(first_row + i / TILE_VECTORS, channel, results[i]);
-      }
+      FINISH_TILE(sums, block, first_row, chunk_end)
     }
   }
 }

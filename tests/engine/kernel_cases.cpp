@@ -83,6 +83,13 @@ void deep_windows(GraphMaker& graph) {
   feed_on(graph, silu(graph.conv(picture(graph, 24, 9, 8), 16, {3, 1, 1, 0, 2}, {3, 1, 1, 2, 0})));
 }
 
+// Odd sides, uneven padding, more squares than one work-item takes, and the deepest input.
+void squares(GraphMaker& graph) {
+  feed_on(graph, silu(graph.square_conv(picture(graph, 20, 15, 17), 24, 3)));
+  feed_on(graph, silu(graph.conv(graph.input({2, 8, 4, 5}), 13, {3, 1, 1, 0, 2}, {3, 1, 1, 0, 0})));
+  feed_on(graph, silu(graph.square_conv(picture(graph, 768, 3, 7), 17, 3)));
+}
+
 void separable(GraphMaker& graph) {
   for (const auto [in, out, size, stride] :
        {std::array{16, 16, 3, 1}, {40, 24, 3, 2}, {136, 64, 3, 1}, {30, 130, 5, 1}}) {
@@ -232,6 +239,7 @@ const std::map<std::string, void (*)(GraphMaker&)> kCases{
     {"groups", groups},
     {"aligned_groups", aligned_groups},
     {"deep_windows", deep_windows},
+    {"squares", squares},
     {"separable", separable},
     {"attention", attention},
     {"depthwise", depthwise},

@@ -77,11 +77,13 @@ std::vector<Setting> settings() {
   for (const std::string& name : kernel_case_names()) {
     if (needs_tensor_cores(name)) {
       all.push_back({Tier::tensor_cores, true, name});
+      if (name == "separable") all.push_back({Tier::cpu, false, name});
       if (name == "aligned_groups" || name == "deep_windows")
         all.push_back({Tier::portable, true, name});
       continue;
     }
     all.push_back({Tier::cpu, false, name});
+    if (name == "squares") continue;
     all.push_back({Tier::portable, false, name});
     all.push_back({Tier::gles, false, name});
     const bool stores_halves = convolutions.contains(name) || name == "pools" ||

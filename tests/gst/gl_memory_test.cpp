@@ -67,16 +67,16 @@ TEST_P(GlMemory, WhatAShaderDrewIsReadAndNeverMapped) {
   check.set_reference(moving_bars("BGRA"));
   const std::string drawn = moving_bars("BGRA") +
                             " ! glupload ! glcolorconvert ! "
-                            "video/x-raw(memory:GLMemory),format=RGBA ! " +
-                            check.detector("d", no_copy);
-  Pipeline pipeline(drawn + to_sink);
+                            "video/x-raw(memory:GLMemory),format=RGBA ! ";
+  Pipeline pipeline(drawn + check.detector("d", no_copy) + to_sink);
   EXPECT_EQ(frames_left_on_the_gpu(pipeline), 5);
   check.expect_reference(pipeline, "d");
 
-  // OpenCL takes textures too, by mapping them, and says so.
-  Pipeline mapping(drawn + " ! " + check.detector("cl", "device=opencl") + to_sink);
+  // OpenCL takes textures too, by mapping them, and says so. The second detector gives the display.
+  Pipeline mapping(drawn + check.detector("cl", "device=opencl") + " ! " +
+                   check.detector("d", no_copy) + to_sink);
   EXPECT_EQ(frames_left_on_the_gpu(mapping), 0);
-  check.expect_reference(mapping, "cl");
+  check.expect_reference_pictures("cl");
   EXPECT_THAT(mapping.messages.warnings, testing::ElementsAre(testing::HasSubstr("device=gles")));
 }
 

@@ -5,8 +5,9 @@
 namespace clnn {
 
 extern const KernelFamily kAttentionMma, kBestClass, kConvBlocked, kConvDirect, kConvMma,
-    kConvMmaSplit, kConvMmaStreaming, kConvTiled, kConvWgmma, kConvWgmmaPatch, kDepthwise,
-    kElementwise, kGather, kKeepAbove, kLayerNorm, kLayerNormWarp, kMatMul, kMatMulMma,
-    kMaxPoolHalves, kPool, kReduce, kResample, kSeparableMma, kSoftmax, kSuppress, kTopIndices;
+    kConvMmaSplit, kConvMmaStreaming, kConvTiled, kConvWgmma, kConvWgmmaPatch, kConvWinograd,
+    kDepthwise, kElementwise, kGather, kKeepAbove, kLayerNorm, kLayerNormWarp, kMatMul, kMatMulMma,
+    kMaxPoolHalves, kPool, kReduce, kResample, kSeparableBlocked, kSeparableMma, kSoftmax,
+    kSuppress, kTopIndices;
 
 }  // namespace clnn

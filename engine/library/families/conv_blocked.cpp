@@ -1,23 +1,14 @@
 #include <algorithm>
 
+#include "engine/library/expression_code.h"
 #include "engine/library/families/all.h"
-#include "engine/library/rows.h"
+#include "engine/library/families/blocked.h"
 
 namespace clnn {
 namespace {
 
-constexpr int kWidth = 16;
-// With 8-float registers, 6 x 16 sums take 12 of the 16, and leave just enough for the operands.
-constexpr int kTileRows = 6;
-
-std::string_view rejection(const Problem& problem) {
-  const Geometry geometry = geometry_of(problem.step);
-  if (!problem.device.is_cpu()) return "is for CPUs";
-  if (problem.step.inputs[0].type != DataType::f32) return "reads FP32 only";
-  if (geometry.groups > 1 && geometry.group_channels() % kWidth != 0)
-    return "needs groups of 16 channels";
-  return {};
-}
+using blocked::kTileRows;
+using blocked::kWidth;
 
 std::vector<Parameters> configurations(const Problem& problem) {
   const Geometry geometry = geometry_of(problem.step);
@@ -35,22 +26,8 @@ double cost(const Problem& problem, const Parameters& parameters) {
   return padded * (problem.device.float_vector_width >= kWidth ? 0.75 : 4);  // Else the sums spill.
 }
 
-HostTensor pack_weights(const Step& step, const Geometry& geometry, int64_t block_channels) {
-  const Weights weights(step);
-  const Shape shape{ceil_div(geometry.channels, block_channels), geometry.taps(), geometry.depth(),
-                    block_channels};
-  std::vector<float> packed;
-  packed.reserve(element_count(shape));
-  for_each_index(with_extent(shape, 3, 1), [&](const Shape& at) {
-    for (int64_t i = 0; i < block_channels; ++i)
-      packed.push_back(weights.at(at[0] * block_channels + i, at[1], at[2]));
-  });
-  return HostTensor::of_reals(shape, std::move(packed));
-}
-
 Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
-  const Step& step = problem.step;
-  const Geometry geometry = geometry_of(step);
+  const Geometry geometry = geometry_of(problem.step);
   const int64_t block_channels = parameters.at("tile_vectors") * kWidth;
   const int64_t blocks = ceil_div(geometry.channels, block_channels);
 
@@ -65,20 +42,15 @@ Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
   const int64_t chunk_blocks = ceil_div(blocks, ceil_div(wanted_items, row_chunks));
   const int64_t block_chunks = ceil_div(blocks, chunk_blocks);
 
-  KernelBuilder kernel(problem.device, "cpu/conv_blocked.cl", kWidth);
-  kernel.define("TILE_ROWS", kTileRows);
-  kernel.define("TILE_VECTORS", parameters.at("tile_vectors"));
+  KernelBuilder kernel = blocked::start_kernel(
+      problem, {"cpu/conv_blocked.cl", "global", parameters.at("tile_vectors"),
+                *problem.step.inputs[1].constant});
   kernel.define("POINTWISE", geometry.is_pointwise());
-  add_rows(kernel, step);
   add_windows(kernel, geometry);
-  kernel.integer("depth", geometry.depth());
-  kernel.integer("blocks", blocks);
   kernel.divisor("group_blocks", blocks / geometry.groups);
   kernel.integer("chunk_rows", chunk_rows);
   kernel.integer("chunk_blocks", chunk_blocks);
   kernel.divisor("block_chunks", block_chunks);
-  kernel.constant("weights", pack_weights(step, geometry, block_channels), DataType::f32);
-  add_bias(kernel, step, block_channels);
   if (!geometry.is_pointwise())
     kernel.constant("zeros", HostTensor({geometry.depth()}), DataType::f32);
   return kernel.finish(1, [=, rows = geometry.rows()](int samples) {
@@ -86,9 +58,37 @@ Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
   });
 }
 
+Dispatch dispatch_separable(const Problem& problem, const Parameters& parameters) {
+  constexpr int kFilteredVectors = 320;  // 20 KiB, in L1 beside a block's weights.
+  constexpr int kTileX = 4;
+  const auto& separable = std::get<op::SeparableConv>(problem.step.op);
+  const Geometry geometry = geometry_of(problem.step);
+  const int64_t vectors = ceil_div(geometry.depth(), kWidth);
+  const int64_t most_tiles = (kFilteredVectors / vectors - (kTileX - 1)) / kTileRows;
+  const int64_t shared_out =
+      ceil_div(geometry.rows(), kTileRows * 2 * problem.device.compute_units);
+  const int64_t chunk_rows = kTileRows * std::min(most_tiles, shared_out);
+
+  KernelBuilder kernel = blocked::start_kernel(
+      problem, {"cpu/separable_blocked.cl", "private", parameters.at("tile_vectors"),
+                *problem.step.inputs[1].constant});
+  add_depthwise(kernel, geometry, {*separable.filter, *separable.filter_bias, DataType::f32}, 1,
+                kTileX);
+  add_expression(kernel, separable.depthwise.epilogue, {Numeric::real}, "activate");
+  kernel.define("FILTERED_VECTORS", kFilteredVectors);
+  kernel.integer("vectors", vectors);
+  kernel.integer("chunk_rows", chunk_rows);
+  kernel.constant("zeros", HostTensor({vectors * kWidth}), DataType::f32);
+  return kernel.finish(
+      1, [=, rows = geometry.rows()](int samples) { return ceil_div(samples * rows, chunk_rows); });
+}
+
 }  // namespace
 
 const KernelFamily kConvBlocked{
-    "conv_blocked", is<op::Conv, op::Dense>, rejection, configurations, cost, dispatch};
+    "conv_blocked", is<op::Conv, op::Dense>, blocked::rejection, configurations, cost, dispatch};
+const KernelFamily kSeparableBlocked{
+    "separable_blocked", is<op::SeparableConv>, blocked::rejection, configurations, cost,
+    dispatch_separable};
 
 }  // namespace clnn

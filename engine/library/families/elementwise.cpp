@@ -35,6 +35,20 @@ void split_long_run(Traversal& traversal) {
   }
 }
 
+// Finding a run costs a CPU as much as a dozen elements. A channel shuffle would have runs of two.
+void avoid_short_runs(Traversal& traversal) {
+  const size_t last = traversal.last();
+  if (last == 0 || traversal.shape[last] > 4 ||
+      traversal.shape[last - 1] < 4 * traversal.shape[last])
+    return;
+  std::swap(traversal.shape[last], traversal.shape[last - 1]);
+  for (auto& [name, view] : traversal.views) {
+    view.shape = traversal.shape;
+    view.spare = 0;
+    std::swap(view.strides[last], view.strides[last - 1]);
+  }
+}
+
 Traversal traverse(const DeviceInfo& device, std::vector<Located> views) {
   const TensorView output = views[0].view;
   std::vector<size_t> order(output.shape.size());
@@ -48,7 +62,10 @@ Traversal traverse(const DeviceInfo& device, std::vector<Located> views) {
     traversal.shape = {1};
     for (Located& each : traversal.views) each.view = expanded(each.view, {1});
   }
-  if (device.is_cpu()) split_long_run(traversal);
+  if (device.is_cpu()) {
+    avoid_short_runs(traversal);
+    split_long_run(traversal);
+  }
   return traversal;
 }
 

@@ -29,13 +29,29 @@ opencl_dep = declare_dependency(
   ],
 )
 
+# Outside /usr the loader would not find the installed libraries by itself.
+needs_rpath = get_option('prefix') != '/usr'
+library_rpath = needs_rpath ? '$ORIGIN' : ''
+program_rpath = needs_rpath ? get_option('prefix') / get_option('libdir') : ''
+
 subdir('kernels')
 subdir('engine')
 subdir('va_interop')
 subdir('gst')
 subdir('tools')
-subdir('pipelines')
-subdir('benchmarks')
-if get_option('tests')
-  subdir('tests')
+
+if not meson.is_subproject()
+  if get_option('examples') or get_option('tests')
+    subdir('pipelines')
+    subdir('benchmarks')
+  endif
+  if get_option('tests')
+    subdir('tests')
+  endif
 endif
+
+optional_parts = {}
+foreach name, part : gst_optional_parts
+  optional_parts += {name.to_lower(): part[0]}
+endforeach
+summary(optional_parts, section: 'Features', bool_yn: true)

@@ -142,8 +142,9 @@ engine_dep = declare_dependency(
   dependencies: [fmt_dep, threads_dep],
 )
 
-# The two entry headers, and all that they include.
-install_headers('api/clnn.h', 'api/clnn.hpp', subdir: 'clnn')
+subdir('api')
+
+# All that the two entry headers include.
 install_headers(
   'base/data_type.h',
   'base/error.h',
@@ -168,7 +169,7 @@ install_headers(
   'library/kernel_source.h',
   'library/matcher.h',
   'library/selector.h',
-    'library/tuning_cache.h',
+  'library/tuning_cache.h',
   'onnx/import.h',
   'onnx/model.h',
   'passes/layout.h',

@@ -13,10 +13,7 @@ kafka_dep = dependency('rdkafka', version: '>= 1.6', required: get_option('kafka
 mqtt_dep = dependency('libmosquitto', version: '>= 2.0', required: get_option('mqtt'), include_type: 'system')
 pangocairo_dep = dependency('pangocairo', include_type: 'system')
 
-# The tool reads side files too.
-model_info_source = files('infer/model_info.cpp')
-
-gst_sources = model_info_source + files(
+gst_sources = files(
   'elements/classify.cpp',
   'elements/detect.cpp',
   'elements/elements.cpp',
@@ -33,6 +30,7 @@ gst_sources = model_info_source + files(
   'infer/inference_properties.cpp',
   'infer/labels.cpp',
   'infer/loaded_model.cpp',
+  'infer/model_info.cpp',
   'infer/output_fifo.cpp',
   'infer/picture_dump.cpp',
   'infer/regions.cpp',
@@ -83,7 +81,7 @@ gst_sources = model_info_source + files(
 
 gst_optional_parts = {
   'ANALYTICS': [gst_analytics_dep.found(), ['meta/analytics_read.cpp', 'meta/analytics_write.cpp']],
-  'CUDA': [get_option('cuda'), 'memory/cuda_rung.cpp'],
+  'CUDA': [get_option('cuda').allowed(), 'memory/cuda_rung.cpp'],
   'KAFKA': [kafka_dep.found(), 'publish/kafka.cpp'],
   'MQTT': [mqtt_dep.found(), 'publish/mqtt.cpp'],
   'VA': [va_interop_dep.found(), 'memory/va_rung.cpp'],
@@ -115,12 +113,14 @@ gst_library = library('clnn-gst', gst_sources,
   ],
   version: meson.project_version(),
   install: true,
+  install_rpath: library_rpath,
 )
 clnn_gst_dep = declare_dependency(
   link_with: gst_library,
   compile_args: gst_features,
   dependencies: [engine_dep, gst_dep, opencl_dep],
 )
+meson.override_dependency('clnn-gst', declare_dependency(dependencies: [clnn_gst_dep, clnn_dep]))
 install_headers('memory/cl_memory.h', 'meta/frame_results.h', 'meta/objects.h', 'meta/results.h',
   subdir: 'clnn/gst',
   preserve_path: true,

@@ -3,7 +3,7 @@ gst_plugin = shared_module('gstclnn', 'plugin.cpp',
   dependencies: clnn_gst_dep,
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0',
-  install_rpath: '$ORIGIN/..',
+  install_rpath: needs_rpath ? '$ORIGIN/..' : '',
 )
 
 gst_plugin_env = environment()

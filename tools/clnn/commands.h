@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,8 +31,14 @@ struct Options {
   std::filesystem::path trace;
   std::string render_node;  // Empty for all of them.
   std::string dma_heap = "/dev/dma_heap/system";
+  std::vector<std::filesystem::path> videos;
+  std::filesystem::path labels_file;
+  std::optional<double> threshold;
+  unsigned frames = 0;  // 0 for all.
+  bool no_video = false;
 };
 
+void detect(const Options& options);
 void devices(const Options& options);
 void inspect(const Options& options);
 void run(const Options& options);

@@ -21,11 +21,27 @@ void add_choice(CLI::App& app, const char* name, Enum& target,
   app.add_option_function<std::string>(name, set, description)->check(CLI::IsMember(values));
 }
 
+void add_detect_options(CLI::App& detect, Options& options) {
+  detect.add_option("video", options.videos, "Video files")->required();
+  detect.add_option("-m,--model", options.model, "An ONNX detector")
+      ->envname("CLNN_MODEL")
+      ->required();
+  detect.add_option("-o,--output-dir", options.output_dir,
+                    "Gets NAME.jsonl and NAME.annotated.mp4; by default, clnn-output");
+  detect.add_option("--labels-file", options.labels_file, "One class name a line");
+  detect.add_option("--threshold", options.threshold, "The lowest score that is kept")
+      ->check(CLI::Range(0.0, 1.0));
+  detect.add_option("--frames", options.frames, "Stop each video after so many; 0 takes all");
+  detect.add_flag("--no-video", options.no_video, "Write only the JSON Lines");
+}
+
 void add_commands(CLI::App& app, Options& options) {
   const auto command = [&](const char* name, const char* description,
                            void (*action)(const Options&)) {
     return app.add_subcommand(name, description)->callback([&options, action] { action(options); });
   };
+  CLI::App* detect =
+      command("detect", "Find and track objects in videos, and draw them", clnn::tool::detect);
   command("devices", "List the devices, their capabilities and zero-copy routes",
           clnn::tool::devices);
   CLI::App* inspect = command(
@@ -51,9 +67,10 @@ void add_commands(CLI::App& app, Options& options) {
     each->add_option("--shape", options.shapes, "For a dynamic input: NAME=1x3x640x640")
         ->allow_extra_args(false);
   }
-  for (CLI::App* each : {inspect, tune}) {
+  for (CLI::App* each : {detect, inspect, tune}) {
     each->add_option("--preset", options.preset, "The family, if it is not recognised");
   }
+  add_detect_options(*detect, options);
   tune->add_option("--max-trials", options.max_trials, "Kernels to try for each layer")
       ->check(CLI::PositiveNumber);
   run->add_option("--input", options.inputs, "NAME=FILE.npy, for each input");

@@ -1,0 +1,135 @@
+"""What is known about a frame. Coordinates are the frame's pixels."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clnn.gstreamer import Gst, GstVideo
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class RotatedBox(NamedTuple):
+    center_x: float
+    center_y: float
+    width: float
+    height: float
+    rotation: float  # Radians, clockwise.
+
+
+class Keypoint(NamedTuple):
+    name: str | None
+    x: float
+    y: float
+    confidence: float
+
+
+@dataclass
+class Attribute:
+    """What a second model says: a class or a text in `label`, or an embedding."""
+
+    label: str = ""
+    confidence: float | None = None
+    label_id: int | None = None
+    embedding: NDArray[np.float32] | None = None
+
+
+@dataclass
+class Mask:
+    """A grid of cells, stretched over a box."""
+
+    box: Box
+    cells: NDArray[np.uint8]
+
+    def on(self, frame: "Frame") -> NDArray[np.uint8]:
+        """Each pixel's cell, as [height, width]; 0 outside the box."""
+        height, width = self.cells.shape
+        rows = (np.arange(frame.height) + 0.5 - self.box.y) * height / self.box.height
+        columns = (np.arange(frame.width) + 0.5 - self.box.x) * width / self.box.width
+        rows = np.floor(rows).clip(-1, height).astype(int) + 1
+        columns = np.floor(columns).clip(-1, width).astype(int) + 1
+        return np.pad(self.cells, 1)[np.ix_(rows, columns)]
+
+
+@dataclass
+class Segmentation:
+    model: str
+    classes: Mask
+    labels: dict[int, str]  # Of the classes that occur.
+
+
+@dataclass(kw_only=True)
+class Findings:
+    """What models say about an object, or about a frame as a whole."""
+
+    attributes: dict[str, Attribute] = field(default_factory=dict)
+    segmentations: list[Segmentation] = field(default_factory=list)
+    # By the output's name. Where an earlier model has used that, by MODEL/NAME.
+    tensors: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+
+@dataclass
+class Object(Findings):
+    label: str
+    box: Box
+    confidence: float | None = None
+    label_id: int | None = None
+    track_id: int | None = None
+    region_id: int | None = None  # Tells a frame's objects apart. None until it is attached.
+    parent_id: int | None = None  # The region_id of the object in which it was found.
+    predicted: bool = False  # By the tracker, on a frame that the detector skipped.
+    rotated_box: RotatedBox | None = None
+    keypoints: list[Keypoint] = field(default_factory=list)
+    mask: Mask | None = None  # 1 on the object.
+    zones: list[str] = field(default_factory=list)
+    dwell_seconds: dict[str, float] = field(default_factory=dict)  # By zone.
+    crossings: dict[str, int] = field(default_factory=dict)  # On this frame: 1 or -1, by tripwire.
+
+
+class Zone(NamedTuple):
+    inside: int
+    entered: int
+
+
+class Tripwire(NamedTuple):
+    forward: int
+    backward: int
+
+
+@dataclass
+class Frame(Findings):
+    """It holds the decoder's buffer, so keep its objects rather than many frames."""
+
+    number: int
+    timestamp_ns: int | None
+    width: int
+    height: int
+    skipped: bool  # The detector did not look at it.
+    objects: list[Object]
+    zones: dict[str, Zone]
+    tripwires: dict[str, Tripwire]
+    sample: Gst.Sample = field(repr=False)
+
+    def pixels(self) -> NDArray[np.uint8]:
+        """A copy of the picture, as RGB in [height, width, 3]."""
+        # GPU memory can be mapped too, but the converter takes no caps that name it.
+        caps = Gst.Caps.from_string(self.sample.get_caps().get_structure(0).to_string())
+        rgb = GstVideo.video_convert_sample(
+            Gst.Sample.new(self.sample.get_buffer(), caps, None, None),
+            Gst.Caps.from_string(
+                f"video/x-raw,format=RGBx,width={self.width},height={self.height}"
+            ),
+            Gst.CLOCK_TIME_NONE,
+        ).get_buffer()
+        layout = GstVideo.buffer_get_video_meta(rgb)
+        offset, stride = (layout.offset[0], layout.stride[0]) if layout else (0, 4 * self.width)
+        data = rgb.extract_dup(0, rgb.get_size())
+        shape = (self.height, self.width, 3)
+        return np.ndarray(shape, np.uint8, data, offset, (stride, 4, 1)).copy()

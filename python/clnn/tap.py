@@ -1,0 +1,56 @@
+"""Hands a pipeline's frames to Python."""
+
+import os
+from collections.abc import Callable
+
+from clnn.decoding import decode_frame
+from clnn.gstreamer import Gst
+from clnn.results import Frame
+from clnn.stages import element
+
+
+class Tap:
+    """Calls `handle` with each frame on the streaming thread, and passes on the buffer that it
+    returns. An exception goes to `fail`, and stops the stream.
+
+    The results come from a clpublish, which reads every form of metadata, whoever attached it.
+    """
+
+    def __init__(
+        self, handle: Callable[[Frame], Gst.Buffer], fail: Callable[[Exception], None]
+    ) -> None:
+        self._handle, self._fail = handle, fail
+        # A file in memory, which unlike a pipe takes a line of any length without blocking.
+        self._line = os.fdopen(os.memfd_create("clnn-results"), "r+b", buffering=0)
+
+    def make_bin(self) -> Gst.Bin:
+        publisher = element(
+            "clpublish",
+            file_path=f"/proc/self/fd/{self._line.fileno()}",
+            add_tensor_data=True,
+            add_system_timestamp=False,
+        )
+        made = Gst.Bin.new(None)
+        made.add(publisher)
+        for side in ("sink", "src"):
+            made.add_pad(Gst.GhostPad.new(side, publisher.get_static_pad(side)))
+        # A probe could not replace the buffer, and Python cannot write to one that it was given.
+        made.get_static_pad("src").get_internal().set_chain_function_full(self._chain)
+        return made
+
+    def close(self) -> None:
+        """Call it once the pipeline has stopped."""
+        self._line.close()
+        # They lead back to the pipeline, in a circle through C that the collector cannot see.
+        del self._handle, self._fail
+
+    def _chain(self, pad: Gst.Pad, output: Gst.Pad, buffer: Gst.Buffer) -> Gst.FlowReturn:
+        try:
+            self._line.seek(0)
+            line = self._line.readall()
+            self._line.truncate(0)
+            sample = Gst.Sample.new(buffer, pad.get_current_caps(), None, None)
+            return output.push(self._handle(decode_frame(line, sample)))
+        except Exception as error:
+            self._fail(error)
+            return Gst.FlowReturn.FLUSHING

@@ -1,0 +1,1 @@
+"""The clnn-cluster command, which spreads files or cameras over a Ray cluster."""

@@ -1,4 +1,4 @@
-"""Counts the GoogleTest cases in the logs of `meson test`, which itself counts only programs."""
+"""Counts GoogleTest's and pytest's cases in the logs of `meson test`, which counts programs."""
 
 import argparse
 import json
@@ -9,12 +9,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-CASE = re.compile(
+GTEST_CASE = re.compile(
     r"^\[ RUN      \] (?P<name>\S+)\n(?P<output>.*?)"
     r"\[ +(?P<verdict>OK|FAILED|SKIPPED) +\] (?P=name)",
     re.MULTILINE | re.DOTALL,
 )
-VERDICTS = {"OK": "passed", "SKIP": "skipped", "SKIPPED": "skipped"}
+PYTEST_CASE = re.compile(
+    r"^(?P<verdict>PASSED|FAILED|ERROR|SKIPPED) (?P<name>\S+\.py\S*)(?P<output>.*)$", re.MULTILINE
+)
+VERDICTS = {"OK": "passed", "PASSED": "passed", "SKIP": "skipped", "SKIPPED": "skipped"}
 NAMES_SHOWN = 3
 
 
@@ -31,7 +34,8 @@ def skip_reason(output: str) -> str:
 def cases_of(program: str, result: str, output: str) -> list[Case]:
     cases = [
         Case(match["name"], VERDICTS.get(match["verdict"], "failed"), skip_reason(match["output"]))
-        for match in CASE.finditer(output)
+        for pattern in (GTEST_CASE, PYTEST_CASE)
+        for match in pattern.finditer(output)
     ]
     verdict = VERDICTS.get(result, "failed")
     # A crash or a time-out leaves no failed case behind, and a script has no cases at all.

@@ -43,8 +43,8 @@ install_packages() {
   apt_as_root install -y --no-install-recommends "${missing[@]}"
 }
 
-# use_python_environment NAME REQUIREMENTS: makes a private environment once, and sets `python_bin`
-# to its folder of programs.
+# use_python_environment NAME REQUIREMENTS [VENV_OPTION...]: makes a private environment once, and
+# sets `python_bin` to its folder of programs.
 use_python_environment() {
   local folder
   folder=$cache/python/$1-$({ cat "$2"; python3 --version; } | digest)
@@ -52,8 +52,8 @@ use_python_environment() {
   [[ ! -e $folder/complete ]] || return 0
   install_packages python3-venv ca-certificates
   say "Making a private Python environment in $folder"
-  python3 -m venv --clear "$folder"
-  "$python_bin/pip" install --quiet --requirement "$2" >&2
+  python3 -m venv --clear "${@:3}" "$folder"
+  "$python_bin/pip" install --quiet --no-compile --requirement "$2" >&2
   touch "$folder/complete"
 }
 

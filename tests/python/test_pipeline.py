@@ -1,0 +1,140 @@
+"""The Python package, as an application uses it."""
+
+import itertools
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import RED_PICTURE, read_lines, red_square, save_color_model
+
+import clnn
+
+SQUARE = clnn.Box(32, 64, 32, 32)
+
+
+def test_gives_each_frame_with_its_objects_tracks_and_zones(model):
+    zones = '[{"id":"all","points":[[0,0],[128,0],[128,128],[0,128]],"track-dwell-time":true}]'
+    detector = clnn.element("cldetect", model=model, inference_interval="2")
+    counter = clnn.element("clzones", zones=zones)
+    frames = list(clnn.Pipeline(red_square(4), detector, "cltrack", counter))
+    assert [(each.number, each.skipped) for each in frames] == [(n, n % 2 == 1) for n in range(4)]
+    assert frames[3].timestamp_ns == 100_000_000
+    assert frames[3].zones == {"all": clnn.Zone(inside=1, entered=1)}
+    [found] = frames[3].objects
+    assert (found.label, found.box, found.track_id, found.predicted) == ("red", SQUARE, 1, True)
+    assert found.dwell_seconds == {"all": pytest.approx(0.1)}
+    assert clnn.stats(detector)["inferred-frames"] == 2
+
+
+def test_a_mask_covers_the_objects_pixels(model):
+    [frame] = clnn.Pipeline(red_square(width=16), clnn.element("cldetect", model=model))
+    red = frame.pixels()[..., 0] > 128
+    assert red.sum() == 16 * 32
+    # Its four corners are rounded.
+    assert (frame.objects[0].mask.on(frame) != red).sum() <= 4
+
+
+def test_gives_classes_class_maps_and_tensors(tmp_path):
+    colors = save_color_model(tmp_path / "colors.onnx")
+    pixels = save_color_model(tmp_path / "pixels.onnx", each_pixel=True)
+    plain = {"mean": "0", "std": "255", "resize": "stretch"}
+    [frame] = clnn.Pipeline(
+        f"{RED_PICTURE} num-buffers=1 ! video/x-raw,format=RGB,width=18,height=16",
+        clnn.element("clclassify", model=colors, attribute_name="color", **plain),
+        clnn.element(
+            "clclassify", model=colors, attribute_name="look", preset="embedding", **plain
+        ),
+        clnn.element("clsegment", model=pixels, **plain),
+        clnn.element("clinfer", model=colors, **plain),
+        clnn.element("clinfer", model=pixels, **plain),
+    )
+    assert frame.attributes["color"].label == "red"
+    assert frame.attributes["look"].embedding == pytest.approx([1, 0, 0], abs=0.01)
+    assert frame.segmentations[0].labels == {0: "red"}
+    assert frame.tensors["output"].ravel() == pytest.approx([1, 0, 0], abs=0.01)
+    assert frame.tensors["pixels/output"].shape == (1, 3, 16, 16)
+    assert np.array_equal(frame.pixels(), np.full((16, 18, 3), [255, 0, 0]))
+
+
+def test_attached_objects_are_tracked_drawn_and_published(tmp_path):
+    def find(frame):
+        rows, columns = np.nonzero(frame.pixels()[..., 0] > 128)
+        box = clnn.Box(columns.min(), rows.min(), np.ptp(columns) + 1, np.ptp(rows) + 1)
+        return [clnn.Object("spot", box, confidence=np.float32(0.75))]
+
+    publisher = clnn.element("clpublish", file_path=tmp_path / "out.jsonl")
+    *_, last = clnn.Pipeline(red_square(3), find, "cltrack ! cloverlay", publisher)
+    assert last.objects == [clnn.Object("spot", SQUARE, 0.75, track_id=1, region_id=0)]
+    assert last.pixels()[..., 1].any()
+    assert [line["objects"][0]["id"] for line in read_lines(tmp_path / "out.jsonl")] == [1, 1, 1]
+
+
+def test_a_function_adds_to_the_detectors_objects(model):
+    def describe(frame):
+        [found] = frame.objects
+        yield replace(found, track_id=7, attributes={"shape": clnn.Attribute("square", 0.5)})
+        yield clnn.Object("corner", clnn.Box(-4, 64, 44, 8), parent_id=found.region_id)
+
+    [frame] = clnn.Pipeline(red_square(), clnn.element("cldetect", model=model), describe)
+    square, corner = frame.objects
+    assert (square.track_id, square.attributes) == (7, {"shape": clnn.Attribute("square", 0.5)})
+    assert square.mask is not None
+    assert (corner.box, corner.parent_id) == ((0, 64, 40, 8), square.region_id)
+
+
+def test_an_exception_comes_after_the_frames_before_it():
+    def fail(frame):
+        if frame.number == 2:
+            raise ZeroDivisionError
+
+    numbers = []
+    with pytest.raises(ZeroDivisionError):
+        for frame in clnn.Pipeline("videotestsrc", fail):
+            numbers.append(frame.number)
+    assert numbers == [0, 1]
+
+
+def test_leaving_the_loop_frees_everything():
+    def play():
+        assert len(list(itertools.islice(clnn.Pipeline("videotestsrc", lambda _: []), 3))) == 3
+        return len(list(Path("/proc/self/fd").iterdir()))
+
+    assert play() >= max(play() for _ in range(20))
+
+
+def test_an_endless_stream_can_be_ended():
+    pipeline = clnn.Pipeline("videotestsrc is-live=true", lambda _: pipeline.end())
+    assert len(list(pipeline)) >= 1
+
+
+@pytest.mark.parametrize(
+    ("stages", "cause"),
+    [
+        (lambda: [clnn.video("no such.mp4")], "no such.mp4"),
+        (lambda: [red_square(), clnn.element("cldetect", model="absent.onnx")], "absent.onnx"),
+        (lambda: [red_square(), "cldetecter"], "cldetecter"),
+        (lambda: [red_square(), clnn.element("cldetect", modle="a")], "no property modle"),
+        (lambda: [red_square(), clnn.element("cldetect", precision="fp8")], "fp8"),
+        (lambda: [red_square(), clnn.element("cldetect", threshold=7)], "threshold"),
+    ],
+    ids=["video", "model", "element", "property", "choice", "range"],
+)
+def test_an_error_names_its_cause(stages, cause):
+    with pytest.raises(clnn.Error, match=re.escape(cause)):
+        list(clnn.Pipeline(*stages()))
+
+
+def test_the_example_counts_people(tmp_path, model, clip):
+    example = Path(__file__).parents[2] / "pipelines/count_people.py"
+    people = tmp_path / "people.onnx"
+    people.write_bytes(model.read_bytes().replace(b"'red', 'green'", b"'person', 'ab'"))
+    frames = clnn.Pipeline(clnn.video(clip), clnn.element("cldetect", model=model), "cltrack")
+    tracks = {found.track_id for frame in frames for found in frame.objects} - {None}
+    assert tracks
+    for each, count in [(people, len(tracks)), (model, 0)]:
+        printed = subprocess.check_output([sys.executable, example, each, clip], text=True)
+        assert printed == f"{count} people\n"

@@ -1,7 +1,7 @@
 libva_dep = dependency('libva', required: get_option('va'), include_type: 'system')
 libva_drm_dep = dependency('libva-drm', required: get_option('va'), include_type: 'system')
 
-# Not found without libva. Its users see CLNN_HAVE_VA.
+# Not found without libva.
 va_interop_dep = dependency('', required: false)
 if libva_dep.found() and libva_drm_dep.found()
   va_interop_dep = declare_dependency(
@@ -14,6 +14,5 @@ if libva_dep.found() and libva_drm_dep.found()
       pic: true,
     ),
     dependencies: [engine_dep, libva_dep],
-    compile_args: '-DCLNN_HAVE_VA',
   )
 endif

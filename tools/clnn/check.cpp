@@ -74,11 +74,11 @@ std::vector<Trial> all_trials(const std::shared_ptr<Engine>& engine, const Optio
   const auto add = [&](const std::vector<Trial>& more) {
     all.insert(all.end(), more.begin(), more.end());
   };
-#ifdef CLNN_HAVE_VA
+#if CLNN_HAS_VA
   for (const std::string& node : render_nodes(options)) add(trials::va_trials(engine, node));
 #endif
   add(trials::dma_heap_trials(engine, options.dma_heap));
-  all.push_back(trials::cuda_trial(engine));
+  if (CLNN_HAS_CUDA) all.push_back(trials::cuda_trial(engine));
   add(trials::opencl_trials(engine));
   return all;
 }

@@ -1,6 +1,6 @@
 // Prints what a pipeline finds in each frame. The pipeline ends in `appsink name=results`:
-//   read_metadata "filesrc location=a.mp4 ! decodebin ! cldetect model=m.onnx ! appsink
-//   name=results"
+//   read_metadata "filesrc location=a.mp4 ! decodebin ! cldetect model=m.onnx
+//                  ! appsink name=results"
 // Build: c++ -std=c++20 read_metadata.cpp $(pkg-config --cflags --libs clnn-gst gstreamer-app-1.0)
 
 #include <gst/app/app.h>

@@ -26,6 +26,20 @@ int64_t samples_in(const HostTensor& tensor, const OnnxPort& port) {
   return !shape.empty() && port.shape[0] == 1 ? shape[0] : 1;
 }
 
+std::filesystem::path output_file(const std::filesystem::path& folder, size_t number) {
+  return folder / fmt::format("{}.npy", number);
+}
+
+// An earlier run's output may be this one's input.
+void refuse_to_overwrite(const std::string& input, const std::filesystem::path& folder,
+                         size_t outputs) {
+  for (size_t number = 0; number < outputs; ++number) {
+    std::error_code absent;
+    require(!std::filesystem::equivalent(input, output_file(folder, number), absent),
+            "the input {} would be overwritten. Name another --output-dir", input);
+  }
+}
+
 }  // namespace
 
 void run(const Options& options) {
@@ -35,6 +49,7 @@ void run(const Options& options) {
   for (const std::string& assignment : options.inputs) {
     const auto [port, file] = split_assignment(model, assignment);
     inputs.insert_or_assign(port.name, read_npy(file));
+    refuse_to_overwrite(file, options.output_dir, model.outputs.size());
   }
   InputBindings shapes;
   int64_t batch = 1;
@@ -64,7 +79,7 @@ void run(const Options& options) {
     // The model's own outputs come first. Several samples need the shapes that follow them.
     if (batch == 1 && outputs.size() == model.outputs.size()) break;
     const HostTensor tensor = network.read_output(port.name);
-    const std::filesystem::path file = options.output_dir / fmt::format("{}.npy", outputs.size());
+    const std::filesystem::path file = output_file(options.output_dir, outputs.size());
     write_npy(file, tensor, port.type);
     outputs.push_back({{"name", port.name},
                        {"type", name_of(port.type)},

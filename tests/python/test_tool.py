@@ -1,10 +1,11 @@
-"""`clnn detect`, and what gst-inspect-1.0 finds in the plugin."""
+"""The tool's files, and what gst-inspect-1.0 finds in the plugin."""
 
 import json
 import os
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 from samples import GREEN, moving_ball, play_into, read_lines, save_clip
 
@@ -74,6 +75,14 @@ def test_a_bad_model_is_told_once(detect, clip):
     done = detect(clip, clip, model="absent.onnx")
     assert (done.returncode, done.stderr.count("absent.onnx")) == (1, 1)
     assert detect().returncode == 2
+
+
+def test_run_does_not_overwrite_its_input(tmp_path, model):
+    np.save(tmp_path / "0.npy", np.zeros((1, 3, 128, 128), np.float32))
+    command = [os.environ["CLNN_TOOL"], "run", model, "--input", "0.npy", "--output-dir", "."]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert "0.npy would be overwritten" in done.stderr
+    assert np.load(tmp_path / "0.npy").shape == (1, 3, 128, 128)
 
 
 def test_every_property_is_documented():

@@ -16,6 +16,17 @@ has() { command -v "$1" >/dev/null; }
 # A short name for a file's content, so that what is made from it is made again when it changes.
 digest() { cat "$@" | sha256sum | cut -c1-12; }
 
+# run_checks 'NAME...' [CHOSEN...]: calls check_NAME for each that is chosen, or else for all.
+run_checks() {
+  local names=$1 check chosen=("${@:2}")
+  (($# > 1)) || read -ra chosen <<<"$names"
+  for check in "${chosen[@]}"; do
+    has "check_$check" || die "there is no check named '$check'. Choose from: $names"
+    say "Checking: $check"
+    "check_$check"
+  done
+}
+
 apt_as_root() {
   local sudo=()
   if ((EUID != 0)); then

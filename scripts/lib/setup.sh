@@ -16,6 +16,17 @@ has() { command -v "$1" >/dev/null; }
 # A short name for a file's content, so that what is made from it is made again when it changes.
 digest() { cat "$@" | sha256sum | cut -c1-12; }
 
+# run_checks 'NAME...' [CHOSEN...]: calls check_NAME for each that is chosen, or else for all.
+run_checks() {
+  local names=$1 check chosen=("${@:2}")
+  (($# > 1)) || read -ra chosen <<<"$names"
+  for check in "${chosen[@]}"; do
+    has "check_$check" || die "there is no check named '$check'. Choose from: $names"
+    say "Checking: $check"
+    "check_$check"
+  done
+}
+
 apt_as_root() {
   local sudo=()
   if ((EUID != 0)); then
@@ -43,8 +54,8 @@ install_packages() {
   apt_as_root install -y --no-install-recommends "${missing[@]}"
 }
 
-# use_python_environment NAME REQUIREMENTS: makes a private environment once, and sets `python_bin`
-# to its folder of programs.
+# use_python_environment NAME REQUIREMENTS [VENV_OPTION...]: makes a private environment once, and
+# sets `python_bin` to its folder of programs.
 use_python_environment() {
   local folder
   folder=$cache/python/$1-$({ cat "$2"; python3 --version; } | digest)
@@ -52,8 +63,8 @@ use_python_environment() {
   [[ ! -e $folder/complete ]] || return 0
   install_packages python3-venv ca-certificates
   say "Making a private Python environment in $folder"
-  python3 -m venv --clear "$folder"
-  "$python_bin/pip" install --quiet --requirement "$2" >&2
+  python3 -m venv --clear "${@:3}" "$folder"
+  "$python_bin/pip" install --quiet --no-compile --requirement "$2" >&2
   touch "$folder/complete"
 }
 

@@ -54,7 +54,7 @@ void add_plan(Json& report, const OnnxModel& model, const Options& options) {
     report["no_family"] = error.what();
     topology = import_onnx(model, input_shapes(model, options.shapes));
   }
-  const DeviceInfo device = select_device(list_devices(), options.device);
+  const DeviceInfo device = select_device(options.device);
   report["device"] = device.name;
   const BuildOptions build = build_options(options);
   Selector selector(options.tuning, options.tuning_cache);

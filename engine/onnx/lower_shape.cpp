@@ -58,7 +58,7 @@ Outputs range(NodeContext& node) {
 
 Outputs shape_of(NodeContext& node) {
   node.set_output_type(DataType::i64);
-  const Shape& shape = node.input(0).shape();
+  const Shape shape = node.input(0).shape();
   const int64_t rank = std::ssize(shape);
   const auto bound = [&](int64_t at) {
     return std::clamp<int64_t>(at < 0 ? at + rank : at, 0, rank);

@@ -20,7 +20,7 @@ std::optional<Run> as_run(Value value) {
   if (slice == nullptr ||
       std::count(slice->steps.begin(), slice->steps.end(), 1) != std::ssize(slice->steps))
     return {};
-  const Shape& whole = value.input(0).shape();
+  const Shape whole = value.input(0).shape();
   for (size_t axis = 0; axis < value.rank(); ++axis) {
     if (with_extent(whole, axis, value.extent(axis)) == value.shape() && whole != value.shape()) {
       return Run{axis, slice->starts[axis], value.extent(axis)};

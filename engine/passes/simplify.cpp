@@ -111,7 +111,7 @@ Match fold_space_to_depth(Value value, const Readers& /*readers*/) {
   }
   if (std::count(part_of_phase.begin(), part_of_phase.end(), -1) > 0) return {};
 
-  const Shape& w = value.input(1).shape();
+  const Shape w = value.input(1).shape();
   Value weights = take(reshape(value.input(1), {w[0], 4, channels, w[2], w[3]}), 1,
                        value.make_constant(HostTensor::of_integers({4}, part_of_phase)));
   weights = transpose(reshape(weights, {w[0], 2, 2, channels, w[2], w[3]}), {0, 3, 4, 1, 5, 2});

@@ -2,10 +2,13 @@
 
 import os
 import re
+import threading
 from contextlib import suppress
 from typing import Any
 
 from clnn.gstreamer import Error, GLib, GObject, Gst
+
+SECONDS_TO_FIND_VIDEO = 30
 
 
 def element(factory: str, /, **properties: object) -> Gst.Element:
@@ -53,7 +56,21 @@ def video(path: str | os.PathLike[str]) -> Gst.Element:
     """Decodes a file's first video stream."""
     source = parse("filesrc name=file ! decodebin caps=video/x-raw(ANY) expose-all-streams=false")
     source.get_by_name("file").set_property("location", os.fspath(path))
+    source.get_by_name("typefind").connect("have-type", fail_without_video)
     return source
+
+
+def fail_without_video(typefind: Gst.Element, *_: object) -> None:
+    """decodebin can swallow the error of a demuxer that fails at once, and then waits for ever."""
+    decoder, found = typefind.get_parent(), threading.Event()
+    decoder.connect("pad-added", lambda *_: found.set())
+
+    def wait() -> None:
+        if not found.wait(SECONDS_TO_FIND_VIDEO):
+            error = GLib.Error("No video was found in this file", "clnn")
+            decoder.post_message(Gst.Message.new_error(decoder, error, ""))
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def parse(description: str, has_input: bool = False) -> Gst.Bin:

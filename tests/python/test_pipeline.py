@@ -1,6 +1,7 @@
 """The Python package, as an application uses it."""
 
 import itertools
+import os
 import re
 import subprocess
 import sys
@@ -126,6 +127,19 @@ def test_an_endless_stream_can_be_ended():
 def test_an_error_names_its_cause(stages, cause):
     with pytest.raises(clnn.Error, match=re.escape(cause)):
         list(clnn.Pipeline(*stages()))
+
+
+def test_a_file_that_never_gives_video_is_an_error(tmp_path, monkeypatch):
+    monkeypatch.setattr(clnn.stages, "SECONDS_TO_FIND_VIDEO", 0.1)
+    os.mkfifo(path := tmp_path / "stalled.mp4")
+    with path.open("r+b", buffering=0) as pipe:
+        pipe.write(b"\0\0\0\x10ftypmp42\0\0\0\0" + b"\0\1\0\0free" + bytes(8192))
+        pipeline = clnn.Pipeline(clnn.video(path))
+        # filesrc cannot be stopped while it waits for the pipe.
+        pipeline.gst.get_bus().enable_sync_message_emission()
+        pipeline.gst.get_bus().connect("sync-message::error", lambda *_: pipe.close())
+        with pytest.raises(clnn.Error, match="No video was found"):
+            pipeline.run()
 
 
 def test_the_example_counts_people(tmp_path, model, clip):

@@ -3,6 +3,7 @@
 #include <gst/video/video.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "gst/meta/objects.h"
 #include "tools/clnn/report.h"
@@ -13,6 +14,8 @@ namespace {
 using gst::adopt;
 
 constexpr GstClockTime kProgressInterval = 100 * GST_MSECOND;
+// decodebin can swallow the error of a demuxer that fails at once, and then waits for ever.
+constexpr std::chrono::seconds kTimeToFindVideo(30);
 
 void set(GstElement* element, const char* property, const std::string& text) {
   if (!text.empty()) g_object_set(element, property, text.c_str(), nullptr);
@@ -84,9 +87,9 @@ GstElement* VideoRun::append(const char* factory) {
 
 void VideoRun::append_decoder(const std::filesystem::path& video) {
   set(append("filesrc"), "location", video);
-  GstElement* decoder = append("decodebin");
-  set_parsed(decoder, "caps", "video/x-raw(ANY)");
-  set_parsed(decoder, "expose-all-streams", "false");
+  decoder_ = append("decodebin");
+  set_parsed(decoder_, "caps", "video/x-raw(ANY)");
+  set_parsed(decoder_, "expose-all-streams", "false");
   // Its pads come later. Only the first is linked.
   const auto link = +[](GstElement* /*decoder*/, GstPad* pad, GstElement* next) {
     gst_pad_link(pad, adopt(gst_element_get_static_pad(next, "sink")).get());
@@ -96,9 +99,9 @@ void VideoRun::append_decoder(const std::filesystem::path& video) {
     const std::lock_guard lock(self->mutex_);
     if (!format.starts_with("audio/")) self->unknown_format_ = format;
   };
-  g_signal_connect(decoder, "unknown-type", G_CALLBACK(note), this);
+  g_signal_connect(decoder_, "unknown-type", G_CALLBACK(note), this);
   last_ = add("identity");
-  g_signal_connect(decoder, "pad-added", G_CALLBACK(link), last_);
+  g_signal_connect(decoder_, "pad-added", G_CALLBACK(link), last_);
   add_probe(
       last_, "sink", GST_PAD_PROBE_TYPE_BUFFER,
       [](GstPad* pad, GstPadProbeInfo* /*info*/, gpointer self) {
@@ -125,6 +128,8 @@ void VideoRun::append_encoder(const std::filesystem::path& annotated) {
   append("cldownload");
   append("queue");
   append("videoconvert");
+  // mp4mux would drop the tag that turns a phone's video upright.
+  set_parsed(append("videoflip"), "video-direction", "auto");
   append("videoscale");
   // Players need 4:2:0, and that needs even sizes.
   GstElement* filter = append("capsfilter");
@@ -173,12 +178,16 @@ GstPadProbeReturn VideoRun::count_frame(GstPad* output, GstBuffer* frame) {
 Tally VideoRun::play(const Progress& progress) {
   const gst::Ref<GstBus> bus(gst_element_get_bus(pipeline_.get()));
   gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);
+  const auto deadline = std::chrono::steady_clock::now() + kTimeToFindVideo;
   constexpr auto kWanted =
       static_cast<GstMessageType>(GST_MESSAGE_EOS | GST_MESSAGE_ERROR | GST_MESSAGE_WARNING);
   while (true) {
     const auto message = adopt(gst_bus_timed_pop_filtered(bus.get(), kProgressInterval, kWanted));
     if (!message) {
       const Tally so_far = tally();
+      require(so_far.frames > 0 || has_video() ||
+                  (!ending_ && std::chrono::steady_clock::now() < deadline),
+              "no video was found in this file");
       if (!progress(so_far, fraction_done(so_far))) ending_ = true;
     } else if (message->type == GST_MESSAGE_WARNING) {
       fmt::print(stderr, "clnn: warning: {}\n", error_in(message.get())->message);
@@ -188,6 +197,13 @@ Tally VideoRun::play(const Progress& progress) {
       return tally();
     }
   }
+}
+
+bool VideoRun::has_video() const {
+  const auto any = [](GstElement* /*decoder*/, GstPad* /*pad*/, gpointer /*data*/) -> gboolean {
+    return TRUE;
+  };
+  return gst_element_foreach_src_pad(decoder_, any, nullptr) != FALSE;
 }
 
 Tally VideoRun::tally() const {

@@ -56,12 +56,14 @@ class VideoRun {
 
   GstPadProbeReturn admit_frame(GstPad* input);
   GstPadProbeReturn count_frame(GstPad* output, GstBuffer* frame);
+  bool has_video() const;
   Tally tally() const;
   std::optional<double> fraction_done(const Tally& tally) const;
   [[noreturn]] void fail_with(GstMessage* message) const;
 
   gst::Ref<GstElement> pipeline_;
   GstElement* last_ = nullptr;
+  GstElement* decoder_ = nullptr;
   GstElement* detector_ = nullptr;
   const uint64_t frame_limit_;
   uint64_t admitted_ = 0;

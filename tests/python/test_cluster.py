@@ -115,6 +115,13 @@ def test_files_survive_a_node_once_and_equal_to_one_process(tmp_path, model, sec
         assert "differs in: --set" in other.output
 
 
+def test_a_model_that_cannot_run_ends_the_command(tmp_path, head, command, clip):
+    with command(clip.parent, "-o", tmp_path, "--set", "preset=none-such", "--workers", 1) as run:
+        assert run.wait() == 1
+        assert "clnn-cluster: A worker cannot start" in run.output
+        assert "none-such" in run.output
+
+
 @pytest.fixture
 def cameras():
     """The URIs of two live streams."""

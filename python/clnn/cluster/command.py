@@ -121,6 +121,8 @@ def spread(arguments: argparse.Namespace, job: Job, sources: Sequence[Source]) -
     log.info("Sources: %d, workers: %d", len(sources), workers)
 
     pool = Pool(job, workers, streams, resources)
+    # asyncio stops in good order on SIGINT, which a shell's background jobs ignore at first.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         asyncio.run(pool.run(sources))

@@ -55,7 +55,7 @@ class Pool:
                 await asyncio.gather(*map(self._process, sources))
                 for task in keepers + ready:
                     task.cancel()
-        except* Error as errors:
+        except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
     def stop_cameras(self) -> None:
@@ -65,7 +65,15 @@ class Pool:
 
     async def _keep_worker(self, ready: asyncio.Event) -> None:
         while True:
-            worker = await self._start_worker()
+            try:
+                worker = await self._start_worker()
+            except Error as error:
+                # Once the job has worked, one node is at fault, and must not end the others' work.
+                if not any(each.is_set() for each in self._ready):
+                    raise
+                log.error("%s", error)
+                await asyncio.sleep(START_SECONDS)
+                continue
             self._living.add(worker)
             for number in range(self._streams):
                 self._free.put_nowait(Slot(number, worker))
@@ -83,6 +91,7 @@ class Pool:
                 log.info("A worker is ready on %s", await worker.load.remote())
                 return worker
             except RayTaskError as error:
+                ray.kill(worker)
                 raise Error(f"A worker cannot start: {error.cause}") from None
             except RayActorError as error:
                 cause = error

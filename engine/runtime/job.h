@@ -33,6 +33,7 @@ struct Job {
   std::vector<uint8_t> picture;
   size_t host_copy_bytes = 0;  // Pixels that were copied from the host to the device.
   uint64_t batch_number = 0;   // Equal for jobs that ran together.
+  double batch_fill = 0;       // Their number, as a fraction of the largest batch.
 
   template <typename T = float>
   std::span<const T> output(size_t number) const {

@@ -120,7 +120,10 @@ void Scheduler::run() {
                !batch.empty()) {
       lock.unlock();
       ++batches;
-      for (Ticket& ticket : batch) ticket.job->batch_number = batches;
+      for (Ticket& ticket : batch) {
+        ticket.job->batch_number = batches;
+        ticket.job->batch_fill = static_cast<double>(batch.size()) / program_->batch();
+      }
       BatchRunner* runner = idle.back();
       idle.pop_back();
       runner->start(std::move(batch)).on_done([inbox = inbox_, runner](const Event& end) {

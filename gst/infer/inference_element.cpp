@@ -9,6 +9,7 @@ namespace clnn::gst {
 namespace {
 
 constexpr int kStreamsAtFullDepth = 4;
+constexpr guint64 kRunsInBatchFill = 32;
 // Skipped frames wait for the one before them, and must not block the source meanwhile.
 constexpr int kFramesInFlightWithoutBlocking = 32;
 
@@ -230,6 +231,8 @@ void InferenceElement::decode_crops(Pass& pass, const Rect& picture) {
       ++count;
       statistics_.update([&](Counts& counts) {
         ++counts.regions;
+        counts.batch_fill += (job.batch_fill - counts.batch_fill) /
+                             static_cast<double>(std::min(counts.regions, kRunsInBatchFill));
         counts.host_copy_bytes += job.host_copy_bytes;
         if (std::exchange(counts.last_batch, job.batch_number) != job.batch_number)
           ++counts.batches;

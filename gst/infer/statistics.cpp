@@ -24,6 +24,7 @@ OwnedStructure Statistics::to_structure(GstClockTime delay) const {
   count("skipped-frames", counts_.skipped_frames);
   count("regions", counts_.regions);
   count("batches", counts_.batches);
+  gst_structure_set(result.get(), "batch-fill", G_TYPE_DOUBLE, counts_.batch_fill, nullptr);
   count("delay", delay);
   count("host-copy-bytes", counts_.host_copy_bytes);
   // Every route is there, so that readers need no test for a missing field.

@@ -21,6 +21,7 @@ struct Counts {
   guint64 regions = 0;
   guint64 batches = 0;
   std::optional<uint64_t> last_batch;
+  double batch_fill = 0;  // A mean over the last runs.
   guint64 host_copy_bytes = 0;
   std::map<Route, guint64> frames_by_route;
 };

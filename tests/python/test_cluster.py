@@ -151,9 +151,10 @@ def test_cameras_move_when_their_node_dies(tmp_path, head, second_node, command,
     arguments = ["--cameras", listing, "--kafka", address, "--set", "inference-interval=2"]
     with command(*arguments, "--set", "batch-size=4", "--workers", 2) as run:
         run.until(lambda: starts() == 2)
-        for name in ("delay_seconds", "frames_per_second", "skipped_frames_total"):
+        for name in ("batch_fill", "delay_seconds", "frames_per_second", "skipped_frames_total"):
             run.until(lambda name=name: second_node.metrics().get(name))
         metrics = run.until(second_node.metrics)
+        assert 1 / 4 <= metrics["batch_fill"] <= 1
         assert metrics["streams"] in (1, 2)
         assert metrics["skipped_frames_total"] < metrics["frames_total"]
 

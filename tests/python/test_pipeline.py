@@ -31,6 +31,12 @@ def test_gives_each_frame_with_its_objects_tracks_and_zones(model):
     assert clnn.stats(detector)["inferred-frames"] == 2
 
 
+def test_one_frame_fills_a_quarter_of_a_batch_of_four(model):
+    detector = clnn.element("cldetect", model=model, batch_size=4)
+    clnn.Pipeline(red_square(), detector).run()
+    assert clnn.stats(detector)["batch-fill"] == 0.25
+
+
 def test_a_mask_covers_the_objects_pixels(model):
     [frame] = clnn.Pipeline(red_square(width=16), clnn.element("cldetect", model=model))
     red = frame.pixels()[..., 0] > 128

@@ -35,6 +35,7 @@ class Metrics:
         self._stream_count = Gauge("clnn_streams", "Files or cameras that are playing")
         self._rate = Gauge("clnn_frames_per_second", "Frames taken in, since the last report")
         self._delay = Gauge("clnn_delay_seconds", "From submitting a frame to its results")
+        self._fill = Gauge("clnn_batch_fill", "How full the batches are, from 0 to 1")
         self._lock = threading.Lock()
         self._streams: set[Stream] = set()
         self._frames = 0
@@ -59,6 +60,7 @@ class Metrics:
             self._stream_count.set(len(self._streams))
             self._rate.set(self._frames / (now - self._since))
             self._delay.set(fmean([each["delay"] / 1e9 for each in running] or [0]))
+            self._fill.set(fmean([each["batch-fill"] for each in running] or [0]))
             self._frames, self._since = 0, now
 
     def _count(self, stream: Stream) -> dict[str, float]:

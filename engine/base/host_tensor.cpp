@@ -68,6 +68,7 @@ HostTensor HostTensor::from_bytes(Shape shape, DataType type, std::span<const st
 HostTensor HostTensor::unpack(Shape shape, const Packing& packing,
                               std::span<const std::byte> bytes) {
   HostTensor tensor(std::move(shape), numeric_of(packing.type));
+  if (tensor.size() == 0) return tensor;
   visit_type(packing.type, [&]<typename Element>(Element element) {
     int64_t index = 0;
     for_each_offset(tensor.shape_, packing.strides, packing.offset, [&](int64_t offset) {

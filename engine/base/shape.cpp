@@ -11,14 +11,16 @@ int64_t element_count(const Shape& shape) { return element_count(shape, 0, shape
 
 int64_t element_count(const Shape& shape, size_t first, size_t last) {
   int64_t count = 1;
+  bool empty = false;  // The other extents must still fit, as strides are made of them.
   for (size_t axis = first; axis < last; ++axis) {
     if (shape[axis] < 0) fail("the shape {} has a negative extent", to_string(shape));
     if (shape[axis] > kMaxElements || count * shape[axis] > kMaxElements) {
       fail("a tensor of shape {} is past the limit of {} elements", to_string(shape), kMaxElements);
     }
-    count *= shape[axis];
+    count *= std::max<int64_t>(shape[axis], 1);
+    empty = empty || shape[axis] == 0;
   }
-  return count;
+  return empty ? 0 : count;
 }
 
 Shape row_major_strides(const Shape& shape) {

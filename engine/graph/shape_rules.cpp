@@ -251,7 +251,8 @@ class Rules {
 
   const Shape& constant(size_t number, size_t rank) const {
     const Node& node = input(number);
-    require(is<op::Constant>(node.op), "input {} must be a constant of the model", number);
+    if (!is<op::Constant>(node.op))
+      throw NeedsConstant(fmt::format("input {} must be a constant of the model", number));
     expect(node.shape.size() == rank);
     return node.shape;
   }

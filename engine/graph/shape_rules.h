@@ -2,9 +2,16 @@
 
 #include <span>
 
+#include "engine/base/error.h"
 #include "engine/graph/topology.h"
 
 namespace clnn {
+
+// A value that must be known when the network is built depends on an input.
+class NeedsConstant : public Error {
+ public:
+  using Error::Error;
+};
 
 // The type of the operator's output. Checks all that the host reference and the kernels rely on,
 // and throws Error where it does not hold.

@@ -10,8 +10,22 @@
 namespace clnn {
 namespace {
 
-// Stops a few bytes of model from asking for gigabytes of host memory.
-constexpr int64_t kMaxFoldedElements = int64_t{1} << 28;
+constexpr int kMaxNodes = 500'000;
+constexpr size_t kMaxRank = 32;
+// So many multiply-adds or comparisons take as long as writing one value.
+constexpr double kStepsForAValue = 16;
+
+int64_t steps_for_each_value(const Operator& op, std::span<const HostTensor* const> inputs) {
+  const Shape& x = inputs[0]->shape();
+  if (is<op::Conv, op::Dense>(op)) return inputs[1]->size() / inputs[1]->shape()[0];
+  if (is<op::MatMul>(op)) return x.back();
+  if (is<op::Resample>(op)) return inputs[1]->shape()[1] * inputs[3]->shape()[1];
+  if (is<op::Suppress>(op)) return x[2];
+  if (const auto* pool = std::get_if<op::Pool>(&op)) return pool->y.size * pool->x.size;
+  if (const auto* reduce = std::get_if<op::Reduce>(&op)) return x[reduce->axis];
+  if (const auto* top = std::get_if<op::TopIndices>(&op)) return x[top->axis] / top->count;
+  return 1;
+}
 
 }  // namespace
 
@@ -27,6 +41,7 @@ NodeId Topology::add_constant(HostTensor tensor) {
 }
 
 NodeId Topology::add(Operator op, std::vector<NodeId> inputs) {
+  require(size() < kMaxNodes, "the network is past the limit of {} primitives", kMaxNodes);
   std::vector<const Node*> input_nodes;
   std::vector<const HostTensor*> constants;
   for (const NodeId input : inputs) {
@@ -35,17 +50,28 @@ NodeId Topology::add(Operator op, std::vector<NodeId> inputs) {
     if (const auto tensor = constant(input)) constants.push_back(tensor.get());
   }
   TensorType type = infer_type(op, input_nodes);
+  require(type.shape.size() <= kMaxRank, "a tensor has {} axes, and the limit is {}",
+          type.shape.size(), kMaxRank);
   const int64_t elements = element_count(type.shape);
   if (!inputs.empty() && elements == 0) return add_constant(HostTensor(type.shape, type.numeric));
   if (!inputs.empty() && constants.size() == inputs.size() && !is<op::Custom>(op)) {
-    require(elements <= kMaxFoldedElements, "a constant of shape {} is past the limit of {} values",
-            to_string(type.shape), kMaxFoldedElements);
+    count_folding(type.shape, steps_for_each_value(op, constants));
     return add_constant(evaluate(op, constants, type));
   }
   nodes_.push_back(std::make_shared<const Node>(
       Node{std::move(type), next_name_, std::move(op), std::move(inputs)}));
   origins_.push_back(-1);
   return size() - 1;
+}
+
+void Topology::count_folding(const Shape& shape, int64_t steps_for_each_value) {
+  const double cost = static_cast<double>(element_count(shape)) *
+                      std::max(static_cast<double>(steps_for_each_value) / kStepsForAValue, 1.0);
+  require(cost < static_cast<double>(foldable_values_),
+          "computing a constant of shape {} is past the limit for a model of this size; store it "
+          "in the file as weights",
+          to_string(shape));
+  foldable_values_ -= static_cast<int64_t>(cost);
 }
 
 std::optional<NodeId> Topology::find_value(const std::string& name) const {

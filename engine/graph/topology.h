@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <map>
 #include <memory>
 #include <optional>
@@ -51,6 +52,12 @@ class Topology {
   void name_value(std::string name, NodeId node) { values_[std::move(name)] = node; }
   std::optional<NodeId> find_value(const std::string& name) const;
 
+  // Caps the host's work on constants from now on, so that a few bytes of model cannot ask for
+  // gigabytes or hours. The unit is one value that is written.
+  void limit_folding(int64_t values) { foldable_values_ = values; }
+  // Call it before computing a constant. Throws Error past the limit.
+  void count_folding(const Shape& shape, int64_t steps_for_each_value = 1);
+
   // A node's origin is the node with the same value in the topology that the passes started from,
   // or -1. It tells what was fused into what.
   void mark_as_original();
@@ -74,6 +81,7 @@ class Topology {
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   std::string next_name_;
+  int64_t foldable_values_ = std::numeric_limits<int64_t>::max();
 };
 
 }  // namespace clnn

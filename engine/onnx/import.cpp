@@ -3,12 +3,36 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "engine/graph/shape_rules.h"
 #include "engine/onnx/node_context.h"
 
 namespace clnn {
 namespace {
 
 constexpr int64_t kOldestOpset = 7;
+
+// What may be computed from constants: an allowance, as for masks and grids, and some passes over
+// the weights, as for dequantising them. A fuzzer would spend all its time at the real limit.
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+constexpr int64_t kFoldedValues = int64_t{1} << 16;
+#else
+constexpr int64_t kFoldedValues = int64_t{1} << 27;
+#endif
+constexpr int64_t kFoldedValuesForAWeight = 16;
+
+int64_t count_weights(const OnnxModel& model, const InputBindings& bindings) {
+  int64_t count = 0;
+  for (const auto& [name, tensor] : model.initializers) count += tensor.values->size();
+  for (const auto& [name, binding] : bindings) {
+    if (const auto* values = std::get_if<HostTensor>(&binding)) count += values->size();
+  }
+  for (const OnnxNode& node : model.nodes) {
+    for (const auto& [name, attribute] : node.attributes) {
+      if (const auto* tensor = std::get_if<OnnxTensor>(&attribute)) count += tensor->values->size();
+    }
+  }
+  return count;
+}
 
 Shape input_shape(const OnnxPort& port, const Shape* bound) {
   Shape shape = bound != nullptr ? *bound : port.shape;
@@ -39,9 +63,20 @@ class Importer {
       : model_(model), custom_(custom) {}
 
   Topology run(const InputBindings& bindings) {
+    topology_.limit_folding(kFoldedValues +
+                            kFoldedValuesForAWeight * count_weights(model_, bindings));
     for (const OnnxPort& port : model_.inputs) add_input(port, bindings);
     for (const OnnxNode& node : model_.nodes) {
-      with_context(fmt::format("node \"{}\" ({})", node.name, node.type), [&] { add_node(node); });
+      const auto named = [&](const Error& error) {
+        return fmt::format("node \"{}\" ({}): {}", node.name, node.type, error.what());
+      };
+      try {
+        add_node(node);
+      } catch (const NeedsConstant& error) {
+        throw NeedsConstant(named(error));
+      } catch (const Error& error) {
+        throw Error(named(error));
+      }
     }
     for (const OnnxPort& port : model_.outputs) {
       topology_.name_next_nodes(port.name);

@@ -1,6 +1,6 @@
 #include "engine/onnx/import_for_values.h"
 
-#include "engine/base/error.h"
+#include "engine/graph/shape_rules.h"
 
 namespace clnn {
 
@@ -13,10 +13,8 @@ Topology import_for_values(const OnnxModel& model, const std::map<std::string, H
   for (auto last = model.inputs.rbegin();; ++last) {
     try {
       return import_onnx(model, shapes);
-    } catch (const Error& error) {
-      const bool lacks_constant =
-          std::string_view(error.what()).find("must be a constant") != std::string_view::npos;
-      if (!lacks_constant || last == model.inputs.rend()) throw;
+    } catch (const NeedsConstant&) {
+      if (last == model.inputs.rend()) throw;
     }
     shapes.insert_or_assign(last->name, values.at(last->name));
   }

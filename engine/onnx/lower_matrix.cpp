@@ -45,47 +45,68 @@ Outputs gemm(NodeContext& node) {
   return node.has_input(2) ? scaled + node.input(2) * node.real("beta", 1) : scaled;
 }
 
-// One direction of a recurrent layer.
-struct Cell {
-  NodeContext& node;
-  int64_t direction;
-  int64_t hidden;
+// One direction's part of an input of a recurrent layer.
+Value parameter(NodeContext& node, size_t input_number, int64_t direction) {
+  const Value all = node.input(input_number);
+  const Value part = slice(all, 0, direction, 1);
+  return reshape(part, Shape(all.shape().begin() + 1, all.shape().end()));
+}
 
-  Value parameter(size_t input_number) const {
-    const Value all = node.input(input_number);
-    return reshape(slice(all, 0, direction, 1), Shape(all.shape().begin() + 1, all.shape().end()));
-  }
+// The input's bias comes first, then the recurrent one.
+Value bias_of(NodeContext& node, int64_t direction, int64_t half) {
+  const int64_t size = node.input(1).extent(1);
+  if (!node.has_input(3)) return node.input(0).make_filled({size}, 0);
+  return slice(parameter(node, 3, direction), 0, half * size, size);
+}
+
+// One direction of a recurrent layer. Its weights are cut out once, for all steps.
+class Cell {
+ public:
+  Cell(NodeContext& node, int64_t direction, int64_t hidden)
+      : node_(node),
+        hidden_(hidden),
+        weights_(parameter(node, 2, direction)),
+        bias_(bias_of(node, direction, 1)) {}
+
+  bool flag(const std::string& name) const { return node_.flag(name); }
+
   Value gates(Value all, int64_t first, int64_t count = 1, size_t axis = 1) const {
-    return slice(all, axis, first * hidden, count * hidden);
+    return slice(all, axis, first * hidden_, count * hidden_);
   }
-  // The input's bias comes first, then the recurrent one.
-  Value bias(int64_t half) const {
-    const int64_t size = parameter(1).extent(0);
-    if (!node.has_input(3)) return node.input(0).make_filled({size}, 0);
-    return slice(parameter(3), 0, half * size, size);
+
+  // The state's share of the sums of so many gates.
+  Value recur(Value state, int64_t first, int64_t count) {
+    if (!parts_.contains(first))
+      parts_.emplace(first,
+                     std::pair(gates(weights_, first, count, 0), gates(bias_, first, count, 0)));
+    const auto& [weights, bias] = parts_.at(first);
+    return project(state, weights) + bias;
   }
+
+ private:
+  NodeContext& node_;
+  int64_t hidden_;
+  Value weights_;
+  Value bias_;
+  std::map<int64_t, std::pair<Value, Value>> parts_;  // By their first gate.
 };
 
 // Both take the projected input and the states, and give the next states.
 using States = std::vector<Value>;
 
-States lstm_step(const Cell& cell, Value input, const States& states) {
-  const Value sums = input + (project(states[0], cell.parameter(2)) + cell.bias(1));
+States lstm_step(Cell& cell, Value input, const States& states) {
+  const Value sums = input + cell.recur(states[0], 0, 4);
   const Value memory = sigmoid(cell.gates(sums, 2)) * states[1] +
                        sigmoid(cell.gates(sums, 0)) * tanh(cell.gates(sums, 3));
   return {sigmoid(cell.gates(sums, 1)) * tanh(memory), memory};
 }
 
-States gru_step(const Cell& cell, Value input, const States& states) {
-  const auto recur = [&](Value state, int64_t first, int64_t count) {
-    return project(state, cell.gates(cell.parameter(2), first, count, 0)) +
-           cell.gates(cell.bias(1), first, count, 0);
-  };
-  const Value open = sigmoid(cell.gates(input, 0, 2) + recur(states[0], 0, 2));
+States gru_step(Cell& cell, Value input, const States& states) {
+  const Value open = sigmoid(cell.gates(input, 0, 2) + cell.recur(states[0], 0, 2));
   const Value reset = cell.gates(open, 1);
-  const Value fresh = tanh(cell.gates(input, 2) + (cell.node.flag("linear_before_reset")
-                                                       ? reset * recur(states[0], 2, 1)
-                                                       : recur(reset * states[0], 2, 1)));
+  const Value fresh = tanh(cell.gates(input, 2) + (cell.flag("linear_before_reset")
+                                                       ? reset * cell.recur(states[0], 2, 1)
+                                                       : cell.recur(reset * states[0], 2, 1)));
   return {fresh + cell.gates(open, 0) * (states[0] - fresh)};
 }
 
@@ -105,7 +126,7 @@ void refuse_rare_options(NodeContext& node, int64_t steps) {
 
 // Unrolls the layer over its fixed number of steps.
 Outputs recurrent(NodeContext& node, size_t state_count,
-                  States (*step)(const Cell&, Value, const States&)) {
+                  States (*step)(Cell&, Value, const States&)) {
   const bool batch_first = node.flag("layout");
   const auto swap_batch = [&](Value x) { return batch_first ? move_axis(x, 1, 0) : x; };
   const Value x = swap_batch(node.input(0));
@@ -115,8 +136,8 @@ Outputs recurrent(NodeContext& node, size_t state_count,
 
   std::vector<std::vector<Value>> results(1 + state_count);
   for (int64_t direction = 0; direction < node.input(1).extent(0); ++direction) {
-    const Cell cell{node, direction, state_shape[1]};
-    const Value projected = project(x, cell.parameter(1)) + cell.bias(0);
+    Cell cell(node, direction, state_shape[1]);
+    const Value projected = project(x, parameter(node, 1, direction)) + bias_of(node, direction, 0);
     States states;
     for (size_t i = 0; i < state_count; ++i) {
       states.push_back(

@@ -70,6 +70,7 @@ std::array<Value, 2> resample_taps(NodeContext& node, const AxisChange& axis) {
   const auto reach = static_cast<int64_t>(std::ceil((cubic ? 2 : 1) / narrowing));
   const int64_t taps = mode == "nearest" ? 1 : 2 * reach;
   const int64_t taps_before = (taps - 1) / 2;
+  node.count_folding({2, axis.to, taps});
   HostTensor sources({axis.to, taps}, Numeric::integer);
   HostTensor weights({axis.to, taps});
   const auto last = static_cast<double>(axis.from - 1);
@@ -127,7 +128,7 @@ std::vector<AxisChange> axis_changes(NodeContext& node) {
   for (size_t i = 0; i < axes.size(); ++i) {
     AxisChange& change = changes[normalize_axis(axes[i], x.rank())];
     const double length = scales[i] * static_cast<double>(change.from);
-    require(length >= 1 && length < 1 << 20, "the new size is out of range");
+    require(change.from > 0 && length >= 1 && length < 1 << 20, "the new size is out of range");
     change.scale = scales[i];
     if (crops(node)) {
       const HostTensor& region = node.constant(1);

@@ -50,7 +50,8 @@ Outputs range(NodeContext& node) {
   const double start = node.scalar("", 0).value_or(0);
   const double step = node.scalar("", 2).value_or(0);
   const double count = std::max(std::ceil((node.scalar("", 1).value_or(0) - start) / step), 0.0);
-  require(count <= 1 << 26, "the range is too long");
+  require(count <= kMaxElements, "the range is too long");
+  node.count_folding({static_cast<int64_t>(count)});
   HostTensor values({static_cast<int64_t>(count)}, node.input(0).numeric());
   for (int64_t i = 0; i < values.size(); ++i) values.set(i, start + static_cast<double>(i) * step);
   return node.make_constant(std::move(values));
@@ -151,6 +152,7 @@ Outputs split(NodeContext& node) {
   std::vector<Value> parts;
   int64_t start = 0;
   for (const int64_t size : node.integers("split", 1).value_or(even)) {
+    require(size >= 0 && size <= x.extent(axis), "a part of {} does not fit", size);
     parts.push_back(slice(x, axis, start, size));
     start += size;
   }
@@ -234,6 +236,7 @@ Outputs pad_axes(NodeContext& node) {
     if (mode == "constant") continue;
     const int64_t extent = x.extent(axis);
     require(extent > 0 && before[axis] + after[axis] < 1 << 20, "the padding is out of range");
+    node.count_folding({before[axis] + extent + after[axis]});
     Shape sources;
     for (int64_t at = -before[axis]; at < extent + after[axis]; ++at) {
       sources.push_back(padded_source(mode, at, extent));

@@ -45,6 +45,7 @@ Outputs non_max_suppression(NodeContext& node) {
 
   // The score filter packs the rows that hold a box: their "score" is its index, and -1 fails.
   const int64_t rows = distinctive_extent(kept.size());
+  node.count_folding({rows, 2});
   HostTensor places({rows, 2});
   for (int64_t row = 0; row < kept.size(); ++row) {
     const auto [batch, label] = std::div(row / limit, lines[1]);

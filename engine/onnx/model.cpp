@@ -1,62 +1,60 @@
 #include "engine/onnx/model.h"
 
-#include <algorithm>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
+
 #include <bit>
-#include <charconv>
-#include <fstream>
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/onnx.pb.h"
+#include "engine/onnx/external_data.h"
+#include "engine/onnx/foreign_files.h"
+#include "engine/onnx/node_order.h"
 
 namespace clnn {
 namespace {
 
 namespace fs = std::filesystem;
 
+static_assert(std::endian::native == std::endian::little, "ONNX stores tensors little-endian");
+
 // Protobuf's own limit. Larger models keep their weights in side files.
 constexpr uintmax_t kMaxFileBytes = (uintmax_t{1} << 31) - 1;
+constexpr int64_t kMaxWeights = int64_t{1} << 31;
+constexpr size_t kMaxNodes = 50'000;
 
-void refuse_other_formats(std::string_view bytes) {
-  require(!bytes.empty(), "the file is empty; download or export it again");
-  require(!bytes.starts_with("version https://git-lfs"),
-          "it is a Git LFS pointer, not the model; run `git lfs pull` in its repository");
-  require(!bytes.starts_with("PK\x03\x04") && !bytes.starts_with("\x80\x02"),
-          "it is a zip archive or a pickle, such as a PyTorch checkpoint; export it to ONNX first");
-  const size_t text = bytes.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
-  require(text == std::string_view::npos || bytes[text] != '<',
-          "it is a web page or XML, not ONNX; download the raw .onnx file");
-  require(bytes.size() < 10 || bytes.substr(8, 2) != "{\"",
-          "it is a safetensors file, which holds weights but no graph; export the model to ONNX");
-  require(bytes.size() < 8 || bytes.substr(4, 4) != "TFL3",
-          "it is a TensorFlow Lite model; convert it to ONNX first");
+// Parsed nodes take far more memory than their bytes, so they are counted first.
+size_t count_nodes(const std::string& bytes) {
+  using Wire = google::protobuf::internal::WireFormatLite;
+  const auto tag_of = [](int field) {
+    return Wire::MakeTag(field, Wire::WIRETYPE_LENGTH_DELIMITED);
+  };
+  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                               static_cast<int>(bytes.size()));
+  const auto for_each_field = [&](auto visit) {
+    for (uint32_t tag = input.ReadTag(); tag != 0 && visit(tag);) tag = input.ReadTag();
+  };
+  size_t count = 0;
+  for_each_field([&](uint32_t in_model) {
+    if (in_model != tag_of(onnx::ModelProto::kGraphFieldNumber))
+      return Wire::SkipField(&input, in_model);
+    const auto outer = input.ReadLengthAndPushLimit();
+    for_each_field([&](uint32_t in_graph) {
+      if (in_graph == tag_of(onnx::GraphProto::kNodeFieldNumber)) ++count;
+      return Wire::SkipField(&input, in_graph);
+    });
+    return input.CheckEntireMessageConsumedAndPopLimit(outer);
+  });
+  return count;
 }
 
-std::string read_external_data(const onnx::TensorProto& tensor, const fs::path& folder,
-                               size_t size_bytes) {
-  fs::path location;
-  int64_t offset = 0;
-  for (const auto& entry : tensor.external_data()) {
-    const std::string& value = entry.value();
-    if (entry.key() == "location") location = fs::path(value).lexically_normal();
-    if (entry.key() == "offset") std::from_chars(value.data(), value.data() + value.size(), offset);
-  }
-  require(location.is_relative() && !location.empty() && *location.begin() != "..",
-          "its weights are in \"{}\", outside the model's folder", location.string());
-  std::error_code error;
-  const uintmax_t available = fs::file_size(folder / location, error);
-  require(!error, "its weights file \"{}\" cannot be read ({}); copy it next to the model",
-          location.string(), error.message());
-  const bool whole = offset >= 0 && offset + size_bytes <= available;
-  std::string bytes(whole ? size_bytes : 0, '\0');
-  std::ifstream file(folder / location, std::ios::binary);
-  require(whole && file.seekg(offset).read(bytes.data(), std::ssize(bytes)),
-          "its weights file \"{}\" is truncated; download it again", location.string());
-  return bytes;
+Shape shape_of(const onnx::TensorProto& tensor) {
+  return {tensor.dims().begin(), tensor.dims().end()};
 }
 
-HostTensor values_of(const onnx::TensorProto& tensor, DataType type, const fs::path& folder) {
-  const Shape shape(tensor.dims().begin(), tensor.dims().end());
+HostTensor values_of(const onnx::TensorProto& tensor, DataType type, const fs::path& file) {
+  const Shape shape = shape_of(tensor);
   const auto from_bytes = [&](const auto& elements) {
     return HostTensor::from_bytes(shape, type, std::as_bytes(std::span(elements)));
   };
@@ -67,7 +65,9 @@ HostTensor values_of(const onnx::TensorProto& tensor, DataType type, const fs::p
     return HostTensor::of_integers(shape, {field.begin(), field.end()});
   };
   if (tensor.data_location() == onnx::TensorProto::EXTERNAL) {
-    return from_bytes(read_external_data(tensor, folder, element_count(shape) * size_of(type)));
+    std::map<std::string, std::string> keys;
+    for (const auto& entry : tensor.external_data()) keys[entry.key()] = entry.value();
+    return from_bytes(read_external_data(file, keys, element_count(shape) * size_of(type)));
   }
   if (tensor.has_raw_data()) return from_bytes(tensor.raw_data());
   switch (type) {
@@ -83,14 +83,14 @@ HostTensor values_of(const onnx::TensorProto& tensor, DataType type, const fs::p
   }
 }
 
-OnnxTensor convert(const onnx::TensorProto& tensor, const fs::path& folder) {
+OnnxTensor convert(const onnx::TensorProto& tensor, const fs::path& file) {
   return with_context(fmt::format("tensor \"{}\"", tensor.name()), [&] {
     const DataType type = data_type_from_onnx(tensor.data_type());
-    return OnnxTensor{std::make_shared<HostTensor>(values_of(tensor, type, folder)), type};
+    return OnnxTensor{std::make_shared<HostTensor>(values_of(tensor, type, file)), type};
   });
 }
 
-OnnxAttribute convert(const onnx::AttributeProto& attribute, const fs::path& folder) {
+OnnxAttribute convert(const onnx::AttributeProto& attribute, const fs::path& file) {
   switch (attribute.type()) {
     case onnx::AttributeProto::INT: return attribute.i();
     case onnx::AttributeProto::FLOAT: return attribute.f();
@@ -100,7 +100,7 @@ OnnxAttribute convert(const onnx::AttributeProto& attribute, const fs::path& fol
       return std::vector<float>(attribute.floats().begin(), attribute.floats().end());
     case onnx::AttributeProto::STRINGS:
       return std::vector<std::string>(attribute.strings().begin(), attribute.strings().end());
-    case onnx::AttributeProto::TENSOR: return convert(attribute.t(), folder);
+    case onnx::AttributeProto::TENSOR: return convert(attribute.t(), file);
     default: return {};
   }
 }
@@ -118,7 +118,7 @@ OnnxPort convert(const onnx::ValueInfoProto& info) {
 
 bool is_default_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
-OnnxNode convert(const onnx::NodeProto& proto, const fs::path& folder) {
+OnnxNode convert(const onnx::NodeProto& proto, const fs::path& file) {
   OnnxNode node{
       proto.name(),
       is_default_domain(proto.domain()) ? proto.op_type() : proto.domain() + "." + proto.op_type(),
@@ -126,7 +126,7 @@ OnnxNode convert(const onnx::NodeProto& proto, const fs::path& folder) {
       {proto.output().begin(), proto.output().end()}};
   if (node.name.empty() && !node.outputs.empty()) node.name = node.outputs[0];
   for (const auto& attribute : proto.attribute()) {
-    node.attributes[attribute.name()] = convert(attribute, folder);
+    node.attributes[attribute.name()] = convert(attribute, file);
   }
   return node;
 }
@@ -135,10 +135,13 @@ onnx::ModelProto parse_model(const fs::path& path) {
   std::error_code error;
   require(fs::exists(path, error), "the file does not exist; check the path");
   require(!fs::is_directory(path, error), "it is a folder; name the .onnx file in it");
-  require(fs::file_size(path, error) <= kMaxFileBytes || error,
+  require(fs::is_regular_file(path, error), "it is not a regular file");
+  refuse_foreign_model(path);
+  require(fs::file_size(path, error) <= kMaxFileBytes,
           "it is past ONNX's limit of 2 GiB; save its weights as external data");
   const std::string bytes = read_file(path);
-  refuse_other_formats(bytes);
+  const size_t nodes = count_nodes(bytes);
+  require(nodes <= kMaxNodes, "it has {} nodes, and the limit is {}", nodes, kMaxNodes);
   onnx::ModelProto model;
   // The opsets are stored after the graph, so a cut that happens to parse still lacks them.
   if (!model.ParseFromString(bytes) || !model.has_graph() || model.opset_import().empty()) {
@@ -151,21 +154,25 @@ onnx::ModelProto parse_model(const fs::path& path) {
   return model;
 }
 
-OnnxModel convert(onnx::ModelProto proto, const fs::path& folder) {
+OnnxModel convert(onnx::ModelProto proto, const fs::path& file) {
   OnnxModel model{proto.producer_name()};
   for (const auto& opset : proto.opset_import()) {
     if (is_default_domain(opset.domain())) model.opset = opset.version();
   }
   for (const auto& entry : proto.metadata_props()) model.metadata[entry.key()] = entry.value();
+  int64_t weights = 0;
+  for (const auto& tensor : proto.graph().initializer()) weights += element_count(shape_of(tensor));
+  require(weights <= kMaxWeights, "it has {} weights, and the limit is {}", weights, kMaxWeights);
   for (auto& tensor : *proto.mutable_graph()->mutable_initializer()) {
-    model.initializers[tensor.name()] = convert(tensor, folder);
+    model.initializers[tensor.name()] = convert(tensor, file);
     onnx::TensorProto().Swap(&tensor);  // So that the weights are never all held twice.
   }
   for (const auto& input : proto.graph().input()) {
     if (!model.initializers.contains(input.name())) model.inputs.push_back(convert(input));
   }
   for (const auto& output : proto.graph().output()) model.outputs.push_back(convert(output));
-  for (const auto& node : proto.graph().node()) model.nodes.push_back(convert(node, folder));
+  for (const auto& node : proto.graph().node()) model.nodes.push_back(convert(node, file));
+  model.nodes = in_running_order(std::move(model.nodes));
   require(!model.outputs.empty(), "its graph has no outputs; export it again");
   return model;
 }
@@ -192,14 +199,14 @@ DataType data_type_from_onnx(int64_t code) {
 
 OnnxModel read_onnx_model(const fs::path& path) {
   return with_context(fmt::format("cannot read the model {}", path.string()),
-                      [&] { return convert(parse_model(path), path.parent_path()); });
+                      [&] { return convert(parse_model(path), path); });
 }
 
 OnnxTensor read_onnx_tensor(const fs::path& path) {
   return with_context(path.string(), [&] {
     onnx::TensorProto tensor;
     require(tensor.ParseFromString(read_file(path)), "it is not an ONNX tensor");
-    return convert(tensor, path.parent_path());
+    return convert(tensor, path);
   });
 }
 

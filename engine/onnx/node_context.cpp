@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/graph/shape_rules.h"
+
 namespace clnn {
 
 const Lowerings& lowerings() {
@@ -51,9 +53,9 @@ std::vector<Value> NodeContext::inputs() const {
 const HostTensor& NodeContext::constant(size_t number) const {
   const auto tensor = input(number).constant();
   if (!tensor) {
-    fail(
+    throw NeedsConstant(fmt::format(
         "its input \"{}\" depends on the picture, but must be a constant; export with fixed shapes",
-        node_.inputs[number]);
+        node_.inputs[number]));
   }
   return *tensor;
 }

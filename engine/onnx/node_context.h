@@ -46,6 +46,8 @@ class NodeContext {
   const HostTensor& constant(size_t number) const;
   Value make_constant(const OnnxTensor& tensor) const;
   Value make_constant(HostTensor tensor) const;
+  // Call it before making a constant whose size the file dictates.
+  void count_folding(const Shape& shape) const { topology_.count_folding(shape); }
 
   bool has(const std::string& name) const { return node_.attributes.contains(name); }
   template <typename Type>

@@ -13,7 +13,10 @@ struct Run {
   size_t axis = 0;
   int64_t start = 0;
   int64_t count = 0;
+  int depth = 0;  // How many nodes it was followed through.
 };
+
+constexpr int kMaxDepth = 32;
 
 std::optional<Run> as_run(Value value) {
   const auto* slice = value.as<op::Slice>();
@@ -52,18 +55,20 @@ Match from_concat_parts(Value whole, Run run, const Readers& readers) {
 
 // The run, built from whole inputs of the concats that `whole` was made of.
 Match from_parts(Value whole, Run run, const Readers& readers) {
+  if (++run.depth > kMaxDepth) return {};
   if (whole.as<op::Concat>() != nullptr) return from_concat_parts(whole, run, readers);
   if (!is<op::Transpose, op::Reshape>(whole.node().op) || !readers.only_one(whole.input(0)))
     return {};
   const Value source = whole.input(0);
   if (const auto* order = whole.as<op::Transpose>()) {
-    const Match inner = from_parts(source, {order->order[run.axis], run.start, run.count}, readers);
+    const Match inner =
+        from_parts(source, {order->order[run.axis], run.start, run.count, run.depth}, readers);
     return inner ? transpose(*inner, order->order) : inner;
   }
   for (size_t axis = 0; axis < source.rank(); ++axis) {
     if (source.extent(axis) == whole.extent(run.axis) &&
         element_count(source.shape(), 0, axis) == element_count(whole.shape(), 0, run.axis)) {
-      const Match inner = from_parts(source, {axis, run.start, run.count}, readers);
+      const Match inner = from_parts(source, {axis, run.start, run.count, run.depth}, readers);
       return inner ? reshape(*inner, with_extent(whole.shape(), run.axis, run.count)) : inner;
     }
   }

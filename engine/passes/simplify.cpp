@@ -143,7 +143,7 @@ Match chain_max_pools(Value value, const Readers& /*readers*/) {
   int64_t covered = 0;
   Value source = smaller;
   for (; source.id() != value.input(0).id(); source = source.input(0)) {
-    if (max_pool_radius(source) == 0) return {};
+    if (max_pool_radius(source) == 0 || covered >= radius) return {};
     covered += max_pool_radius(source);
   }
   if (covered == 0 || covered >= radius) return {};

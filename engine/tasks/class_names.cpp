@@ -1,6 +1,7 @@
 #include "engine/tasks/class_names.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 namespace clnn {
 namespace {
@@ -47,6 +48,24 @@ constexpr std::string_view kCityscapesNames[] = {
     "traffic sign", "vegetation", "terrain",  "sky",        "person", "rider", "car",
     "truck",        "bus",        "train",    "motorcycle", "bicycle"};
 
+// Python and JSON spell some letters as \xa0 or \u200c. Text that is neither stays as it is.
+std::string unescaped(std::string_view spelled) {
+  std::string json = "\"";
+  for (size_t at = 0; at < spelled.size(); ++at) {
+    const std::string_view rest = spelled.substr(at);
+    if (rest.starts_with("\\x")) {
+      json += "\\u00";
+    } else if (rest.starts_with("\\'")) {
+      json += '\'';
+    } else {
+      json += rest[0] == '"' ? "\\\"" : rest.substr(0, rest[0] == '\\' ? 2 : 1);
+    }
+    if (rest[0] == '\\') ++at;
+  }
+  const auto text = nlohmann::json::parse(json + '"', nullptr, /*allow_exceptions=*/false);
+  return text.is_string() ? text.get<std::string>() : std::string(spelled);
+}
+
 }  // namespace
 
 std::vector<std::string> parse_class_names(std::string_view text) {
@@ -54,12 +73,9 @@ std::vector<std::string> parse_class_names(std::string_view text) {
   for (size_t at = text.find_first_of("'\""); at < text.size();
        at = text.find_first_of("'\"", at)) {
     const char quote = text[at];
-    std::string name;
-    for (++at; at < text.size() && text[at] != quote; ++at) {
-      const bool escaped = text[at] == '\\' && at + 1 < text.size() &&
-                           std::string_view("\\'\"").find(text[at + 1]) != std::string_view::npos;
-      name += text[escaped ? ++at : at];
-    }
+    const size_t first = ++at;
+    while (at < text.size() && text[at] != quote) at += text[at] == '\\' ? 2 : 1;
+    std::string name = unescaped(text.substr(first, at - first));
     at = text.find_first_not_of(' ', at + 1);
     const bool is_key = at < text.size() && text[at] == ':';
     if (!is_key) names.push_back(std::move(name));

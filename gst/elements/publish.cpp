@@ -34,7 +34,8 @@ std::optional<uint64_t> sender_time_ns(GstBuffer* buffer) {
 }
 
 std::string first_line(const std::string& path) {
-  const std::string file = with_context("password-file " + path, [&] { return read_file(path); });
+  const std::string file =
+      with_context("password-file " + path, [&] { return read_file(path, 1); });
   const std::string_view text = without_byte_order_mark(file);
   return std::string(text.substr(0, text.find_first_of("\r\n")));
 }

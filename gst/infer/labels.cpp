@@ -2,19 +2,14 @@
 
 #include <glib.h>
 
-#include <array>
-#include <cerrno>
-#include <cstdio>
-#include <system_error>
-
 #include "engine/base/error.h"
-#include "gst/support/ref.h"
+#include "engine/base/files.h"
 #include "gst/support/text.h"
 
 namespace clnn::gst {
 namespace {
 
-constexpr size_t kMaxFileBytes = size_t{16} << 20;
+constexpr size_t kMaxFileMib = 16;
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view spaces = " \t\r\n";
@@ -39,29 +34,11 @@ bool is_utf8(std::string_view text) {
   return g_utf8_validate_len(text.data(), text.size(), nullptr);
 }
 
-void close_file(FILE* file) { static_cast<void>(std::fclose(file)); }
-
-std::string read_file(const std::string& path) {
-  const Owned<FILE, close_file> file(std::fopen(path.c_str(), "rbe"));
-  std::string text;
-  std::array<char, 4096> block;
-  while (file && !std::feof(file.get()) && !std::ferror(file.get())) {
-    text.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
-    require(text.size() <= kMaxFileBytes,
-            "The labels file {} is larger than {} MiB. It should hold one name a line.", path,
-            kMaxFileBytes >> 20);
-  }
-  if (!file || std::ferror(file.get())) {
-    fail("Cannot read the labels file {}: {}. Check labels-file.", path,
-         std::generic_category().message(errno));
-  }
-  return text;
-}
-
 }  // namespace
 
 std::vector<std::string> read_labels_file(const std::string& path) {
-  const std::string content = read_file(path);
+  const std::string content = with_context("Cannot read the labels file " + path,
+                                           [&] { return read_file(path, kMaxFileMib); });
   const std::string_view text = without_byte_order_mark(content);
   require(is_utf8(text), "The labels file {} is not UTF-8 text. Save it as UTF-8.", path);
 

@@ -12,7 +12,7 @@
 namespace clnn::gst {
 namespace {
 
-constexpr size_t kMaxFileBytes = size_t{1} << 20;
+constexpr size_t kMaxFileMib = 1;
 constexpr const char* kMainSection = "modelinfo";
 
 // By how an id starts, longest first. They are those of Collabora's tensor id registry.
@@ -34,6 +34,8 @@ using Strings = std::unique_ptr<char*, decltype(&g_strfreev)>;
 class KeyFile {
  public:
   explicit KeyFile(std::string_view text) {
+    require(g_utf8_validate_len(text.data(), text.size(), nullptr),
+            "it is not UTF-8 text. Save it as UTF-8.");
     g_autoptr(GError) error = nullptr;
     g_key_file_load_from_data(file_.get(), text.data(), text.size(), G_KEY_FILE_NONE, &error);
     if (error != nullptr) fail("{}", error->message);
@@ -79,7 +81,7 @@ void read_ranges(const std::vector<double>& ends, SideFile& side_file) {
   for (size_t channel = 0; channel < 3; ++channel) {
     const double low = ends[2 * channel % ends.size()];
     const double high = ends[2 * channel % ends.size() + 1];
-    require(low != high, "the two ends of a range must differ");
+    require(std::abs(high - low) > 1e-9, "the two ends of a range must differ");
     deviation[channel] = static_cast<float>(255 / (high - low));
     mean[channel] = static_cast<float>(0 - low * 255 / (high - low));
   }
@@ -125,13 +127,10 @@ ModelInfo read_model_info(const std::filesystem::path& model) {
   for (const std::filesystem::path& file :
        {std::filesystem::path(model) += ".modelinfo",
         std::filesystem::path(model).replace_extension(".modelinfo")}) {
-    std::error_code missing;
-    const uintmax_t bytes = std::filesystem::file_size(file, missing);
-    if (missing) continue;
+    if (std::error_code missing; !std::filesystem::is_regular_file(file, missing)) continue;
     info.file = file;
     with_context(fmt::format("cannot use the model description {}", file.string()), [&] {
-      require(bytes <= kMaxFileBytes, "it is larger than {} MiB", kMaxFileBytes >> 20);
-      parse(KeyFile(without_byte_order_mark(read_file(file))), info);
+      parse(KeyFile(without_byte_order_mark(read_file(file, kMaxFileMib))), info);
     });
     break;
   }

@@ -30,7 +30,7 @@ void set(const Configuration& configuration, const std::string& name, const std:
 
 void set_from_file(const Configuration& configuration, const std::string& path) {
   with_context("kafka-config " + path, [&] {
-    const auto settings = nlohmann::json::parse(read_file(path), nullptr, false);
+    const auto settings = nlohmann::json::parse(read_file(path, 1), nullptr, false);
     require(settings.is_object(), R"(it must be a JSON object, such as {{"linger.ms":20}})");
     for (const auto& [name, value] : settings.items()) {
       require(value.is_primitive(), "{} must be text, a number, true or false", name);

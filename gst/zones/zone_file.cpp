@@ -15,7 +15,7 @@ namespace {
 using Json = nlohmann::json;
 using Kind = ZoneState::Kind;
 
-constexpr size_t kMaxBytes = size_t{4} << 20;
+constexpr size_t kMaxMib = 4;
 constexpr int kMaxDepth = 16;
 constexpr size_t kMaxZones = 1000;
 constexpr size_t kMaxPoints = 1000;
@@ -184,10 +184,7 @@ void add_entries(Kind kind, const Json& entries, ZoneList& list) {
 
 void ZoneList::add_file(const std::string& path) {
   with_context("The zone file " + path, [&] {
-    std::error_code missing;  // read_file() says why.
-    require(std::filesystem::file_size(path, missing) <= kMaxBytes || missing,
-            "it is larger than {} MiB", kMaxBytes >> 20);
-    const Json file = parse(read_file(path));
+    const Json file = parse(read_file(path, kMaxMib));
     const Json* areas = find(file, "zones");
     const Json* wires = find(file, "tripwires");
     require(areas || wires, R"(it must be an object with the arrays "zones" or "tripwires")");
@@ -199,7 +196,7 @@ void ZoneList::add_file(const std::string& path) {
 
 void ZoneList::add_inline(Kind kind, std::string_view json) {
   with_context(fmt::format("The property {}s", name_of(kind)), [&] {
-    require(json.size() <= kMaxBytes, "it is larger than {} MiB", kMaxBytes >> 20);
+    require(json.size() <= kMaxMib << 20, "it is larger than {} MiB", kMaxMib);
     add_entries(kind, parse(json), *this);
   });
 }

@@ -326,6 +326,8 @@ TEST(ClassNames, ComeFromPythonsSpellings) {
   EXPECT_THAT(parse_class_names(R"({0: 'a: b', 1: "child's", 2: 'back\\slash \'q\''})"),
               ElementsAre("a: b", "child's", "back\\slash 'q'"));
   EXPECT_THAT(parse_class_names(R"({"0": "人", "1": ""})"), ElementsAre("人", ""));
+  EXPECT_THAT(parse_class_names(R"(['a\xa0b', 'a "\u200c"', "\u4eba\ud83d\ude00", 'C:\d'])"),
+              ElementsAre("a\u00a0b", "a \"\u200c\"", "人😀", "C:\\d"));
   EXPECT_THAT(parse_class_names("['one', 'cut"), ElementsAre("one", "cut"));
   EXPECT_EQ(usual_names(91).at(90), "toothbrush");
 }

@@ -71,6 +71,7 @@ TEST_F(SideFiles, ADamagedOneIsNamed) {
         {head + "ranges=0,1,2\n", "pair"},
         {head + "ranges=1,1\n", "differ"},
         {"[modelinfo]\nversion=2.0\n", "2.0"},
+        {"\xFF\xFE[", "UTF-8"},
         {"<html>", "html"}}) {
     describe("colors.modelinfo", text);
     EXPECT_THAT(Harness("clinfer model=" + model).messages().errors,

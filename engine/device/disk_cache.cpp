@@ -1,6 +1,7 @@
 #include "engine/device/disk_cache.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -10,6 +11,37 @@
 #include <sstream>
 
 namespace clnn {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool can_be_made(fs::path folder) {
+  std::error_code error;
+  while (folder.has_relative_path() && !fs::exists(folder, error)) folder = folder.parent_path();
+  return fs::is_directory(folder, error) && access(folder.c_str(), W_OK) == 0;
+}
+
+// PoCL offers no device unless it can write its own cache, which it cannot in a read-only home or
+// container. This runs as the library loads, before the driver reads the environment.
+[[gnu::constructor]] void give_pocl_a_writable_cache() {
+  const fs::path ours = cache_directory();
+  if (std::getenv("POCL_CACHE_DIR") != nullptr || ours.empty() ||
+      can_be_made(ours.parent_path() / "pocl" / "kcache")) {
+    return;
+  }
+  std::error_code error;
+  const fs::path spare = fs::temp_directory_path(error) / fmt::format("clnn-pocl-{}", geteuid());
+  if (error) return;
+  mkdir(spare.c_str(), S_IRWXU);
+  // PoCL runs what it finds there, so nobody else may have made or written it.
+  struct stat found{};
+  if (lstat(spare.c_str(), &found) == 0 && S_ISDIR(found.st_mode) && found.st_uid == geteuid() &&
+      (found.st_mode & (S_IWGRP | S_IWOTH)) == 0) {
+    setenv("POCL_CACHE_DIR", spare.c_str(), 0);
+  }
+}
+
+}  // namespace
 
 std::filesystem::path cache_directory() {
   const auto variable = [](const char* name) {

@@ -20,10 +20,12 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kFormat = 1;
+constexpr size_t kMaxFileMib = 64;
 
 std::optional<TuningCache::Entries> read_entries(const fs::path& file) {
+  if (std::error_code error; !fs::is_regular_file(file, error)) return {};
   try {
-    const auto json = nlohmann::json::parse(read_file(file));
+    const auto json = nlohmann::json::parse(read_file(file, kMaxFileMib));
     if (json.at("format") == kFormat) return json.at("devices").get<TuningCache::Entries>();
   } catch (const Error&) {
   } catch (const nlohmann::json::exception&) {
@@ -103,6 +105,11 @@ void TuningCache::insert(const Problem& problem, const Choice& choice, double mi
   }
 }
 
+bool TuningCache::prepare() const {
+  std::error_code error;
+  return DiskCache(fs::absolute(file_, error).parent_path()).prepare();
+}
+
 void TuningCache::save() const {
   if (added_.empty()) return;
   const std::optional<Entries> stored = read_entries(file_);
@@ -115,7 +122,12 @@ void TuningCache::save() const {
     std::error_code error;
     fs::create_directories(file_.parent_path(), error);
     require(fs::is_regular_file(file_, error) || !fs::exists(file_, error), "it is not a file");
-    write_file(temporary, nlohmann::json{{"format", kFormat}, {"devices", all}}.dump(1) + "\n");
+    try {
+      write_file(temporary, nlohmann::json{{"format", kFormat}, {"devices", all}}.dump(1) + "\n");
+    } catch (const Error&) {
+      fs::remove(temporary, error);
+      throw;
+    }
     if (!stored) fs::rename(file_, file_.string() + ".unreadable", error);
     fs::rename(temporary, file_, error);
     if (error) throw Error(error.message());

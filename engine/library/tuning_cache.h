@@ -24,6 +24,8 @@ class TuningCache {
   // Adds the new entries to what the file holds by now, and replaces it in one step. A file that
   // cannot be read is first renamed to FILE.unreadable. Throws Error if it cannot write.
   void save() const;
+  // Creates the file's folder, and tells whether save() may write there.
+  bool prepare() const;
 
   struct Entry {
     std::string kernel;

@@ -24,16 +24,23 @@ class Tool : public testing::Test {
   }
 
   // The exit status.
-  int clnn(const std::string& arguments) {
-    const int status = std::system(
-        fmt::format("cd '{}' && \"$CLNN_TOOL\" {} >out 2>err", folder_.path().string(), arguments)
-            .c_str());
+  int clnn(const std::string& arguments, const std::string& variables = "") {
+    const int status = std::system(fmt::format("cd '{}' && {} \"$CLNN_TOOL\" {} >out 2>err",
+                                               folder_.path().string(), variables, arguments)
+                                       .c_str());
     return WEXITSTATUS(status);
   }
   nlohmann::json report() { return nlohmann::json::parse(read_file(folder_ / "out")); }
 
   ScratchFolder folder_;
 };
+
+TEST_F(Tool, FindsTheDevicesWhereNoCacheCanBeWritten) {
+  ASSERT_EQ(clnn("devices"), 0);
+  const std::string usual = read_file(folder_ / "out");
+  ASSERT_EQ(clnn("devices", "TMPDIR=$PWD XDG_CACHE_HOME=$PWD/tiny.onnx"), 0);
+  EXPECT_EQ(std::ranges::count(read_file(folder_ / "out"), '\n'), std::ranges::count(usual, '\n'));
+}
 
 TEST_F(Tool, RunsABatchAndTakesAShapeAsAnInput) {
   OnnxBuilder model;

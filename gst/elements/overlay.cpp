@@ -16,6 +16,7 @@
 #include "gst/overlay/overlay_caps.h"
 #include "gst/support/engine_context.h"
 #include "gst/support/property.h"
+#include "gst/video/unpacked_frame.h"
 
 namespace clnn::gst {
 namespace {
@@ -181,10 +182,21 @@ class Overlay : public Element {
 
   // Mapping for writing first copies memory that a decoder or another branch still holds.
   void paint_in_place(GstBuffer* buffer) {
-    Scene scene = compose(buffer);
-    if (scene.empty()) return;
-    const Rect picture = visible_area(buffer, info_).picture;
-    paint_on_host(std::move(scene), MappedFrame(buffer, info_, GST_MAP_READWRITE), picture);
+    if (!needs_unpacking(*info_.finfo)) {
+      paint_results(buffer, buffer, info_);
+    } else if (const UnpackedFrame copy(buffer, info_);
+               paint_results(buffer, copy.buffer(), copy.info())) {
+      copy.pack_into(buffer);
+    }
+  }
+
+  // False if `frame` has nothing to show.
+  bool paint_results(GstBuffer* frame, GstBuffer* pixels, const GstVideoInfo& layout) {
+    Scene scene = compose(frame, pixel_format(layout));
+    if (scene.empty()) return false;
+    const Rect picture = visible_area(frame, info_).picture;
+    paint_on_host(std::move(scene), MappedFrame(pixels, layout, GST_MAP_READWRITE), picture);
+    return true;
   }
 
   void paint_copy(GstBuffer* from, GstBuffer* to) {
@@ -197,11 +209,11 @@ class Overlay : public Element {
     std::ranges::copy(planes->offset, layout.offset);
     std::ranges::copy(planes->stride, layout.stride);
     const opencl::ClBuffer target{clnn_cl_memory_get_handle(gst_buffer_peek_memory(to, 0))};
-    on_device_->painter.paint(compose(from), std::move(source), area.picture, layout,
-                              sharing().share(target, nullptr, opencl::Access::read_write));
+    on_device_->painter.paint(compose(from, pixel_format(info_)), std::move(source), area.picture,
+                              layout, sharing().share(target, nullptr, opencl::Access::read_write));
   }
 
-  Scene compose(GstBuffer* buffer) {
+  Scene compose(GstBuffer* buffer, const PixelFormat& format) {
     const Size size{info_.width, info_.height};
     const Style style{.line_width = pixels(line_width_, 360, 2),
                       .boxes = setting(show_boxes_),
@@ -212,7 +224,7 @@ class Overlay : public Element {
     FrameResults frame = read_frame_results(buffer, size);
     if (!setting(show_zones_)) frame.zones.clear();
 
-    Scene scene(size, pixel_format(info_));
+    Scene scene(size, format);
     const std::vector<Object> objects = blur_objects(scene, read_objects(buffer, size), style);
     trails_.advance(objects, setting(trail_length_));
     draw_segmentations(scene, frame.findings, style);

@@ -4,6 +4,7 @@
 
 #include "engine/base/error.h"
 #include "gst/infer/picture_dump.h"
+#include "gst/video/unpacked_frame.h"
 
 namespace clnn::gst {
 namespace {
@@ -23,7 +24,8 @@ double pixel_aspect(const GstVideoInfo& info) {
 }  // namespace
 
 Ref<GstCaps> InferenceElement::allowed_caps() const {
-  if (setting(zero_copy_) == ZeroCopy::off) return FrameImporter::caps(ZeroCopy::off);
+  if (setting(zero_copy_) == ZeroCopy::off)
+    return with_unpackable(FrameImporter::caps(ZeroCopy::off));
   return adopt(gst_pad_template_get_caps(gst_element_get_pad_template(element(), "sink")));
 }
 
@@ -36,6 +38,7 @@ void InferenceElement::start() {
   if (!dump_folder_.empty()) std::filesystem::create_directories(dump_folder_, error);
   require(!error, "Cannot make the folder {}: {}. Check dump-input.", dump_folder_.string(),
           error.message());
+  stream_orientation_ = {};
   orientation_ = {};
   statistics_.update([](Counts& counts) { counts = {}; });
 }
@@ -123,15 +126,8 @@ void InferenceElement::follow_model_property() {
 // Frames.
 
 void InferenceElement::observe(GstEvent* event) {
-  if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) orientation_ = {};
+  stream_orientation_.observe(event);
   if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT) forget_frames();
-  if (GST_EVENT_TYPE(event) != GST_EVENT_TAG) return;
-  GstTagList* tags = nullptr;
-  gst_event_parse_tag(event, &tags);
-  const char* orientation = nullptr;
-  if (gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &orientation)) {
-    orientation_ = parse_orientation(orientation);
-  }
 }
 
 void InferenceElement::propose_allocation(GstQuery* query) {
@@ -150,6 +146,7 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
   buffer = importer_->for_downstream(input, info_);
   const uint64_t number = statistics_.update([](Counts& counts) { return counts.frames++; });
   // The tag that turns the picture comes after the caps.
+  orientation_ = stream_orientation_.get(sink_pad());
   if (number == 0 && !model()->model().suits(expected_picture()))
     use(std::make_shared<LoadedModel>(engine_, first_settings_, expected_picture()));
   follow_model_property();
@@ -186,16 +183,30 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
           runs};
 }
 
-Event InferenceElement::start_crops(GstBuffer* buffer, const VisibleArea& area, Pass& pass) {
-  Frame frame{.size = area.stored,
-              .format = pixel_format(info_),
+Frame InferenceElement::import_frame(GstBuffer* buffer, Size stored) {
+  std::optional<UnpackedFrame> unpacked;
+  if (needs_unpacking(*info_.finfo)) {
+    require(setting(zero_copy_) != ZeroCopy::require,
+            "zero-copy is require, but {} frames must be unpacked on the host. Ask the source for "
+            "another format; zero-copy=auto allows the copy.",
+            GST_VIDEO_INFO_NAME(&info_));
+    buffer = unpacked.emplace(buffer, info_).buffer();
+  }
+  const GstVideoInfo& info = unpacked ? unpacked->info() : info_;
+  Frame frame{.size = stored,
+              .format = pixel_format(info),
               .orientation = orientation_,
               .pixel_aspect = pixel_aspect(info_)};
-  const Import import = importer_.value().import(buffer, info_, frame);
+  const Import import = importer_.value().import(buffer, info, frame);
   statistics_.update([&](Counts& counts) {
-    ++counts.frames_by_route[import.route];
-    counts.host_copy_bytes += import.host_copy_bytes;
+    ++counts.frames_by_route[unpacked ? Route::host_copy : import.route];
+    counts.host_copy_bytes += import.host_copy_bytes + (unpacked ? info.size : 0);
   });
+  return frame;
+}
+
+Event InferenceElement::start_crops(GstBuffer* buffer, const VisibleArea& area, Pass& pass) {
+  Frame frame = import_frame(buffer, area.stored);
   // Held until all are submitted, so that the crops of a frame share a batch and an upload.
   const bool several = pass.regions.size() > 1 || pass.regions[0].crops.size() > 1;
   UserEvent submitted;

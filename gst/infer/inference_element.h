@@ -13,6 +13,7 @@
 #include "gst/infer/statistics.h"
 #include "gst/memory/frame_importer.h"
 #include "gst/support/engine_context.h"
+#include "gst/video/stream_orientation.h"
 #include "gst/video/video_format.h"
 
 namespace clnn::gst {
@@ -66,6 +67,7 @@ class InferenceElement : public AsyncElement {
   Ref<GstCaps> allowed_caps() const override;
   bool answer_context_query(GstQuery* query) const override { return engine_slot_.answer(query); }
 
+  Tuning read_tuning() const;
   ModelSettings read_model_settings() const;
   RegionChoice read_region_choice() const;
   OwnedStructure statistics() const { return statistics_.to_structure(typical_delay()); }
@@ -76,6 +78,7 @@ class InferenceElement : public AsyncElement {
   void use(std::shared_ptr<const LoadedModel> model);
   void follow_model_property();
   bool is_behind();
+  Frame import_frame(GstBuffer* buffer, Size stored);
   Event start_crops(GstBuffer* buffer, const VisibleArea& area, Pass& pass);
   void decode_crops(Pass& pass, const Rect& picture);
   void dump(const Pass& pass, const Job& job, size_t crop_number) const;
@@ -121,7 +124,8 @@ class InferenceElement : public AsyncElement {
   // The streaming thread's.
   std::optional<FrameImporter> importer_;
   GstVideoInfo info_{};
-  Orientation orientation_;
+  StreamOrientation stream_orientation_;
+  Orientation orientation_;    // Of the newest frame.
   int most_frames_ = 0;        // What upstream was asked to have surfaces for.
   std::deque<Event> running_;  // For no-block.
   std::future<std::shared_ptr<const LoadedModel>> next_model_;

@@ -6,9 +6,11 @@
 #include <cmath>
 
 #include "engine/base/error.h"
+#include "engine/library/tuning_cache.h"
 #include "gst/infer/inference_element.h"
 #include "gst/infer/labels.h"
 #include "gst/support/property.h"
+#include "gst/video/unpacked_frame.h"
 
 namespace clnn::gst {
 namespace {
@@ -149,9 +151,20 @@ ElementClass InferenceElement::describe_as(Task task, const char* type_name, con
                {"stats", "Device, frames, batches, delay, routes and copies so far"}),
   };
   table.insert(table.end(), own.begin(), own.end());
-  const Ref<GstCaps> caps = FrameImporter::caps(ZeroCopy::automatic);
+  const Ref<GstCaps> caps = with_unpackable(FrameImporter::caps(ZeroCopy::automatic));
   return {element_for(task), type_name, title, "Filter/Analyzer/Video",
           description,       caps,      caps,  table};
+}
+
+Tuning InferenceElement::read_tuning() const {
+  if (const Tuning tuning = setting(tuning_); tuning != Tuning::tune) return tuning;
+  const TuningCache cache(setting(tuning_cache_));
+  if (cache.prepare()) return Tuning::tune;
+  post(
+      GST_MESSAGE_WARNING,
+      fmt::format("Nothing is tuned, as {} cannot be written. Set tuning-cache to a file that can.",
+                  cache.file().string()));
+  return Tuning::cache;
 }
 
 ModelSettings InferenceElement::read_model_settings() const {
@@ -188,7 +201,7 @@ ModelSettings InferenceElement::read_model_settings() const {
       .batch_size = static_cast<int>(setting(batch_size_)),
       .batches_in_flight = static_cast<int>(setting(nireq_)),
       .instance_id = setting(model_instance_id_),
-      .tuning = setting(tuning_),
+      .tuning = read_tuning(),
       .tuning_cache = setting(tuning_cache_)};
   return settings;
 }

@@ -2,6 +2,7 @@
 
 #include "gst/memory/cl_memory.h"
 #include "gst/memory/frame_importer.h"
+#include "gst/video/unpacked_frame.h"
 #include "gst/video/video_format.h"
 
 namespace clnn::gst {
@@ -44,11 +45,13 @@ Ref<GstCaps> paintable(Ref<GstCaps> caps, const GstCaps* sink_caps) {
 
 }  // namespace
 
-Ref<GstCaps> overlay_sink_caps() { return FrameImporter::caps(ZeroCopy::automatic); }
+Ref<GstCaps> overlay_sink_caps() {
+  return with_unpackable(FrameImporter::caps(ZeroCopy::automatic));
+}
 
 Ref<GstCaps> overlay_source_caps() {
-  return adopt(gst_caps_merge(supported_caps(CLNN_CAPS_FEATURE_CL_MEMORY).release(),
-                              supported_caps().release()));
+  return with_unpackable(adopt(gst_caps_merge(supported_caps(CLNN_CAPS_FEATURE_CL_MEMORY).release(),
+                                              supported_caps().release())));
 }
 
 Ref<GstCaps> overlay_caps_opposite(GstPadDirection direction, const GstCaps* caps) {

@@ -8,6 +8,9 @@
 namespace clnn::gst {
 namespace {
 
+constexpr int kMaxFrameSide = 32768;
+constexpr int64_t kMaxFramePixels = 250'000'000;  // At 8 bytes each, kernels can still index them.
+
 int color_components(const GstVideoFormatInfo& format) {
   return GST_VIDEO_FORMAT_INFO_IS_GRAY(&format) ? 1 : 3;
 }
@@ -67,7 +70,21 @@ void keep_stated_sampling(const GstStructure* caps, GstVideoInfo& info) {
   }
 }
 
+void require_within_limits(const GstStructure* caps) {
+  Size size;
+  gst_structure_get(caps, "width", G_TYPE_INT, &size.width, "height", G_TYPE_INT, &size.height,
+                    nullptr);
+  require(std::max(size.width, size.height) <= kMaxFrameSide &&
+              int64_t{size.width} * size.height <= kMaxFramePixels,
+          "A frame of {}x{} is past the limit of {} a side and {} million pixels. Scale it down.",
+          size.width, size.height, kMaxFrameSide, kMaxFramePixels / 1'000'000);
+}
+
 }  // namespace
+
+bool needs_unpacking(const GstVideoFormatInfo& format) {
+  return !is_supported(format) && format.unpack_func != nullptr;
+}
 
 const std::vector<GstVideoFormat>& supported_formats() {
   static const std::vector<GstVideoFormat> formats = [] {
@@ -111,7 +128,12 @@ bool has_feature(const GstCaps* caps, const char* feature) {
 
 GstVideoInfo parse_video_caps(const GstCaps* caps) {
   GstVideoInfo info;
-  if (!gst_caps_is_fixed(caps) || !read_info(caps, info) || !is_supported(*info.finfo)) {
+  const auto is_readable = [&] {
+    return is_supported(*info.finfo) || (needs_unpacking(*info.finfo) &&
+                                         has_feature(caps, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY));
+  };
+  if (gst_caps_is_fixed(caps)) require_within_limits(gst_caps_get_structure(caps, 0));
+  if (!gst_caps_is_fixed(caps) || !read_info(caps, info) || !is_readable()) {
     fail("The video format is not supported: {}. Put videoconvert in front of this element.",
          OwnedString(gst_caps_to_string(caps)).get());
   }
@@ -127,6 +149,7 @@ int component_offset_bytes(const GstVideoFormatInfo& format, int component) {
 
 PixelFormat pixel_format(const GstVideoInfo& info) {
   const GstVideoFormatInfo& format = *info.finfo;
+  require(is_supported(format), "The video format {} is not supported here", format.name);
   const GstVideoColorRange range = info.colorimetry.range;
   PixelFormat result{.depth_bits = static_cast<int>(format.depth[0]),
                      .shift_bits = static_cast<int>(format.shift[0]),

@@ -14,6 +14,9 @@ namespace clnn::gst {
 // Every format whose samples are whole bytes or little-endian words on a regular grid.
 const std::vector<GstVideoFormat>& supported_formats();
 
+// Whether it is one of the others, which GStreamer can turn into one of those on the host.
+bool needs_unpacking(const GstVideoFormatInfo& format);
+
 constexpr const char* kVaMemoryFeature = "memory:VAMemory";
 constexpr const char* kCudaMemoryFeature = "memory:CUDAMemory";
 
@@ -26,7 +29,8 @@ Ref<GstCaps> linear_dma_buf_caps();
 // Of fixed caps.
 bool has_feature(const GstCaps* caps, const char* feature);
 
-// Throws Error unless the caps are fixed and of a supported format.
+// Throws Error unless the caps are fixed, within the limits, and of a supported format or one in
+// system memory that can be unpacked.
 GstVideoInfo parse_video_caps(const GstCaps* caps);
 
 // GStreamer's `poffset`, put right where it has VYUY as UYVY and counts words in P010 and its kin.

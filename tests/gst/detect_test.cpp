@@ -91,6 +91,58 @@ TEST_F(Detect, SeesTheSamePictureInEveryColourFormat) {
   }
 }
 
+TEST_F(Detect, UnpacksTheFormatsThatNoKernelReads) {
+  Harness& harness = start("resize=stretch");
+  const Size size{96, 72};
+  for (const char* format : {"v210", "RGB15", "RGB16", "Y210", "Y410", "ARGB64_BE", "I420_10BE",
+                             "BGR10A2_LE", "IYU1", "NV12_4L4"}) {
+    const std::string caps = video_caps(format, size);
+    harness.set_caps(caps);
+    detect(to_buffer(quadrants(size), caps), size);
+    EXPECT_THAT(corners(seen(), 12), ElementsAre(0, 1, 2, 3)) << caps;
+  }
+  EXPECT_EQ(statistic(harness.element(), "frames-host-copy"), 10U);
+
+  const std::string grey = video_caps("GRAY16_BE", size);
+  harness.set_caps(grey);
+  detect(to_buffer(Picture(size, {60, 60, 60}), grey), size);
+  EXPECT_LE(distance(seen().at(64, 64), {60, 60, 60}), 2);
+}
+
+TEST_F(Detect, AndTheOverlayTakeSuchFormatsInAPipeline) {
+  for (const std::string format : {"v210", "RGB8P"}) {
+    const std::string caps = video_caps(format, square);
+    Pipeline pipeline(fmt::format(
+        "videotestsrc num-buffers=1 pattern=blue ! {} ! cldetect model={} ! cloverlay ! "
+        "videoconvert ! video/x-raw,format=RGB ! cldetect name=d model={} dump-input={} ! "
+        "fakesink name=sink",
+        caps, tiny_model(), tiny_model(), folder / format));
+    pipeline.run();
+    ASSERT_THAT(pipeline.messages.errors, IsEmpty()) << format;
+    EXPECT_GE(pipeline.frames.at(0).objects.size(), 256U);
+    const Picture drawn = Picture::read_png(folder / format + "/d-000000.png");
+    EXPECT_GT(distance(drawn.at(64, 64), {0, 0, 255}), 50) << "A box's corner is there";
+  }
+}
+
+TEST_F(Detect, TakesInterlaced8kWithAnyTimestampsAndRefusesFramesPastTheLimit) {
+  const Size size{7680, 4320};
+  Harness& harness = start("", video_caps("GRAY8", size, "interlace-mode=interleaved"));
+  const auto pixels = adopt(gst_buffer_new_allocate(nullptr, size.width * size.height, nullptr));
+  gst_buffer_memset(pixels.get(), 0, 77, -1);
+  for (const GstClockTime time : {GST_SECOND * 5UL, GST_CLOCK_TIME_NONE, 0UL}) {
+    auto frame = adopt(gst_buffer_copy(pixels.get()));
+    GST_BUFFER_PTS(frame.get()) = time;
+    harness.push(std::move(frame));
+    EXPECT_EQ(GST_BUFFER_PTS(harness.pull().get()), time);
+  }
+  detect(pixels, size);
+  EXPECT_EQ(Picture::read_png(folder / "seen/d-000003.png").at(127, 64), (Rgb{77, 77, 77}));
+
+  harness.set_caps(video_caps("GRAY8", {40'000, 16}));
+  EXPECT_THAT(harness.messages().errors, ElementsAre(HasSubstr("40000x16 is past the limit")));
+}
+
 TEST_F(Detect, FollowsTheMatrixAndRange) {
   Harness& harness = start();
   for (const std::string colorimetry : {"bt601", "bt709", "bt2020", "1:3:5:1", "1:4:5:1"}) {
@@ -115,6 +167,43 @@ TEST_F(Detect, TurnsThePictureUprightUntilTheNextStream) {
   harness.push(gst_event_new_stream_start("next"));
   detect();
   EXPECT_THAT(corners(seen()), ElementsAre(0, 1, 2, 3));
+
+  seen_with("rotate-90");
+  harness.push(gst_event_new_tag(gst_tag_list_new(GST_TAG_TITLE, "The next photo", nullptr)));
+  detect();
+  EXPECT_THAT(corners(seen()), ElementsAre(0, 1, 2, 3));
+}
+
+TEST_F(Detect, ShowsAPhotoAsItsExifSaysAndTurnsItOnlyOnce) {
+  Harness encoder("jpegenc");
+  encoder.set_caps(video_caps("I420", square, "colorimetry=(string)1:4:0:0"));
+  encoder.push(
+      to_buffer(quadrants(square), video_caps("I420", square, "colorimetry=(string)1:4:0:0")));
+  const std::vector<uint8_t> jpeg = bytes_of(encoder.pull().get());
+  const auto seen_through = [&](char exif_orientation, const std::string& elements) {
+    using namespace std::string_literals;
+    const std::string photo = folder.write(
+        "photo.jpg", "\xFF\xD8\xFF\xE1\0\42Exif\0\0MM\0*\0\0\0\10\0\1\1\22\0\3\0\0\0\1\0"s +
+                         exif_orientation + "\0\0\0\0\0\0"s +
+                         std::string(jpeg.begin() + 2, jpeg.end()));
+    Pipeline pipeline(fmt::format(
+        "filesrc location={} ! {} ! cldetect name=d model={} dump-input={} ! fakesink name=sink",
+        photo, elements, tiny_model(), folder.path().string()));
+    pipeline.run();
+    EXPECT_EQ(pipeline.frames.size(), 1U) << elements;
+    return corners(Picture::read_png(folder / "d-000000.png"), 25);
+  };
+  const Harness& keeps_the_engine = start();
+  ASSERT_TRUE(keeps_the_engine.started());
+  constexpr std::array<int, 4> kUpright[] = {{0, 1, 2, 3}, {1, 0, 3, 2}, {2, 3, 0, 1},
+                                             {3, 2, 1, 0}, {0, 3, 2, 1}, {3, 0, 1, 2},
+                                             {2, 1, 0, 3}, {1, 2, 3, 0}};
+  for (char value = 1; value <= 8; ++value)
+    EXPECT_EQ(seen_through(value, "decodebin"), kUpright[value - 1]) << int{value};
+  for (const char* elements :
+       {"jpegparse ! jpegdec", "jpegparse ! jpegdec ! videoflip video-direction=auto",
+        "jpegdec ! videoflip video-direction=auto ! queue", "jpegdec ! videoflip method=clockwise"})
+    EXPECT_EQ(seen_through(6, elements), kUpright[5]) << elements;
 }
 
 TEST_F(Detect, LetterboxesByTheDisplayedShape) {
@@ -194,6 +283,12 @@ TEST_F(Detect, TunesIntoTheUsersCacheOnlyWhenAsked) {
   EXPECT_THAT(read_text(cache), HasSubstr(Engine::open()->info().name));
 }
 
+TEST_F(Detect, RunsUntunedIfTheCacheCannotBeWritten) {
+  Harness& harness = start("tuning=tune tuning-cache=" + tiny_model() + "/tuning.json");
+  EXPECT_FALSE(detect().empty());
+  EXPECT_THAT(harness.messages().warnings, ElementsAre(HasSubstr("cannot be written")));
+}
+
 TEST_F(Detect, SaysWhichDeviceItRunsOn) {
   Harness& harness = start();
   detect();
@@ -237,6 +332,7 @@ TEST_F(Detect, AMistakeIsOneErrorThatNamesIt) {
       {model + " labels-file=" + folder / "", "Is a directory"},
       {model + " labels-file=" + folder.write("blank.txt", "\n"), "is empty"},
       {model + " labels-file=" + folder.write("latin.txt", "pi\xE9ton"), "not UTF-8"},
+      {model + " labels-file=/dev/zero", "larger than 16 MiB"},
       {model + " labels=a labels-file=b", "Set only one"},
       {model + " dump-input=" + tiny_model(), "Check dump-input"},
   };

@@ -53,7 +53,7 @@ BatchRunner::BatchRunner(FrameModel model)
 }
 
 void BatchRunner::warm_up() {
-  const std::byte pixel{};
+  static constexpr std::byte pixel{};  // A failed start may leave it with the queue.
   std::vector<Ticket> tickets(1);
   tickets[0].job = std::make_shared<Job>();
   tickets[0].request = {.frame = {{1, 1},
@@ -130,7 +130,7 @@ Event BatchRunner::start(std::vector<Ticket> tickets) {
     try {
       enqueue_picture(ticket, static_cast<int>(tickets_.size()));
       tickets_.push_back(std::move(ticket));
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       drain();
       preprocessor_.release();
       ticket.fail(error.what());
@@ -139,7 +139,7 @@ Event BatchRunner::start(std::vector<Ticket> tickets) {
   try {
     if (!tickets_.empty()) enqueue_network();
     return queue_->submit();
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     drain();
     UserEvent failed;
     failed.set_error(error.what());
@@ -181,7 +181,7 @@ void BatchRunner::finish(const Event& end) {
     std::optional<std::string> failure = end.error();
     try {
       if (!failure) read_outputs(*tickets_[sample].job, sample);
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       failure = error.what();
     }
     failure ? tickets_[sample].fail(*failure) : tickets_[sample].succeed();

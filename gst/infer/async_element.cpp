@@ -81,6 +81,25 @@ bool AsyncElement::attempt_in_stream(Action action) {
   }
 }
 
+template <typename Action>
+bool AsyncElement::attempt_in_order(Action action) {
+  try {
+    action();
+    return true;
+  } catch (const std::exception& error) {
+    fifo_.wait_until_delivered();
+    fail_after_output(error.what());
+    return false;
+  }
+}
+
+// Applications stop at an error, and would lose what is still on its way.
+void AsyncElement::fail_after_output(const std::string& cause) {
+  if (failed_.exchange(true)) return;
+  gst_pad_peer_query(source_, adopt(gst_query_new_drain()).get());
+  post(GST_MESSAGE_ERROR, cause);
+}
+
 // Starting and stopping.
 
 GstStateChangeReturn AsyncElement::change_state(GstStateChange transition) {
@@ -146,7 +165,7 @@ void AsyncElement::stop_flush() {
 GstFlowReturn AsyncElement::chain(Ref<GstBuffer> buffer) {
   if (failed_) return kFlowAfterError;
   if (!fifo_.wait_for_frame_room()) return GST_FLOW_FLUSHING;
-  const bool submitted = attempt_in_stream([&] {
+  const bool submitted = attempt_in_order([&] {
     Work work = submit(buffer);
     fifo_.put({.buffer = std::move(buffer), .work = std::move(work)});
   });
@@ -159,7 +178,7 @@ bool AsyncElement::sink_event(Ref<GstEvent> event) {
   const GstEventType type = GST_EVENT_TYPE(event.get());
   if (type != GST_EVENT_FLUSH_STOP && GST_EVENT_IS_SERIALIZED(event.get())) {
     // Refusing an event would also give a second error, upstream.
-    if (!failed_) attempt_in_stream([&] { enqueue_event(std::move(event)); });
+    if (!failed_) attempt_in_order([&] { enqueue_event(std::move(event)); });
     return true;
   }
   // Again: a flush-stop may come alone, and a last frame may have slipped in.
@@ -203,18 +222,19 @@ void AsyncElement::deliver_next() {
   fifo_.delivered(flow);
 }
 
-GstFlowReturn AsyncElement::deliver_frame(OutputFifo::Entry entry) {
-  const bool finished = attempt_in_stream([&] {
-    entry.work.done.wait();  // Throws the cause of a failure.
-    if (!entry.work.attach) return;
+GstFlowReturn AsyncElement::deliver_frame(OutputFifo::Entry entry) try {
+  entry.work.done.wait();  // Throws the cause of a failure.
+  if (entry.work.attach) {
     entry.buffer = make_writable(std::move(entry.buffer));
     entry.work.attach(entry.buffer.get());
     if (entry.work.ran_model && delay_.add(entry.delay) && live_) {
       gst_element_post_message(element(), gst_message_new_latency(GST_OBJECT(element())));
     }
-  });
-  if (finished) return gst_pad_push(source_, entry.buffer.release());
+  }
+  return gst_pad_push(source_, entry.buffer.release());
+} catch (const std::exception& error) {
   output_ended_ = true;
+  fail_after_output(error.what());
   gst_pad_push_event(source_, gst_event_new_eos());
   return kFlowAfterError;
 }

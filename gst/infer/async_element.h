@@ -52,6 +52,11 @@ class AsyncElement : public Element {
   // As attempt(), but posts only the first error.
   template <typename Action>
   bool attempt_in_stream(Action action);
+  // The same for the streaming thread, whose error waits for the frames before it.
+  template <typename Action>
+  bool attempt_in_order(Action action);
+  // Posts it once those frames have also left the elements downstream.
+  void fail_after_output(const std::string& cause);
 
   GstFlowReturn chain(Ref<GstBuffer> buffer);
   bool sink_event(Ref<GstEvent> event);

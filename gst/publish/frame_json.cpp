@@ -14,6 +14,9 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+// Copying and writing JSON take stack for each level.
+constexpr int kMaxTagDepth = 64;
+
 // An attribute with one of these names would hide a field of the object's.
 constexpr auto kObjectKeys = std::to_array<std::string_view>(
     {"x", "y", "w", "h", "region_id", "parent_id", "roi_type", "id", "predicted", "detection",
@@ -234,10 +237,16 @@ std::string utc_text(int64_t microseconds) {
 
 }  // namespace
 
-FrameJson::FrameJson(std::string source, std::string tags, bool with_tensors)
-    : source_(std::move(source)), tags_(std::move(tags)), with_tensors_(with_tensors) {
-  require(tags_.empty() || Json::accept(tags_),
-          R"(tags must be JSON, such as {{"door":"north"}}, but is: {})", tags_);
+FrameJson::FrameJson(std::string source, const std::string& tags, bool with_tensors)
+    : source_(std::move(source)), with_tensors_(with_tensors) {
+  if (tags.empty()) return;
+  const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    require(depth <= kMaxTagDepth, "tags is nested more than {} deep", kMaxTagDepth);
+    return true;
+  };
+  tags_ = std::make_shared<const Json>(Json::parse(tags, limit_depth, /*allow_exceptions=*/false));
+  require(!tags_->is_discarded(), R"(tags must be JSON, such as {{"door":"north"}}, but is: {})",
+          tags);
 }
 
 std::string FrameJson::format(const PublishedFrame& frame) const {
@@ -247,7 +256,7 @@ std::string FrameJson::format(const PublishedFrame& frame) const {
   if (frame.system_time_us) fields["system_timestamp"] = utc_text(*frame.system_time_us);
   if (frame.sender_time_ns) fields["rtp"]["sender_ntp_unix_timestamp_ns"] = *frame.sender_time_ns;
   add(fields, "source", source_);
-  if (!tags_.empty()) fields["tags"] = Json::parse(tags_);
+  if (tags_) fields["tags"] = *tags_;
   const Size picture = frame.resolution;
   fields["resolution"] = {{"width", picture.width}, {"height", picture.height}};
   if (frame.results.skipped) fields["skipped"] = true;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,14 +27,14 @@ class FrameJson {
  public:
   FrameJson() = default;
   // Either text may be empty. Throws Error unless `tags` is JSON.
-  FrameJson(std::string source, std::string tags, bool with_tensors);
+  FrameJson(std::string source, const std::string& tags, bool with_tensors);
 
   // One JSON object, with no line break in it.
   std::string format(const PublishedFrame& frame) const;
 
  private:
   std::string source_;
-  std::string tags_;
+  std::shared_ptr<const nlohmann::ordered_json> tags_;  // Null if there are none.
   bool with_tensors_ = false;
 };
 

@@ -31,17 +31,19 @@ int write_all(int descriptor, std::string_view bytes) {
   return 0;
 }
 
-// A pipe with no reader must be an error of the element's, not the end of the application.
-int write_without_sigpipe(int descriptor, std::string_view bytes) {
-  sigset_t sigpipe;
+// A pipe with no reader, or a file at the size limit, must be an error of the element's, not the
+// end of the application.
+int write_without_signals(int descriptor, std::string_view bytes) {
+  sigset_t fatal;
   sigset_t previous;
-  sigemptyset(&sigpipe);
-  sigaddset(&sigpipe, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &sigpipe, &previous);
+  sigemptyset(&fatal);
+  sigaddset(&fatal, SIGPIPE);
+  sigaddset(&fatal, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &fatal, &previous);
   const int error = write_all(descriptor, bytes);
-  if (error == EPIPE) {
+  if (error == EPIPE || error == EFBIG) {
     const timespec no_wait{};
-    sigtimedwait(&sigpipe, nullptr, &no_wait);
+    sigtimedwait(&fatal, nullptr, &no_wait);
   }
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   return error;
@@ -72,7 +74,7 @@ void LineFile::write(std::string line) {
   static std::mutex standard_output_mutex;
   std::unique_lock lock(standard_output_mutex, std::defer_lock);
   if (standard_output_) lock.lock();
-  if (const int error = write_without_sigpipe(descriptor_, line)) {
+  if (const int error = write_without_signals(descriptor_, line)) {
     fail("Cannot write results to {}: {}", name_, std::generic_category().message(error));
   }
 }

@@ -92,6 +92,11 @@ void Element::post(GstMessageType type, const std::string& text) const {
 bool register_element(GstPlugin* plugin, const ElementFactory& factory) {
   GType type = g_type_from_name(factory.description.type_name);
   if (type == 0) {
+    // The factory keeps these for good, which GStreamer's leak tracer must be told.
+    for (GstCaps* caps :
+         {factory.description.sink_caps.get(), factory.description.source_caps.get()}) {
+      if (caps) GST_MINI_OBJECT_FLAG_SET(caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+    }
     type = register_subtype(factory.base_type, factory.description.type_name, init_class,
                             init_instance);
     g_type_set_qdata(type, state_quark(), const_cast<ElementFactory*>(&factory));

@@ -281,6 +281,20 @@ TEST_F(DetectFlow, ABlockedSinkHoldsUpNoOtherStreamOfTheModel) {
   flush();
 }
 
+TEST(DetectPipeline, AnErrorComesAfterTheFramesBeforeItHaveReachedTheSink) {
+  Pipeline pipeline("appsrc name=source format=time caps=" + video_caps("NV12", small) +
+                    " ! cldetect model=" + tiny_model() +
+                    " ! queue ! identity sleep-time=20000 ! fakesink name=sink");
+  for (const auto& buffer :
+       {frame(0), frame(1), frame(2), adopt(gst_buffer_new_allocate(nullptr, 9, nullptr))}) {
+    GstFlowReturn flow{};
+    g_signal_emit_by_name(pipeline.element("source").get(), "push-buffer", buffer.get(), &flow);
+  }
+  pipeline.run();  // It stops at the error.
+  EXPECT_THAT(pipeline.messages.errors, ElementsAre(HasSubstr("9 bytes")));
+  EXPECT_EQ(pipeline.frames.size(), 3U);
+}
+
 TEST(DetectPipeline, SeeksWhilePrerolledAndAfterTheEnd) {
   Pipeline pipeline(
       "videotestsrc ! video/x-raw,width=64,height=64,framerate=10/1 ! cldetect model=" +

@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
@@ -210,6 +211,19 @@ TEST_F(Publish, ReportsAFullDisk) {
   harness.set_caps(kResultCaps);
   EXPECT_EQ(harness.push(result_frame(0)), GST_FLOW_ERROR);
   EXPECT_THAT(harness.messages().errors, ElementsAre(HasSubstr("No space left")));
+}
+
+TEST_F(Publish, ReportsAFileAtTheSizeLimit) {
+  Harness harness("clpublish file-path=" + path);
+  harness.set_caps(kResultCaps);
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit small{10, usual.rlim_max};
+  setrlimit(RLIMIT_FSIZE, &small);
+  const GstFlowReturn flow = harness.push(result_frame(0));
+  setrlimit(RLIMIT_FSIZE, &usual);
+  EXPECT_EQ(flow, GST_FLOW_ERROR);
+  EXPECT_THAT(harness.messages().errors, ElementsAre(HasSubstr("too large")));
 }
 
 TEST_F(Publish, ReportsAClosedPipe) {

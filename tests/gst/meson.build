@@ -60,7 +60,10 @@ if rig_dep.found()
       dependencies: gst_dep,
     ),
   )
-  gst_tests += {'gst_zero_copy': [['descriptor_test.cpp', 'va_test.cpp'], [rig_dep, cuda_stand_in_dep]]}
+  gst_tests += {'gst_zero_copy': [
+    ['descriptor_test.cpp', 'device_failure_test.cpp', 'va_test.cpp'],
+    [rig_dep, cuda_stand_in_dep],
+  ]}
 endif
 foreach name, parts : gst_tests
   test(name,
@@ -104,6 +107,26 @@ test('applications',
   depends: [gst_plugin, cpp_application],
   protocol: 'gtest',
   timeout: 300,
+)
+
+endurance_env = gst_plugin_env
+endurance_env.set('GST_TRACERS', 'leaks')
+test('endurance',
+  executable('endurance_test', 'endurance_test.cpp',
+    get_option('b_sanitize') == 'thread' ? 'rig/glib_locks.cpp' : [],
+    dependencies: gst_rig_dep,
+    override_options: 'optimization=0',
+  ),
+  env: endurance_env,
+  depends: gst_plugin,
+  protocol: 'gtest',
+  timeout: 600,
+)
+
+executable('scaling', 'scaling.cpp',
+  dependencies: [clnn_gst_dep, test_support_dep],
+  override_options: 'optimization=0',
+  build_by_default: false,
 )
 
 test('examples',

@@ -18,6 +18,19 @@ struct Offer {
 // An engine sees the offer that stood when it was opened.
 void set_offer(Offer offer);
 
+enum class Fault {
+  none,
+  allocation,   // One buffer cannot be made.
+  build,        // No program builds any more.
+  launch,       // One kernel is refused.
+  execution,    // One submission ends with an error status.
+  lost_device,  // From one launch on, nothing works.
+};
+
+// The fault strikes after so many calls of its kind have passed. A new one ends the last.
+void inject(Fault fault, int calls_that_pass = 0);
+bool fault_has_struck();
+
 struct LayerCounts {
   int shared_objects = 0;  // Alive now.
   int va_images_created = 0;

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "tests/rig/layer_faults.h"
 #include "tests/rig/layer_objects.h"
 
 namespace rig {
@@ -242,7 +243,7 @@ cl_icd_dispatch make_dispatch() {
   table.clEnqueueReadBuffer = transfer<&cl_icd_dispatch::clEnqueueReadBuffer>;
   table.clEnqueueReadBufferRect = transfer<&cl_icd_dispatch::clEnqueueReadBufferRect>;
   table.clEnqueueWriteBuffer = transfer<&cl_icd_dispatch::clEnqueueWriteBuffer>;
-  return table;
+  return with_faults(table);
 }
 
 }  // namespace

@@ -12,7 +12,10 @@ rig_va_driver = shared_library('rig_drv_video', 'va_entry_points.cpp', 'va_surfa
   dependencies: libva_dep.partial_dependency(compile_args: true, includes: true),
 )
 
-rig_layer = shared_library('rig-layer', 'layer_entry_points.cpp', 'layer_objects.cpp',
+rig_layer = shared_library('rig-layer',
+  'layer_entry_points.cpp',
+  'layer_faults.cpp',
+  'layer_objects.cpp',
   include_directories: root_include,
   link_with: rig_va_driver,
   dependencies: [libva_dep, opencl_headers_dep],

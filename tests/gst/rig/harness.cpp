@@ -41,7 +41,10 @@ void record(GstElement* /*sink*/, GstBuffer* buffer, GstPad* pad, Pipeline* pipe
 
 void Messages::add(GstMessage* message) {
   switch (GST_MESSAGE_TYPE(message)) {
-    case GST_MESSAGE_ERROR: errors.push_back(text_of(message, gst_message_parse_error)); break;
+    case GST_MESSAGE_ERROR:
+      if (errors.empty()) failed = GST_MESSAGE_SRC_NAME(message);
+      errors.push_back(text_of(message, gst_message_parse_error));
+      break;
     case GST_MESSAGE_WARNING:
       warnings.push_back(text_of(message, gst_message_parse_warning));
       break;

@@ -18,6 +18,7 @@ struct Messages {
   std::vector<std::string> errors;
   std::vector<std::string> warnings;
   std::vector<std::string> infos;
+  std::string failed;  // The name of the element that posted the first error.
   int latency_changes = 0;
 };
 

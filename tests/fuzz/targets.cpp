@@ -1,0 +1,183 @@
+#include "tests/fuzz/targets.h"
+
+#include <cmath>
+#include <random>
+
+#include "engine/device/disk_cache.h"
+#include "engine/library/tuning_cache.h"
+#include "engine/onnx/import.h"
+#include "engine/runtime/program.h"
+#include "engine/tasks/class_names.h"
+#include "engine/tasks/prepared_model.h"
+#include "gst/infer/labels.h"
+#include "gst/infer/model_info.h"
+#include "gst/video/jpeg_exif.h"
+#include "gst/zones/zone_counter.h"
+#include "tests/fuzz/model_from_bytes.h"
+#include "tests/support/scratch_folder.h"
+#include "tests/support/tiny_detectors.h"
+
+namespace clnn::test {
+namespace {
+
+using namespace std::string_literals;
+using Seeds = std::vector<std::string>;
+
+const ScratchFolder& folder() {
+  static const ScratchFolder scratch;
+  return scratch;
+}
+
+void expect(bool condition, const char* fault) {
+  if (!condition) throw std::logic_error(fault);
+}
+
+// All of a build that needs no driver, for a CPU and for a card with tensor cores.
+void plan_kernels(const Topology& topology) {
+  for (const bool card : {false, true}) {
+    DeviceInfo device{.name = "test", .max_group_size = 256, .max_allocation_bytes = 1U << 30};
+    device.kind = card ? DeviceKind::discrete_gpu : DeviceKind::cpu;
+    device.ptx_architecture = card ? 80 : 0;
+    const Layout layout = plan_steps(topology, device, {.reorder_inputs = card});
+    plan_memory(layout, 1, device.max_allocation_bytes, true);
+    for (const Step& step : layout.steps) {
+      const Problem problem{step, device};
+      const std::string source = to_opencl(match(problem).at(0).dispatch(problem).source);
+      expect(source.find(kNameMark) == std::string::npos, "a name is in a kernel's source");
+    }
+  }
+}
+
+void read_model_file(const std::string& bytes) {
+  plan_kernels(prepare_model(read_onnx_model(folder().write("model.onnx", bytes))).topology);
+}
+
+Seeds model_files() {
+  Seeds files;
+  for (const DetectorLayout layout : {DetectorLayout::yolox, DetectorLayout::yolov5,
+                                      DetectorLayout::yolov8, DetectorLayout::end_to_end}) {
+    OnnxBuilder model = tiny_detector(layout, 3);
+    model.model().metadata = {{"names", "{0: 'a', 1: 'b', 2: 'c'}"}, {"imgsz", "[128, 128]"}};
+    model.save(folder() / "seed.onnx");
+    files.push_back(read_file(folder() / "seed.onnx"));
+  }
+  return files;
+}
+
+void read_graph(const std::string& bytes) { plan_kernels(import_onnx(model_from_bytes(bytes))); }
+
+// Random bytes that happen to make a valid graph.
+Seeds graphs() {
+  std::mt19937 random(1);
+  Seeds valid;
+  while (valid.size() < 200) {
+    std::string bytes(8 + random() % 24, '\0');
+    for (char& byte : bytes) byte = static_cast<char>(random());
+    try {
+      import_onnx(model_from_bytes(bytes));
+      valid.push_back(bytes);
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return valid;
+}
+
+void read_description(const std::string& bytes) {
+  folder().write("model.modelinfo", bytes);
+  const SideFile side_file = gst::read_model_info(folder() / "model.onnx").side_file;
+  for (const float deviation : side_file.std.value_or(std::array<float, 3>{1, 1, 1}))
+    expect(std::isnormal(deviation), "pixels would be divided by nonsense");
+}
+
+Seeds descriptions() {
+  return {
+      "[modelinfo]\nversion=1.0\ngroup-id=yolo-v8-out\n[in]\ndir=input\ndims=1,3,64,64\n"
+      "ranges=0,1;-1,1;0,255\n[out]\ndir=output\nid=yolox-out\n"};
+}
+
+void read_zones(const std::string& bytes) {
+  gst::ZoneList list;
+  list.add_file(folder().write("zones.json", bytes));
+  gst::ZoneCounter counter(list.zones, {});
+  for (const float place : {0.0F, 50.0F, 500.0F}) {
+    gst::Object object{.box = {place, place, place + 9, place + 9}, .label = "car", .track_id = 1};
+    counter.update({.seconds = place}, {&object, 1});
+  }
+  for (const gst::Zone& zone : counter.zones())
+    expect(zone.state.inside <= 1, "one object is counted twice");
+}
+
+Seeds zone_files() {
+  return {R"({"zones":[{"id":"a","points":[[0,0],[99,0],{"x":50,"y":99}],"thickness":2}]})",
+          R"({"zones":{"id":7,"center":[50,50],"radius":20,"track-dwell-time":true}})",
+          R"({"tripwires":[{"id":"b","points":[[20,0],[20,99]],"object-class":["car"],
+              "object-retention":1.5,"color":{"r":1,"g":2,"b":3}}]} // door)"};
+}
+
+void read_labels(const std::string& bytes) {
+  expect(parse_class_names(bytes).size() <= bytes.size(), "there are more names than bytes");
+  for (const std::string& label : gst::read_labels_file(folder().write("labels.txt", bytes)))
+    expect(g_utf8_validate_len(label.data(), label.size(), nullptr), "a label is not text");
+}
+
+Seeds label_files() {
+  return {"\xEF\xBB\xBFone\r\n行人 \r\n\r\n", R"({0: 'a\xa0\u200c', 1: "b's"})"};
+}
+
+void read_exif(const std::string& bytes) {
+  const std::string_view block = gst::exif_block(bytes);
+  require(!block.empty(), "no EXIF");
+  expect(bytes.find("Exif\0\0"s + std::string(block)) != std::string::npos, "it is not EXIF");
+}
+
+Seeds jpeg_headers() { return {"\xFF\xD8\xFF\xE0\0\4..\xFF\xE1\0\14Exif\0\0II*\0\xFF\xDA\0\2"s}; }
+
+void read_kernel_cache(const std::string& bytes) {
+  folder().write("entry", bytes);
+  const std::optional<std::string> binary = DiskCache(folder().path()).read("entry");
+  require(binary.has_value(), "a miss");
+  expect(binary == "a binary", "a damaged binary would reach the driver");
+}
+
+Seeds kernel_caches() {
+  DiskCache(folder().path()).write("seed", "a binary");
+  return {read_file(folder() / "seed")};
+}
+
+// Whatever the file held, a new measurement can be saved and found.
+void read_tuning_cache(const std::string& bytes) {
+  const TensorView view = row_major_view({8}, DataType::f32);
+  const Step step{"copy", op::Elementwise{Expression::identity()}, {view}, view};
+  const DeviceInfo device{.name = "test", .max_group_size = 256};
+  const Problem problem{step, device};
+  const std::vector<Choice> choices = match(problem);
+  TuningCache cache(folder().write("tuning.json", bytes));
+  cache.insert(problem, choices[0], 1);
+  cache.save();
+  expect(TuningCache(cache.file()).find(problem, choices) == 0, "a measurement was lost");
+  require(!std::filesystem::remove(folder() / "tuning.json.unreadable"), "it was set aside");
+}
+
+Seeds tuning_caches() {
+  return {R"({"format":1,"devices":{"test":{"conv":{"kernel":"conv_blocked",
+              "parameters":{"pixels":6},"microseconds":12.5}}}})"};
+}
+
+}  // namespace
+
+std::span<const FuzzTarget> fuzz_targets() {
+  static constexpr FuzzTarget kTargets[] = {
+      {"onnx_file", read_model_file, model_files},
+      {"onnx_graph", read_graph, graphs},
+      {"model_description", read_description, descriptions},
+      {"zones", read_zones, zone_files},
+      {"labels", read_labels, label_files},
+      {"exif", read_exif, jpeg_headers},
+      {"kernel_cache", read_kernel_cache, kernel_caches},
+      {"tuning_cache", read_tuning_cache, tuning_caches},
+  };
+  return kTargets;
+}
+
+}  // namespace clnn::test

@@ -1,5 +1,7 @@
 #include "tests/fuzz/targets.h"
 
+#include <glib.h>
+
 #include <cmath>
 #include <random>
 

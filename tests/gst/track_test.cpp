@@ -151,9 +151,10 @@ TEST(Track, WorksOnRegionsFromAnotherElement) {
 TEST(Track, WorksOnAnalyticsFromAnotherElement) {
 #if CLNN_HAS_ANALYTICS
   expect_tracked_and_counted([](GstBuffer* buffer, int x) {
+    GstAnalyticsODMtd added;  // GStreamer 1.24 takes no null here.
     gst_analytics_relation_meta_add_od_mtd(gst_buffer_add_analytics_relation_meta(buffer),
                                            g_quark_from_string("cat"), x, 100, 40, 40, 0.9F,
-                                           nullptr);
+                                           &added);
   });
 #else
   GTEST_SKIP() << "needs GstAnalytics, from GStreamer 1.24";

@@ -44,7 +44,7 @@ void plan_kernels(const Topology& topology) {
     plan_memory(layout, 1, device.max_allocation_bytes, true);
     for (const Step& step : layout.steps) {
       const Problem problem{step, device};
-      const std::string source = to_opencl(match(problem).at(0).dispatch(problem).source);
+      const std::string source = text_of(match(problem).at(0).dispatch(problem).source).source;
       expect(source.find(kNameMark) == std::string::npos, "a name is in a kernel's source");
     }
   }

@@ -42,7 +42,6 @@ int high_product(int a, int b, int shift) {
 #endif
 #define splat(x) VALUE(x)
 
-
 #define op_abs abs
 #define op_round roundEven
 #define op_fmod(a, b) ((a) - (b) * trunc((a) / (b)))

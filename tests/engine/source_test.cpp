@@ -30,8 +30,7 @@ TEST(PortableKernels, AreValidGlslEs) {
     const std::string kernel = fs::path(source.files.back()).stem();
     write_file(folder / fmt::format("{}_{}.comp", kernel, std::hash<std::string>()(text)), text);
   }
-  const std::string command =
-      fmt::format("cd '{}' && glslangValidator *.comp >log", folder / "");
+  const std::string command = fmt::format("cd '{}' && glslangValidator *.comp >log", folder / "");
   EXPECT_EQ(std::system(command.c_str()), 0) << read_file(folder / "log");
 }
 

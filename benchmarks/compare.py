@@ -25,8 +25,6 @@ import onnx
 Prepared = tuple[Callable[[], object], list[np.ndarray]]
 
 
-
-
 def prepare_onnxruntime(path: Path, pictures: np.ndarray) -> Prepared:
     import onnxruntime
 

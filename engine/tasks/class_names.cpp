@@ -85,8 +85,9 @@ std::vector<std::string> parse_class_names(std::string_view text) {
 
 std::vector<std::string> usual_names(int64_t class_count) {
   if (class_count == std::ssize(kVocNames)) return {std::begin(kVocNames), std::end(kVocNames)};
-  std::vector<std::string> names(std::begin(kCocoNames), std::end(kCocoNames));
-  if (class_count == std::ssize(names) + 1) names.insert(names.begin(), "background");
+  std::vector<std::string> names;
+  if (class_count == std::ssize(kCocoNames) + 1) names.emplace_back("background");
+  for (const auto& name : kCocoNames) names.emplace_back(name);
   if (class_count == std::ssize(names)) return names;
   for (const int gap : kCocoGaps) names.insert(names.begin() + gap, std::to_string(gap));
   return class_count == std::ssize(names) ? names : std::vector<std::string>();

@@ -107,12 +107,19 @@ class Pipeline:
         if self._failure:
             raise self._failure
 
+    def _send_end(self) -> None:
+        # Not through the pipeline: that would hold its state lock while a source waits for a sink,
+        # which needs that lock to start playing.
+        for stage in self._elements:
+            if stage.flags & Gst.ElementFlags.SOURCE:
+                stage.send_event(Gst.Event.new_eos())
+
     def _has_ended(self, wait_ns: int) -> bool:
         """Takes what is on the bus. True after the end of the stream, or a failure."""
         if self._end_wanted and not self._end_sent:
             self._end_sent = True
             # It waits for the source, which may be waiting for this thread to take a frame.
-            threading.Thread(target=self.gst.send_event, args=[Gst.Event.new_eos()]).start()
+            threading.Thread(target=self._send_end).start()
         while not self._ended and (message := self.gst.get_bus().timed_pop(wait_ns)):
             wait_ns = 0
             if message.type == Gst.MessageType.LATENCY:

@@ -114,8 +114,12 @@ def test_leaving_the_loop_frees_everything():
 
 
 def test_an_endless_stream_can_be_ended():
-    pipeline = clnn.Pipeline("videotestsrc is-live=true", lambda _: pipeline.end())
-    assert len(list(pipeline)) >= 1
+    def frames_until_ended():
+        pipeline = clnn.Pipeline("videotestsrc is-live=true", lambda _: pipeline.end())
+        return len(list(pipeline))
+
+    # The end races with the sink's start.
+    assert min(frames_until_ended() for _ in range(10)) >= 1
 
 
 @pytest.mark.parametrize(

@@ -269,11 +269,15 @@ TEST_P(EveryRoute, ImportsEachSurfaceOnceAndLeaksNothingOverTenThousandFrames) {
   EXPECT_EQ(rig::open_descriptor_count(), descriptors);
 }
 
-INSTANTIATE_TEST_SUITE_P(Va, EveryRoute, testing::ValuesIn(full_ladder()), [](const auto& test) {
-  std::string name(route_name(test.param));
-  std::ranges::replace(name, '-', '_');
-  return name;
-});
+// GLES has its own tests, in tests/gst.
+INSTANTIATE_TEST_SUITE_P(Va, EveryRoute,
+                         testing::Values(Route::va_sharing, Route::dma_buf_khr, Route::dma_buf_arm,
+                                         Route::host_copy),
+                         [](const auto& test) {
+                           std::string name(route_name(test.param));
+                           std::ranges::replace(name, '-', '_');
+                           return name;
+                         });
 
 }  // namespace
 }  // namespace clnn::va

@@ -41,6 +41,8 @@ class GlMemory : public testing::TestWithParam<const char*> {
     if (std::ranges::count(list_devices(), Api::gles, &DeviceInfo::api) == 0)
       GTEST_SKIP() << "There is no GLES device";
     if (!adopt(gst_element_factory_find("glupload"))) GTEST_SKIP() << "There is no glupload";
+    if (!GST_GL_HAVE_GLES2 && g_str_equal(GetParam(), "gles2"))
+      GTEST_SKIP() << "This GStreamer was built without GLES";
     g_setenv("GST_GL_API", GetParam(), TRUE);
   }
 

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "engine/runtime/engine.h"
+#include "tests/gst/rig/own_registry.h"
 #include "tests/gst/rig/pictures.h"
 #include "tests/gst/rig/route_check.h"
 #include "tests/gst/rig/tiny_model.h"
@@ -14,11 +15,6 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-// The user's registry must not learn of the elements that exist only on the rig.
-const bool own_registry = g_setenv(
-    "GST_REGISTRY",
-    (std::filesystem::read_symlink("/proc/self/exe").string() + ".registry").c_str(), TRUE);
 
 const std::string to_surfaces = " ! vapostproc ! video/x-raw(memory:VAMemory) ! ";
 const std::string to_sink = " ! fakesink name=sink";

@@ -49,6 +49,7 @@ gst_sources = files(
   'memory/packed_view.cpp',
   'memory/pinned_allocator.cpp',
   'memory/rung.cpp',
+  'meta/attacher.cpp',
   'meta/copies.cpp',
   'meta/frame_results.cpp',
   'meta/gather.cpp',

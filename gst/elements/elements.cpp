@@ -1,8 +1,11 @@
 #include "gst/elements/elements.h"
 
+#include "gst/meta/attacher.h"
+
 namespace clnn::gst {
 
 gboolean register_elements(GstPlugin* plugin) {
+  g_type_ensure(attacher_type());
   return register_detect(plugin) && register_classify(plugin) && register_segment(plugin) &&
          register_infer(plugin) && register_overlay(plugin) && register_publish(plugin) &&
          register_source(plugin) && register_track(plugin) && register_transfers(plugin) &&

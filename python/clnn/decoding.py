@@ -107,8 +107,8 @@ def decode_embeddings(fields: Json) -> dict[str, Attribute]:
 def decode_raw_tensors(fields: Json) -> dict[str, NDArray[Any]]:
     arrays: dict[str, NDArray[Any]] = {}
     for tensor in tensors_of(fields, "raw"):
-        name = tensor["layer_name"]
-        arrays[f"{tensor['model_name']}/{name}" if name in arrays else name] = decode_array(tensor)
+        name, model = tensor["layer_name"], tensor.get("model_name", "")
+        arrays[f"{model}/{name}" if name in arrays else name] = decode_array(tensor)
     return arrays
 
 

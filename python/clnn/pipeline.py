@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
-from clnn.attaching import with_objects
+from clnn.attaching import Additions
 from clnn.gstreamer import Error, Gst
 from clnn.results import Frame, Object
 from clnn.stages import element, parse
@@ -28,7 +28,7 @@ class Pipeline:
     """Stages in a row, which play once: iterate over the frames, or call run().
 
     A stage is an element, text in gst-launch-1.0's syntax, or a function. That gets each frame on
-    a thread of GStreamer's, and may return objects to attach to it.
+    a thread of GStreamer's, and may add findings to it and return objects to attach.
     """
 
     def __init__(self, *stages: Stage) -> None:
@@ -81,8 +81,8 @@ class Pipeline:
 
     def _tap(self, function: Function) -> Gst.Element:
         def handle(frame: Frame) -> Gst.Buffer:
-            objects = function(frame)
-            return frame.sample.get_buffer() if objects is None else with_objects(frame, objects)
+            additions = Additions(frame)
+            return additions.attach(function(frame))
 
         def fail(error: Exception) -> None:
             self._failure = self._failure or error

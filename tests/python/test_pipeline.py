@@ -93,6 +93,50 @@ def test_a_function_adds_to_the_detectors_objects(model):
     assert (corner.box, corner.parent_id) == ((0, 64, 40, 8), square.region_id)
 
 
+def test_masks_keypoints_and_tensors_can_be_attached():
+    cells = np.array([[1, 0, 1], [0, 1, 1]], bool)
+    points = [clnn.Keypoint("tip", 40, 70.5, 0.5), clnn.Keypoint("tail", 50, 80, 1)]
+    turned = clnn.RotatedBox(64, 64, 20, 10, 0.5)
+
+    def describe(frame):
+        frame.tensors["steps"] = np.arange(6).reshape(2, 3).T
+        frame.attributes["light"] = clnn.Attribute("day")
+        everything = clnn.Mask(clnn.Box(0, 0, 128, 128), np.array([[0, 2]]))
+        frame.segmentations.append(clnn.Segmentation("mine", everything, {0: "sky", 2: "sea"}))
+        look = {"look": clnn.Attribute(embedding=np.array([0.6, 0.8]))}
+        mask = clnn.Mask(SQUARE, cells)
+        yield clnn.Object("fish", SQUARE, mask=mask, keypoints=points, attributes=look)
+        yield clnn.Object("boat", SQUARE, rotated_box=turned, tensors={"pose": np.eye(2) / 2})
+
+    def unchanged(frame):
+        return frame.objects
+
+    [frame] = clnn.Pipeline(red_square(), describe, "videoconvert", unchanged)
+    fish, boat = frame.objects
+    assert (fish.mask.box, fish.mask.cells.tolist()) == (SQUARE, cells.tolist())
+    assert fish.keypoints == points
+    assert fish.attributes["look"].embedding == pytest.approx([0.6, 0.8])
+    assert boat.rotated_box == turned
+    assert boat.tensors["pose"].tolist() == [[0.5, 0], [0, 0.5]]
+    assert frame.tensors["steps"].tolist() == [[0, 3], [1, 4], [2, 5]]
+    assert frame.attributes == {"light": clnn.Attribute("day")}
+    assert [each.labels for each in frame.segmentations] == [{0: "sky", 2: "sea"}]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"region_id": 5}, "no region 5"),
+        ({"confidence": float("nan")}, "not a finite number"),
+        ({"mask": clnn.Mask(SQUARE, np.full((2, 2), 0.5))}, "whole numbers"),
+        ({"mask": clnn.Mask(SQUARE, np.zeros((0, 2)))}, "rows and columns"),
+    ],
+)
+def test_a_wrong_object_is_refused(fields, cause):
+    with pytest.raises(clnn.Error, match=cause):
+        clnn.Pipeline(red_square(), lambda _: [clnn.Object("odd", SQUARE, **fields)]).run()
+
+
 def test_an_exception_comes_after_the_frames_before_it():
     def fail(frame):
         if frame.number == 2:

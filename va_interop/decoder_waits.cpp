@@ -1,8 +1,10 @@
 #include "va_interop/decoder_waits.h"
 
-#include <fmt/core.h>
-
+#include <optional>
+#include <string>
 #include <utility>
+
+#include "va_interop/status.h"
 
 namespace clnn::va {
 
@@ -34,14 +36,14 @@ void DecoderWaits::run() {
     waits_.pop_front();
     lock.unlock();
 
-    const VAStatus status = vaSyncSurface(wait.display, wait.surface);
-    wait.owner.reset();
-    // A lost packet leaves a picture with concealed errors, which players show too.
-    if (status == VA_STATUS_SUCCESS || status == VA_STATUS_ERROR_DECODING_ERROR) {
-      wait.decoded.set();
-    } else {
-      wait.decoded.set_error(fmt::format("vaSyncSurface failed: {}", vaErrorStr(status)));
+    std::optional<std::string> failure;
+    try {
+      wait_for_decoder(wait.display, wait.surface);
+    } catch (const Error& error) {
+      failure = error.what();
     }
+    wait.owner.reset();
+    failure ? wait.decoded.set_error(*failure) : wait.decoded.set();
   }
 }
 

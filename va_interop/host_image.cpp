@@ -1,13 +1,29 @@
 #include "va_interop/host_image.h"
 
+#include <algorithm>
+#include <vector>
+
 #include "va_interop/status.h"
 
 namespace clnn::va {
+namespace {
+
+// vaCreateImage takes only a format that the driver has listed.
+VAImageFormat listed_format(VADisplay display, unsigned fourcc) {
+  std::vector<VAImageFormat> formats(vaMaxNumImageFormats(display));
+  int count = 0;
+  check("vaQueryImageFormats", vaQueryImageFormats(display, formats.data(), &count));
+  formats.resize(count);
+  const auto found = std::ranges::find(formats, fourcc, &VAImageFormat::fourcc);
+  require(found != formats.end(), "the VA driver cannot copy {} pictures",
+          fourcc == VA_FOURCC_P010 ? "P010" : "NV12");
+  return *found;
+}
+
+}  // namespace
 
 HostImage::HostImage(VADisplay display, unsigned fourcc, Size size) : display_(display) {
-  VAImageFormat format{.fourcc = fourcc,
-                       .byte_order = VA_LSB_FIRST,
-                       .bits_per_pixel = fourcc == VA_FOURCC_P010 ? 24U : 12U};
+  VAImageFormat format = listed_format(display, fourcc);
   check("vaCreateImage", vaCreateImage(display, &format, size.width, size.height, &image_));
 }
 

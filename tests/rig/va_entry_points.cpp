@@ -159,6 +159,14 @@ void destroy_surfaces(Display& display, VASurfaceID* ids, int count) {
 
 void sync_surface(Display& display, VASurfaceID id) { display.surface(id).finish(); }
 
+VAStatus sync_and_report(VADriverContextP context, VASurfaceID id) {
+  const std::lock_guard lock(va_state().mutex);
+  const VAStatus status = entry<sync_surface>(context, id);
+  const bool damaged =
+      status == VA_STATUS_SUCCESS && va_state().surfaces.at(id).has_concealed_errors;
+  return damaged ? VA_STATUS_ERROR_DECODING_ERROR : status;
+}
+
 void query_surface_status(Display& display, VASurfaceID id, VASurfaceStatus* status) {
   sync_surface(display, id);
   *status = VASurfaceReady;
@@ -314,7 +322,7 @@ void fill(VADriverVTable& table) {
   table.vaQuerySurfaceAttributes = entry<query_surface_attributes>;
   table.vaCreateSurfaces2 = entry<create_surfaces>;
   table.vaDestroySurfaces = entry<destroy_surfaces>;
-  table.vaSyncSurface = entry<sync_surface>;
+  table.vaSyncSurface = sync_and_report;
   table.vaQuerySurfaceStatus = entry<query_surface_status>;
   table.vaExportSurfaceHandle = entry<export_surface>;
   table.vaCreateBuffer = entry<create_buffer>;

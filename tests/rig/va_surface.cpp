@@ -193,6 +193,11 @@ uint16_t gradient(int channel, int x, int y) {
   return 0x4000 + (value << 6) % 0x8000;
 }
 
+void conceal_errors_in(VASurfaceID surface) {
+  const std::lock_guard lock(va_state().mutex);
+  va_state().surfaces.at(surface).has_concealed_errors = true;
+}
+
 void decode_into(VASurfaceID surface, const Painter& painter) {
   const std::lock_guard lock(va_state().mutex);
   Surface& target = va_state().surfaces.at(surface);

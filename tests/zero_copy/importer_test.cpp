@@ -157,6 +157,13 @@ TEST_F(ImporterTest, LadderTakesTheBestRouteOnOffer) {
   }
 }
 
+TEST_F(ImporterTest, PictureWithConcealedErrorsIsReadOnEveryRoute) {
+  const Slot slot(display, size);
+  rig::conceal_errors_in(*slot.id);
+  for (const Route route : {Route::va_sharing, Route::dma_buf_khr, Route::host_copy})
+    EXPECT_EQ(import_and_check(open(), slot, {route}).route, route);
+}
+
 TEST_F(ImporterTest, TiledSurfaceIsSharedOrCopiedButNeverReadAsLinear) {
   rig::set_surface_layout({.tiled = true});
   const Slot slot(display, size);

@@ -47,13 +47,6 @@ std::string ascii_lower(std::string_view text) {
 
 bool is_automatic(std::string_view selector) { return selector.empty() || selector == "auto"; }
 
-// In lower case, and with the environment's choice for `auto`.
-std::string resolved(std::string_view selector) {
-  const char* const chosen = std::getenv("CLNN_DEVICE");
-  const std::string wanted = ascii_lower(selector);
-  return is_automatic(wanted) && chosen != nullptr ? ascii_lower(chosen) : wanted;
-}
-
 bool matches(const DeviceInfo& device, const std::string& selector) {
   // A software rasteriser is far slower than OpenCL on the same processor.
   if (is_automatic(selector)) return device.api == Api::opencl || is_gpu(device);
@@ -93,7 +86,7 @@ struct Candidates {
 
 // Finding GLES devices starts their drivers, so it is left out where none could win.
 Candidates candidates_for(std::string_view selector) {
-  const std::string wanted = resolved(selector);
+  const std::string wanted = resolve_selector(selector);
   Candidates found;
   const bool settled = std::ranges::any_of(found.opencl, [&](const opencl::FoundDevice& each) {
     return matches(each.info, wanted) && (is_gpu(each.info) || !is_automatic(wanted));
@@ -120,6 +113,13 @@ std::shared_ptr<Engine> shared_engine(const Key& key,
 
 }  // namespace
 
+std::string resolve_selector(std::string_view selector) {
+  std::string wanted = ascii_lower(selector);
+  const char* const chosen = std::getenv("CLNN_DEVICE");
+  if (is_automatic(wanted) && chosen != nullptr) wanted = ascii_lower(chosen);
+  return wanted.empty() ? "auto" : wanted;
+}
+
 std::vector<DeviceInfo> list_devices() {
   Candidates found;
   found.add_gles(true);
@@ -131,7 +131,7 @@ DeviceInfo select_device(std::string_view selector) {
 }
 
 DeviceInfo select_device(const std::vector<DeviceInfo>& devices, std::string_view selector) {
-  const std::string wanted = resolved(selector);
+  const std::string wanted = resolve_selector(selector);
   const DeviceInfo* best = nullptr;
   std::string choices;
   for (const DeviceInfo& device : devices) {
@@ -159,7 +159,7 @@ std::shared_ptr<Engine> Engine::open_for_display(void* va_display,
   const Candidates found = candidates_for(selector);
   std::vector<DeviceInfo> sharing;
   for (const opencl::FoundDevice& device : found.opencl) {
-    if (matches(device.info, resolved(selector)) &&
+    if (matches(device.info, resolve_selector(selector)) &&
         opencl::shares_with_display(device, va_display)) {
       sharing.push_back(device.info);
     }

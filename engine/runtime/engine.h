@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -25,6 +26,10 @@ std::vector<DeviceInfo> list_devices();
 DeviceInfo select_device(const std::vector<DeviceInfo>& devices, std::string_view selector);
 // Among this machine's.
 DeviceInfo select_device(std::string_view selector);
+
+// What `selector` stands for: in lower case, with `auto` for an empty one, and CLNN_DEVICE for
+// that.
+std::string resolve_selector(std::string_view selector);
 
 // A device and the kernels compiled for it. Safe to share between threads.
 class Engine {

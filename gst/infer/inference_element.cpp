@@ -28,12 +28,13 @@ double pixel_aspect(const GstVideoInfo& info) {
 
 Ref<GstCaps> InferenceElement::allowed_caps() const {
   if (setting(zero_copy_) == ZeroCopy::off) return with_unpackable(supported_caps());
-  return with_unpackable(inference_caps(setting(device_) == "gles"));
+  return with_unpackable(inference_caps(resolve_selector(setting(device_)) == "gles"));
 }
 
 bool InferenceElement::answer_context_query(GstPad* pad, GstQuery* query) const {
   if constexpr (CLNN_HAS_GL) {
-    if (pad == sink_pad() && setting(device_) == "gles" && offer_gl_display(element(), query))
+    if (pad == sink_pad() && resolve_selector(setting(device_)) == "gles" &&
+        offer_gl_display(element(), query))
       return true;
   }
   return engine_slot_.answer(query);

@@ -52,8 +52,10 @@ SharedEngine engine_of(const GstContext* context) {
 }
 
 SharedEngine EngineSlot::open(const std::string& selector, bool needs_display) {
-  const bool any = selector.empty() || selector == "auto";
-  return open_selected(any ? "opencl" : selector, needs_display, false);
+  // The environment may pick among OpenCL's devices, but cannot make OpenCL memory work on GLES.
+  const std::string wanted = resolve_selector(selector);
+  const bool any = wanted == "auto" || (wanted == "gles" && selector != wanted);
+  return open_selected(any ? "opencl" : wanted, needs_display, false);
 }
 
 SharedEngine EngineSlot::open_for(const std::string& selector, const GstCaps* caps) {

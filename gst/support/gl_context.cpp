@@ -80,7 +80,7 @@ Ref<GstGLContext> find_gl_context(GstElement* element, bool offers_display) {
 }
 
 std::shared_ptr<Engine> engine_for_textures(GstElement* element, const std::string& selector) try {
-  Ref<GstGLContext> context = find_gl_context(element, selector == "gles");
+  Ref<GstGLContext> context = find_gl_context(element, resolve_selector(selector) == "gles");
   if (!context || gst_gl_context_get_gl_platform(context.get()) != GST_GL_PLATFORM_EGL)
     return nullptr;
   const auto display = adopt(gst_gl_display_egl_from_gl_display(context->display));

@@ -98,6 +98,7 @@ engine_sources = files(
   'runtime/binding.cpp',
   'runtime/engine.cpp',
   'runtime/frame_layout.cpp',
+  'runtime/group_limit.cpp',
   'runtime/network.cpp',
   'runtime/port_transfer.cpp',
   'runtime/preprocessor.cpp',

@@ -149,8 +149,8 @@ class Device {
   virtual std::shared_ptr<Memory> allocate(size_t bytes) = 0;
   // Read-only memory that holds a copy of `bytes`.
   virtual std::shared_ptr<Memory> upload(std::span<const std::byte> bytes) = 0;
-  // Read-only memory over `bytes`, with no copy where info().shares_host_memory(). The bytes must
-  // outlive it.
+  // Read-only memory over `bytes`, with no copy where info().shares_host_memory(), unless a living
+  // one lies over just a part of them. The bytes must outlive it, and stay as they are.
   virtual std::shared_ptr<Memory> wrap(std::span<const std::byte> bytes) = 0;
   virtual std::unique_ptr<PinnedMemory> allocate_pinned(size_t bytes) = 0;
 

@@ -6,6 +6,7 @@ device_sources = files(
   'cl/completions.cpp',
   'cl/extensions.cpp',
   'cl/facts.cpp',
+  'cl/host_views.cpp',
   'cl/platforms.cpp',
   'cl/status.cpp',
   'compile_context.cpp',

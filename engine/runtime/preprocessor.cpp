@@ -5,6 +5,7 @@
 
 #include "engine/base/error.h"
 #include "engine/runtime/frame_layout.h"
+#include "engine/runtime/group_limit.h"
 
 namespace clnn {
 namespace {
@@ -158,7 +159,10 @@ size_t Preprocessor::enqueue(Queue& queue, const Frame& frame, const Placement& 
   Variant& variant = variants_[{is_in_images(frame), has_wide_samples(frame), target.view.type,
                                 target.view.shape}];
   if (!variant.kernel) {
-    variant.dispatch = make_dispatch(engine_.info(), frame, target.view);
+    const DeviceInfo device = fit_groups(engine_, [&](const DeviceInfo& facts) {
+      return preprocess_source(facts, frame, target.view);
+    });
+    variant.dispatch = make_dispatch(device, frame, target.view);
     variant.kernel =
         text_of(variant.dispatch.source).build(engine_.compile_context())->make_kernel(kEntryPoint);
   }

@@ -12,6 +12,7 @@
 #include "engine/passes/passes.h"
 #include "engine/passes/provenance.h"
 #include "engine/passes/rewrite.h"
+#include "engine/runtime/group_limit.h"
 #include "engine/runtime/side_by_side.h"
 
 namespace clnn {
@@ -109,6 +110,16 @@ Layout lay_out_for(const Topology& topology, const DeviceInfo& device,
   return lay_out(topology, {half, options.reorder_inputs, device.is_cpu() ? 1 : kChannelAlignment});
 }
 
+std::optional<int> tightest_exceeded_limit(const Program& program) {
+  std::optional<int> tightest;
+  for (const Launch& launch : program.launches()) {
+    const auto limit =
+        limit_below(program.engine().device(), *launch.binary, launch.grid(1).group_size);
+    if (limit && (!tightest || *limit < *tightest)) tightest = limit;
+  }
+  return tightest;
+}
+
 // Stands in a launch's choice for any kernel of the application's.
 const KernelFamily kApplication{.name = "application"};
 
@@ -124,31 +135,48 @@ Topology Program::optimize_and_record(Topology topology, const BuildOptions& opt
   Topology optimized = run_passes(topology, engine_->info(), options);
   auto fused = fused_primitives(topology, optimized);
   for (const std::string& name : primitive_names(optimized)) {
+    primitive_numbers_.emplace(name, primitives_.size());
     primitives_.push_back({.name = name, .fused = std::move(fused[name])});
   }
   return optimized;
 }
 
 void Program::record(const Launch& launch, Contest contest) {
-  auto primitive = std::ranges::find(primitives_, launch.name, &Primitive::name);
+  const auto [number, is_new] = primitive_numbers_.emplace(launch.name, primitives_.size());
   // A copy into an output has that output's name.
-  if (primitive == primitives_.end()) primitive = primitives_.insert(primitive, {launch.name});
-  primitive->operations.push_back(launch.operation);
-  primitive->kernels.push_back(contest.winner != nullptr ? contest.winner->name
-                                                         : to_string(launch.choice));
-  std::ranges::move(contest.rejections, std::back_inserter(primitive->rejections));
+  if (is_new) primitives_.push_back({launch.name});
+  Primitive& primitive = primitives_[number->second];
+  primitive.operations.push_back(launch.operation);
+  primitive.kernels.push_back(contest.winner != nullptr ? contest.winner->name
+                                                        : to_string(launch.choice));
+  std::ranges::move(contest.rejections, std::back_inserter(primitive.rejections));
 }
 
 std::shared_ptr<const Program> Program::build(std::shared_ptr<Engine> engine, Topology topology,
                                               const BuildOptions& options) {
   require(options.batch >= 1 && options.batch <= kMaxBatch,
           "the batch must be from 1 to {}, not {}", kMaxBatch, options.batch);
-  auto program = std::make_shared<Program>();
-  program->engine_ = std::move(engine);
-  const DeviceInfo& device = program->engine_->info();
+  DeviceInfo device = engine->info();
   require(options.kernels.empty() || device.api == Api::opencl,
           "an application's kernels are OpenCL C, and {} runs GLES. Choose an OpenCL device",
           device.name);
+  if (!may_limit_groups(device))
+    return build_for(device, std::move(engine), std::move(topology), options);
+  for (;;) {
+    auto program = build_for(device, engine, topology, options);
+    const std::optional<int> limit = tightest_exceeded_limit(*program);
+    if (!limit) return program;
+    require(*limit < device.max_group_size, "{} runs a kernel in groups of only {}", device.name,
+            *limit);
+    device.max_group_size = *limit;
+  }
+}
+
+std::shared_ptr<const Program> Program::build_for(const DeviceInfo& device,
+                                                  std::shared_ptr<Engine> engine, Topology topology,
+                                                  const BuildOptions& options) {
+  auto program = std::make_shared<Program>();
+  program->engine_ = std::move(engine);
   program->batch_ = options.batch;
   program->precision_ = resolve(options.precision, device);
   if (!options.outputs.empty()) choose_outputs(topology, options.outputs);
@@ -164,12 +192,11 @@ std::shared_ptr<const Program> Program::build(std::shared_ptr<Engine> engine, To
     program->batch_ = static_cast<int>(
         std::clamp<int64_t>(largest_batch(layout, device.max_allocation_bytes), 1, options.batch));
   }
-  program->add_launches(std::move(layout), options);
+  program->add_launches(std::move(layout), device, options);
   return program;
 }
 
-void Program::add_launches(Layout layout, const BuildOptions& options) {
-  const DeviceInfo& device = engine_->info();
+void Program::add_launches(Layout layout, const DeviceInfo& device, const BuildOptions& options) {
   const std::vector<size_t> runs = wants_side_by_side(device, options)
                                        ? bundle_steps(layout)
                                        : std::vector<size_t>(layout.steps.size(), 1);

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -94,9 +95,12 @@ class Program {
   const Primitive& primitive(std::string_view name) const;
 
  private:
+  static std::shared_ptr<const Program> build_for(const DeviceInfo& device,
+                                                  std::shared_ptr<Engine> engine, Topology topology,
+                                                  const BuildOptions& options);
   Topology optimize_and_record(Topology topology, const BuildOptions& options);
   void record(const Launch& launch, Contest contest);
-  void add_launches(Layout layout, const BuildOptions& options);
+  void add_launches(Layout layout, const DeviceInfo& device, const BuildOptions& options);
 
   std::shared_ptr<Engine> engine_;
   int batch_ = 1;
@@ -107,6 +111,7 @@ class Program {
   MemoryPlan memory_plan_;
   std::vector<std::string> original_names_;
   std::vector<Primitive> primitives_;
+  std::map<std::string, size_t, std::less<>> primitive_numbers_;
 };
 
 // The graph passes and the layout that Program::build applies. Needs no device, only its facts.

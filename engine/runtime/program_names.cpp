@@ -52,8 +52,8 @@ std::vector<std::string> Program::executed_primitive_names() const {
 }
 
 const Primitive& Program::primitive(std::string_view name) const {
-  const auto found = std::ranges::find(primitives_, name, &Primitive::name);
-  if (found != primitives_.end()) return *found;
+  const auto found = primitive_numbers_.find(name);
+  if (found != primitive_numbers_.end()) return primitives_[found->second];
   for (const Primitive& each : primitives_) {
     require(!lists(each.fused, name), R"(the primitive "{}" was fused into "{}")", name, each.name);
   }

@@ -4,6 +4,7 @@
 
 #include "engine/library/kernel_builder.h"
 #include "engine/runtime/frame_layout.h"
+#include "engine/runtime/group_limit.h"
 #include "gst/overlay/rule.h"
 
 namespace clnn::gst {
@@ -77,14 +78,16 @@ KernelSource overlay_source(const DeviceInfo& device, bool images) {
 DevicePainter::DevicePainter(std::shared_ptr<Engine> engine)
     : engine_(std::move(engine)), queue_(engine_->device().make_queue(false)) {}
 
-Kernel& DevicePainter::kernel_for(bool images) {
-  std::unique_ptr<Kernel>& kernel = kernels_[images];
-  if (!kernel) {
-    kernel = text_of(overlay_source(engine_->info(), images))
-                 .build(engine_->compile_context())
-                 ->make_kernel(kEntryPoint);
+const DevicePainter::Variant& DevicePainter::variant_for(bool images) {
+  Variant& variant = variants_[images];
+  if (!variant.kernel) {
+    const auto source_for = [&](const DeviceInfo& facts) { return overlay_source(facts, images); };
+    const DeviceInfo device = fit_groups(*engine_, source_for);
+    variant = {
+        text_of(source_for(device)).build(engine_->compile_context())->make_kernel(kEntryPoint),
+        static_cast<size_t>(default_group_size(device))};
   }
-  return *kernel;
+  return variant;
 }
 
 void DevicePainter::upload(std::shared_ptr<Memory>& memory, std::span<const std::byte> bytes) {
@@ -99,7 +102,8 @@ void DevicePainter::paint(Scene scene, Frame source, const Rect& picture,
   for (Plane& plane : source.planes) {  // The importer could only map it, and has said so.
     if (!plane.memory) plane.memory = engine_->device().upload(plane.host);
   }
-  Kernel& kernel = kernel_for(is_in_images(source));
+  const Variant& variant = variant_for(is_in_images(source));
+  Kernel& kernel = *variant.kernel;
   size_t argument = 0;
   kernel.set_argument(argument++, 1);  // One sample.
   std::vector<const Memory*> used;
@@ -138,8 +142,7 @@ void DevicePainter::paint(Scene scene, Frame source, const Rect& picture,
     numbers.measuring = measuring;
     size_t index = argument;
     for (const auto& [name, member] : kNumbers) kernel.set_argument(index++, numbers.*member);
-    const auto group_size = static_cast<size_t>(default_group_size(engine_->info()));
-    queue_->launch(kernel, {{groups, 1, 1}, group_size}, "overlay");
+    queue_->launch(kernel, {{groups, 1, 1}, variant.group_size}, "overlay");
   };
   source.ready.wait();
   try {

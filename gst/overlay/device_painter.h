@@ -24,11 +24,16 @@ class DevicePainter {
              const std::shared_ptr<Memory>& target);
 
  private:
-  Kernel& kernel_for(bool images);
+  struct Variant {
+    std::unique_ptr<Kernel> kernel;
+    size_t group_size = 1;
+  };
+
+  const Variant& variant_for(bool images);
   void upload(std::shared_ptr<Memory>& memory, std::span<const std::byte> bytes);
 
   std::shared_ptr<Engine> engine_;
-  std::array<std::unique_ptr<Kernel>, 2> kernels_;
+  std::array<Variant, 2> variants_;
   std::shared_ptr<Memory> words_;
   std::shared_ptr<Memory> bytes_;
   std::unique_ptr<Queue> queue_;

@@ -70,6 +70,21 @@ TEST_F(DeviceTest, KernelReadsEveryKindOfMemoryOverAThreeDimensionalGrid) {
   }
 }
 
+TEST_F(DeviceTest, NoTwoBuffersLieOverTheSameHostBytes) {
+  if (!device.info().shares_host_memory()) GTEST_SKIP() << "the device copies host memory";
+  const std::span all = bytes_of(values);
+  auto first = device.wrap(all.first(128));
+  EXPECT_EQ(device.wrap(all.first(128)), first);
+  const auto overlapping = device.wrap(all.subspan(64));
+  EXPECT_NE(device.wrap(all.subspan(64)), overlapping);  // Each is a copy.
+  EXPECT_THAT(download(*overlapping, {.bytes = 8}), ElementsAre(16, 17));
+  const auto adjacent = device.wrap(all.subspan(128));
+  EXPECT_EQ(device.wrap(all.subspan(128)), adjacent);
+  first.reset();
+  const auto part = device.wrap(all.first(64));
+  EXPECT_EQ(device.wrap(all.first(64)), part);
+}
+
 TEST_F(DeviceTest, ReadsStridedRowsUpToTheLastByte) {
   const auto memory = device.upload(bytes_of(values));
   EXPECT_THAT(download(*memory, {.offset_bytes = 104, .bytes = 8, .count = 3, .stride_bytes = 40}),

@@ -108,6 +108,8 @@ TEST_P(Kernels, MatchTheHostReference) {
   if (is_gles(tier)) {
     SKIP_WITHOUT_GLES();
   }
+  if (tier == Tier::cpu && !default_engine()->info().is_cpu())
+    GTEST_SKIP() << "a CPU's kernels hold more in private memory than a GPU has";
   const auto engine = engine_for(tier);
   const std::vector<Step> steps = kernel_case_steps(name, engine->info(), half);
   ASSERT_FALSE(steps.empty());

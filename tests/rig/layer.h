@@ -2,6 +2,8 @@
 
 #include <va/va.h>
 
+#include <cstddef>
+
 // What tests see of the OpenCL layer. It adds the sharing extensions to any driver, and refuses,
 // and reports as a violation, what their specifications forbid.
 
@@ -13,6 +15,7 @@ struct Offer {
   bool dma_buf_arm = true;
   bool opaque_fd = true;
   VADisplay foreign_display = nullptr;  // A display that is on another GPU.
+  size_t kernel_group_limit = 0;        // If not 0, no kernel runs in larger groups.
 };
 
 // An engine sees the offer that stood when it was opened.
@@ -23,7 +26,7 @@ enum class Fault {
   allocation,   // One buffer cannot be made.
   build,        // No program builds any more.
   launch,       // One kernel is refused.
-  execution,    // One submission ends with an error status.
+  execution,    // One kernel ends with an error status, which later commands do not show.
   lost_device,  // From one launch on, nothing works.
 };
 

@@ -192,9 +192,22 @@ cl_int check_arguments(cl_kernel kernel) {
   return CL_SUCCESS;
 }
 
-constexpr auto launch = [](cl_command_queue queue, cl_kernel kernel, auto... rest) -> cl_int {
+cl_int get_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name,
+                      size_t room, void* value, size_t* size) {
+  const size_t limit = offer().kernel_group_limit;
+  if (name == CL_KERNEL_WORK_GROUP_SIZE && limit != 0) return answer(&limit, 1, room, value, size);
+  return driver().clGetKernelWorkGroupInfo(kernel, device, name, room, value, size);
+}
+
+constexpr auto launch = [](cl_command_queue queue, cl_kernel kernel, cl_uint axes,
+                           const size_t* offset, const size_t* global, const size_t* local,
+                           auto... rest) -> cl_int {
+  const size_t limit = offer().kernel_group_limit;
+  if (limit != 0 && local != nullptr && local[0] > limit) return CL_INVALID_WORK_GROUP_SIZE;
   const cl_int status = check_arguments(kernel);
-  return status != CL_SUCCESS ? status : driver().clEnqueueNDRangeKernel(queue, kernel, rest...);
+  return status != CL_SUCCESS
+             ? status
+             : driver().clEnqueueNDRangeKernel(queue, kernel, axes, offset, global, local, rest...);
 };
 
 // A transfer between a buffer and the host.
@@ -239,6 +252,7 @@ cl_icd_dispatch make_dispatch() {
   table.clGetImageInfo = get_image_info;
   table.clCreateKernel = create_kernel;
   table.clSetKernelArg = set_kernel_argument;
+  table.clGetKernelWorkGroupInfo = get_group_info;
   table.clEnqueueNDRangeKernel = launch;
   table.clEnqueueReadBuffer = transfer<&cl_icd_dispatch::clEnqueueReadBuffer>;
   table.clEnqueueReadBufferRect = transfer<&cl_icd_dispatch::clEnqueueReadBufferRect>;

@@ -75,11 +75,18 @@ cl_int finish(cl_command_queue queue) {
   return is_lost() ? CL_OUT_OF_RESOURCES : status;
 }
 
+bool is_of_a_kernel(cl_event event) {
+  cl_command_type type = 0;
+  next.clGetEventInfo(event, CL_EVENT_COMMAND_TYPE, sizeof type, &type, nullptr);
+  return type == CL_COMMAND_NDRANGE_KERNEL;
+}
+
 cl_int get_event_info(cl_event event, cl_event_info name, size_t room, void* value, size_t* size) {
   const cl_int result = next.clGetEventInfo(event, name, room, value, size);
   auto* status = static_cast<cl_int*>(value);
   if (result == CL_SUCCESS && name == CL_EVENT_COMMAND_EXECUTION_STATUS && status != nullptr &&
-      *status == CL_COMPLETE && (strikes(Fault::execution) || is_lost())) {
+      *status == CL_COMPLETE &&
+      ((is_of_a_kernel(event) && strikes(Fault::execution)) || is_lost())) {
     *status = CL_OUT_OF_RESOURCES;
   }
   return result;

@@ -25,4 +25,13 @@ if rig_dep.found()
     protocol: 'gtest',
     timeout: 600,
   )
+  # Apart, as its engine lives on, and would keep the others from changing what the layer offers.
+  test('group_limit',
+    executable('group_limit_test', 'group_limit_test.cpp',
+      dependencies: [rig_dep, kernel_cases_dep],
+      override_options: 'optimization=0',
+    ),
+    protocol: 'gtest',
+    timeout: 300,
+  )
 endif

@@ -46,7 +46,7 @@ class ClBinary final : public Binary {
  public:
   // Builds `program`.
   ClBinary(cl::Program program, const cl::Device& device, const std::string& options)
-      : program_(std::move(program)) {
+      : program_(std::move(program)), device_(device) {
     const cl_int status =
         clBuildProgram(program_(), 1, &device(), options.c_str(), nullptr, nullptr);
     if (status != CL_SUCCESS) {
@@ -61,7 +61,7 @@ class ClBinary final : public Binary {
     if (status != CL_SUCCESS) {
       fail("cannot create the kernel '{}': {}", entry_point, status_name(status));
     }
-    return std::make_unique<ClKernel>(std::move(kernel));
+    return std::make_unique<ClKernel>(std::move(kernel), device_);
   }
 
   std::string serialize() const override {
@@ -74,6 +74,7 @@ class ClBinary final : public Binary {
 
  private:
   cl::Program program_;
+  cl::Device device_;
 };
 
 }  // namespace
@@ -99,6 +100,10 @@ void ClKernel::set_argument(size_t index, const KernelArgument& value) {
   }
 }
 
+size_t ClKernel::max_group_size() const {
+  return checked([&] { return kernel_.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_); });
+}
+
 Sharing& Sharing::of(Device& device) {
   auto* const cl_device = dynamic_cast<ClDevice*>(&device);
   require(cl_device != nullptr, "{} is not an OpenCL device", device.info().name);
@@ -108,6 +113,8 @@ Sharing& Sharing::of(Device& device) {
 ClDevice::ClDevice(Context context, DeviceInfo info)
     : context_(std::move(context)),
       info_(std::move(info)),
+      // NVIDIA's driver gives up the whole context, so it is spared an event for each launch.
+      failures_persist_(info_.ptx_architecture > 0),
       mapping_queue_(context_.context, context_.tile_device),
       completions_(completions_for(info_)),
       sharing_(context_, info_, *completions_) {
@@ -147,9 +154,12 @@ std::shared_ptr<Memory> ClDevice::upload(std::span<const std::byte> bytes) {
 
 std::shared_ptr<Memory> ClDevice::wrap(std::span<const std::byte> bytes) {
   if (bytes.empty() || !info_.shares_host_memory()) return upload(bytes);
-  return std::make_shared<ClMemory>(
-      make_buffer(CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, bytes.size(), bytes.data()),
-      bytes.size());
+  const std::shared_ptr<Memory> view = host_views_.over(bytes, [&] {
+    return std::make_shared<ClMemory>(
+        make_buffer(CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, bytes.size(), bytes.data()),
+        bytes.size());
+  });
+  return view ? view : upload(bytes);
 }
 
 std::unique_ptr<PinnedMemory> ClDevice::allocate_pinned(size_t bytes) {
@@ -187,7 +197,7 @@ std::unique_ptr<Queue> ClDevice::make_queue(bool profiling) {
                            : cl::CommandQueue(context_.context, context_.tile_device, properties);
     require((queue.getInfo<CL_QUEUE_PROPERTIES>() & properties) == properties,
             "profiling needs CL_QUEUE_PROFILING_ENABLE on the application's queue");
-    return make_cl_queue(queue, profiling, completions_);
+    return make_cl_queue(queue, {profiling, failures_persist_}, completions_);
   });
 }
 

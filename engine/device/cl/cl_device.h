@@ -6,19 +6,23 @@
 #include "engine/device/cl/api.h"
 #include "engine/device/cl/cl_sharing.h"
 #include "engine/device/cl/completions.h"
+#include "engine/device/cl/host_views.h"
 #include "engine/device/device.h"
 
 namespace clnn::opencl {
 
 class ClKernel final : public Kernel {
  public:
-  explicit ClKernel(cl::Kernel kernel) : kernel_(std::move(kernel)) {}
+  ClKernel(cl::Kernel kernel, cl::Device device)
+      : kernel_(std::move(kernel)), device_(std::move(device)) {}
 
   void set_argument(size_t index, const KernelArgument& value) override;
   cl_kernel handle() const { return kernel_(); }
+  size_t max_group_size() const;
 
  private:
   cl::Kernel kernel_;
+  cl::Device device_;
 };
 
 // What it makes holds its own references, and may outlive it.
@@ -44,13 +48,20 @@ class ClDevice final : public Device {
 
   Context context_;
   DeviceInfo info_;
+  bool failures_persist_;
   cl::CommandQueue only_queue_;     // Null unless all work must go through one.
   cl::CommandQueue mapping_queue_;  // Apart, so that a mapping never waits behind a network.
   std::shared_ptr<Completions> completions_;
   ClSharing sharing_;
+  HostViews host_views_;
 };
 
-std::unique_ptr<Queue> make_cl_queue(cl::CommandQueue queue, bool profiling,
+struct QueueOptions {
+  bool profiling = false;
+  bool failures_persist = false;  // After a command has failed, the driver fails all later ones.
+};
+
+std::unique_ptr<Queue> make_cl_queue(cl::CommandQueue queue, QueueOptions options,
                                      std::shared_ptr<Completions> completions);
 
 }  // namespace clnn::opencl

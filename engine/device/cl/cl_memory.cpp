@@ -15,18 +15,18 @@ cl_int ClMemory::bind(cl_kernel kernel, cl_uint index) const {
   return clSetKernelArg(kernel, index, sizeof(cl_mem), &object_());
 }
 
-void ClMemory::write(cl_command_queue queue, size_t offset_bytes,
+void ClMemory::write(Commands& commands, size_t offset_bytes,
                      std::span<const std::byte> from) const {
   check("clEnqueueWriteBuffer",
-        clEnqueueWriteBuffer(queue, handle(), CL_FALSE, offset_bytes, from.size(), from.data(), 0,
-                             nullptr, nullptr));
+        clEnqueueWriteBuffer(commands.queue(), handle(), CL_FALSE, offset_bytes, from.size(),
+                             from.data(), 0, nullptr, commands.next_event()));
 }
 
-void ClMemory::read(cl_command_queue queue, const Rows& rows, std::byte* to) const {
+void ClMemory::read(Commands& commands, const Rows& rows, std::byte* to) const {
   if (rows.count == 1 || rows.stride_bytes == rows.bytes) {
     check("clEnqueueReadBuffer",
-          clEnqueueReadBuffer(queue, handle(), CL_FALSE, rows.offset_bytes, rows.bytes * rows.count,
-                              to, 0, nullptr, nullptr));
+          clEnqueueReadBuffer(commands.queue(), handle(), CL_FALSE, rows.offset_bytes,
+                              rows.bytes * rows.count, to, 0, nullptr, commands.next_event()));
     return;
   }
   require(rows.stride_bytes > rows.bytes, "rows of {} bytes cannot lie {} bytes apart", rows.bytes,
@@ -34,8 +34,8 @@ void ClMemory::read(cl_command_queue queue, const Rows& rows, std::byte* to) con
   // NVIDIA's driver wants even the last row's whole stride to lie inside the buffer.
   if (rows.offset_bytes + rows.count * rows.stride_bytes > size_bytes()) {
     const size_t last = rows.count - 1;
-    read(queue, {rows.offset_bytes, rows.bytes, last, rows.stride_bytes}, to);
-    return read(queue, {rows.offset_bytes + last * rows.stride_bytes, rows.bytes},
+    read(commands, {rows.offset_bytes, rows.bytes, last, rows.stride_bytes}, to);
+    return read(commands, {rows.offset_bytes + last * rows.stride_bytes, rows.bytes},
                 to + last * rows.bytes);
   }
   const std::array<size_t, 3> origin{rows.offset_bytes % rows.stride_bytes,
@@ -43,9 +43,9 @@ void ClMemory::read(cl_command_queue queue, const Rows& rows, std::byte* to) con
   const std::array<size_t, 3> host_origin{0, 0, 0};
   const std::array<size_t, 3> region{rows.bytes, rows.count, 1};
   check("clEnqueueReadBufferRect",
-        clEnqueueReadBufferRect(queue, handle(), CL_FALSE, origin.data(), host_origin.data(),
-                                region.data(), rows.stride_bytes, 0, rows.bytes, 0, to, 0, nullptr,
-                                nullptr));
+        clEnqueueReadBufferRect(commands.queue(), handle(), CL_FALSE, origin.data(),
+                                host_origin.data(), region.data(), rows.stride_bytes, 0, rows.bytes,
+                                0, to, 0, nullptr, commands.next_event()));
 }
 
 cl_int UsmMemory::bind(cl_kernel kernel, cl_uint index) const {
@@ -60,17 +60,17 @@ std::byte* UsmMemory::at(size_t offset_bytes, size_t bytes) const {
   return pointer_ + offset_bytes;
 }
 
-void UsmMemory::write(cl_command_queue queue, size_t offset_bytes,
+void UsmMemory::write(Commands& commands, size_t offset_bytes,
                       std::span<const std::byte> from) const {
-  check("clEnqueueMemcpyINTEL", copy_(queue, CL_FALSE, at(offset_bytes, from.size()), from.data(),
-                                      from.size(), 0, nullptr, nullptr));
+  check("clEnqueueMemcpyINTEL", copy_(commands.queue(), CL_FALSE, at(offset_bytes, from.size()),
+                                      from.data(), from.size(), 0, nullptr, commands.next_event()));
 }
 
-void UsmMemory::read(cl_command_queue queue, const Rows& rows, std::byte* to) const {
+void UsmMemory::read(Commands& commands, const Rows& rows, std::byte* to) const {
   for (size_t row = 0; row < rows.count; ++row) {
     const std::byte* from = at(rows.offset_bytes + row * rows.stride_bytes, rows.bytes);
-    check("clEnqueueMemcpyINTEL",
-          copy_(queue, CL_FALSE, to + row * rows.bytes, from, rows.bytes, 0, nullptr, nullptr));
+    check("clEnqueueMemcpyINTEL", copy_(commands.queue(), CL_FALSE, to + row * rows.bytes, from,
+                                        rows.bytes, 0, nullptr, commands.next_event()));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/device/cl/api.h"
+#include "engine/device/cl/commands.h"
 #include "engine/device/cl/extensions.h"
 #include "engine/device/device.h"
 
@@ -40,9 +41,9 @@ class ClMemory : public Memory {
   Handover* handover() const { return handover_.get(); }
 
   virtual cl_int bind(cl_kernel kernel, cl_uint index) const;
-  virtual void write(cl_command_queue queue, size_t offset_bytes,
+  virtual void write(Commands& commands, size_t offset_bytes,
                      std::span<const std::byte> from) const;
-  virtual void read(cl_command_queue queue, const Rows& rows, std::byte* to) const;
+  virtual void read(Commands& commands, const Rows& rows, std::byte* to) const;
 
  private:
   Origin origin_;  // First, so that the owner outlives the object.
@@ -65,9 +66,9 @@ class UsmMemory final : public ClMemory {
     return reinterpret_cast<uintptr_t>(pointer_) % bytes == 0;
   }
   cl_int bind(cl_kernel kernel, cl_uint index) const override;
-  void write(cl_command_queue queue, size_t offset_bytes,
+  void write(Commands& commands, size_t offset_bytes,
              std::span<const std::byte> from) const override;
-  void read(cl_command_queue queue, const Rows& rows, std::byte* to) const override;
+  void read(Commands& commands, const Rows& rows, std::byte* to) const override;
 
  private:
   std::byte* at(size_t offset_bytes, size_t bytes) const;

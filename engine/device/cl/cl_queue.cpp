@@ -2,6 +2,7 @@
 #include <array>
 #include <chrono>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/base/error.h"
@@ -30,9 +31,14 @@ std::vector<ProfilingInterval> intervals_of(const std::vector<TimedLaunch>& laun
   return intervals;
 }
 
+std::string device_failure(cl_int status) {
+  return fmt::format("the device failed with {}", status_name(status));
+}
+
 // The commands between two calls of submit().
 struct Submission {
   void complete(cl_int status) {
+    if (const Commands ended = commands.take(); status == CL_COMPLETE) status = ended.status();
     std::vector<ProfilingInterval> profile;
     try {
       if (status == CL_COMPLETE) profile = intervals_of(launches);
@@ -43,19 +49,21 @@ struct Submission {
     if (status == CL_COMPLETE) {
       done.set(std::move(profile));
     } else {
-      done.set_error(fmt::format("the device failed with {}", status_name(status)));
+      done.set_error(device_failure(status));
     }
   }
 
-  UserEvent done;
+  Commands commands;
   std::vector<TimedLaunch> launches;
+  UserEvent done;
 };
 
 // Acquires `memories`, which are in their turn and sorted by API, around `enqueue`.
-void hand_over(cl_command_queue queue, std::span<const ClMemory* const> memories,
+void hand_over(Commands& commands, std::span<const ClMemory* const> memories,
                const std::function<void()>& enqueue) {
   if (memories.empty()) return enqueue();
 
+  cl_command_queue queue = commands.queue();
   const HandoverCalls calls = memories.front()->handover()->calls;
   std::vector<cl_mem> objects;
   std::vector<cl_event> earlier;
@@ -76,9 +84,9 @@ void hand_over(cl_command_queue queue, std::span<const ClMemory* const> memories
 
   check("acquiring shared memory",
         calls.acquire(queue, count, objects.data(), static_cast<cl_uint>(earlier.size()),
-                      earlier.empty() ? nullptr : earlier.data(), nullptr));
+                      earlier.empty() ? nullptr : earlier.data(), commands.next_event()));
   try {
-    hand_over(queue, memories.subspan(count), enqueue);
+    hand_over(commands, memories.subspan(count), enqueue);
   } catch (...) {
     release();
     throw;
@@ -88,19 +96,22 @@ void hand_over(cl_command_queue queue, std::span<const ClMemory* const> memories
 
 class ClQueue final : public Queue {
  public:
-  ClQueue(cl::CommandQueue queue, bool profiling, std::shared_ptr<Completions> completions)
-      : queue_(std::move(queue)), profiling_(profiling), completions_(std::move(completions)) {}
+  ClQueue(cl::CommandQueue queue, QueueOptions options, std::shared_ptr<Completions> completions)
+      : queue_(std::move(queue)),
+        profiling_(options.profiling),
+        commands_(queue_(), !options.failures_persist),
+        completions_(std::move(completions)) {}
 
   ~ClQueue() override { clFinish(queue_()); }
 
-  cl_command_queue handle() const { return queue_(); }
+  Commands& commands() { return commands_; }
 
   void write(const Memory& to, size_t offset_bytes, std::span<const std::byte> from) override {
-    if (!from.empty()) ClMemory::of(to).write(queue_(), offset_bytes, from);
+    if (!from.empty()) ClMemory::of(to).write(commands_, offset_bytes, from);
   }
 
   void read(const Memory& from, const Rows& rows, std::byte* to) override {
-    if (rows.bytes > 0 && rows.count > 0) ClMemory::of(from).read(queue_(), rows, to);
+    if (rows.bytes > 0 && rows.count > 0) ClMemory::of(from).read(commands_, rows, to);
   }
 
   void launch(const Kernel& kernel, const Grid& grid, std::string_view label) override {
@@ -108,15 +119,17 @@ class ClQueue final : public Queue {
     const std::array<size_t, 3> global{grid.groups[0] * grid.group_size, grid.groups[1],
                                        grid.groups[2]};
     if (global[0] == 0 || global[1] == 0 || global[2] == 0) return;  // An error before OpenCL 2.1.
-    cl_event event = nullptr;
+    cl::Event timed;
     const cl_int status = clEnqueueNDRangeKernel(
         queue_(), static_cast<const ClKernel&>(kernel).handle(), 3, nullptr, global.data(),
-        local.data(), 0, nullptr, profiling_ ? &event : nullptr);
+        local.data(), 0, nullptr, profiling_ ? &timed() : commands_.next_event());
     if (status != CL_SUCCESS) {
       fail("cannot launch '{}' in {} x {} x {} groups of {}: {}", label, grid.groups[0],
            grid.groups[1], grid.groups[2], grid.group_size, status_name(status));
     }
-    if (profiling_) launches_.push_back({std::string(label), cl::Event(event)});
+    if (!profiling_) return;
+    commands_.add(timed);
+    launches_.push_back({std::string(label), timed});
   }
 
   void with_access(std::span<const Memory* const> memories,
@@ -134,7 +147,7 @@ class ClQueue final : public Queue {
     std::vector<std::unique_lock<std::mutex>> turns;
     turns.reserve(lent.size());
     for (const ClMemory* memory : lent) turns.emplace_back(memory->handover()->turn);
-    hand_over(queue_(), lent, enqueue);
+    hand_over(commands_, lent, enqueue);
   }
 
   Event submit() override {
@@ -142,8 +155,8 @@ class ClQueue final : public Queue {
     check("clEnqueueMarkerWithWaitList",
           clEnqueueMarkerWithWaitList(queue_(), 0, nullptr, &marker()));
     check("clFlush", clFlush(queue_()));
-    const auto submission = std::make_shared<Submission>();
-    submission->launches.swap(launches_);
+    const auto submission =
+        std::make_shared<Submission>(Submission{commands_.take(), std::exchange(launches_, {})});
     completions_->watch(marker(), this,
                         [submission](cl_int status) { submission->complete(status); });
     return submission->done.event();
@@ -151,12 +164,16 @@ class ClQueue final : public Queue {
 
   void finish() override {
     launches_.clear();
+    const Commands commands = commands_.take();
     check("clFinish", clFinish(queue_()));
+    const cl_int status = commands.status();
+    if (status != CL_COMPLETE) throw Error(device_failure(status));
   }
 
  private:
   cl::CommandQueue queue_;
   bool profiling_;
+  Commands commands_;
   std::shared_ptr<Completions> completions_;
   std::vector<TimedLaunch> launches_;
 };
@@ -164,8 +181,9 @@ class ClQueue final : public Queue {
 }  // namespace
 
 void copy_image(Queue& queue, const Memory& from, const Memory& to) {
-  const auto* cl_queue = dynamic_cast<const ClQueue*>(&queue);
+  auto* const cl_queue = dynamic_cast<ClQueue*>(&queue);
   require(cl_queue != nullptr, "images need an OpenCL device");
+  Commands& commands = cl_queue->commands();
   const ImageLayout image = (from.image() ? from : to).image().value();
   const std::array<size_t, 3> origin{};
   const std::array<size_t, 3> region{static_cast<size_t>(image.width),
@@ -174,15 +192,15 @@ void copy_image(Queue& queue, const Memory& from, const Memory& to) {
   cl_mem target = ClMemory::of(to).handle();
   check("copying an image",
         from.image()
-            ? clEnqueueCopyImageToBuffer(cl_queue->handle(), source, target, origin.data(),
-                                         region.data(), 0, 0, nullptr, nullptr)
-            : clEnqueueCopyBufferToImage(cl_queue->handle(), source, target, 0, origin.data(),
-                                         region.data(), 0, nullptr, nullptr));
+            ? clEnqueueCopyImageToBuffer(commands.queue(), source, target, origin.data(),
+                                         region.data(), 0, 0, nullptr, commands.next_event())
+            : clEnqueueCopyBufferToImage(commands.queue(), source, target, 0, origin.data(),
+                                         region.data(), 0, nullptr, commands.next_event()));
 }
 
-std::unique_ptr<Queue> make_cl_queue(cl::CommandQueue queue, bool profiling,
+std::unique_ptr<Queue> make_cl_queue(cl::CommandQueue queue, QueueOptions options,
                                      std::shared_ptr<Completions> completions) {
-  return std::make_unique<ClQueue>(std::move(queue), profiling, std::move(completions));
+  return std::make_unique<ClQueue>(std::move(queue), options, std::move(completions));
 }
 
 }  // namespace clnn::opencl

@@ -49,11 +49,10 @@ void CL_CALLBACK on_event_end(cl_event /*event*/, cl_int /*status*/, void* /*dat
   doorbell().ring();
 }
 
-cl_int status_of(cl_event event) {
-  cl_int status = CL_QUEUED;
-  const cl_int result =
-      clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
-  return result == CL_SUCCESS ? status : result;
+// Asking is no synchronisation point: only a wait makes what the commands wrote visible.
+cl_int synchronised_status_of(cl_event event) {
+  const cl_int status = status_of(event);
+  return status == CL_COMPLETE ? clWaitForEvents(1, &event) : status;
 }
 
 struct Watch {
@@ -67,7 +66,7 @@ void handle_ended(std::list<Watch>& pending) {
   std::vector<const void*> running;
   for (auto watch = pending.begin(); watch != pending.end();) {
     const bool behind = std::find(running.begin(), running.end(), watch->sequence) != running.end();
-    const cl_int status = behind ? CL_QUEUED : status_of(watch->event);
+    const cl_int status = behind ? CL_QUEUED : synchronised_status_of(watch->event);
     if (status > CL_COMPLETE) {
       if (!behind) running.push_back(watch->sequence);
       ++watch;

@@ -81,12 +81,7 @@ DeviceFacts facts_of(Device& device) {
 
 size_t max_group_size(Device& device, const Kernel& kernel) {
   if (device.info().api == Api::gles) return device.info().max_group_size;
-  size_t size = 0;
-  check("clGetKernelWorkGroupInfo",
-        clGetKernelWorkGroupInfo(static_cast<const ClKernel&>(kernel).handle(),
-                                 Sharing::of(device).device_id(), CL_KERNEL_WORK_GROUP_SIZE,
-                                 sizeof size, &size, nullptr));
-  return size;
+  return static_cast<const ClKernel&>(kernel).max_group_size();
 }
 
 }  // namespace clnn::opencl

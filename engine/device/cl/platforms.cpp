@@ -91,7 +91,9 @@ DeviceInfo describe(const cl::Device& device) {
       .api_version = trimmed(device.getInfo<CL_DEVICE_VERSION>()),
       .kind = kind_of(device),
       .compute_units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
-      .max_group_size = static_cast<int>(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>()),
+      .max_group_size =
+          static_cast<int>(std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
+                                    device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0))),
       .float_vector_width = static_cast<int>(device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>()),
       .local_memory_bytes = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(),
       .memory_bytes = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>(),
@@ -160,6 +162,20 @@ void adopt_queue(Context& context, cl_command_queue handle) {
   context.application_queue = queue;
 }
 
+std::vector<cl_context_properties> context_properties(const cl::Device& device, void* va_display) {
+  const cl::Platform platform(device.getInfo<CL_DEVICE_PLATFORM>());
+  std::vector properties{cl_context_properties{CL_CONTEXT_PLATFORM},
+                         reinterpret_cast<cl_context_properties>(platform())};
+  if (va_display != nullptr) {
+    // We wait for the decoder ourselves. Otherwise Intel's driver drains the queue at each release.
+    properties.insert(properties.end(),
+                      {kVaDisplayProperty, reinterpret_cast<cl_context_properties>(va_display),
+                       CL_CONTEXT_INTEROP_USER_SYNC, CL_TRUE});
+  }
+  properties.push_back(0);
+  return properties;
+}
+
 }  // namespace
 
 std::vector<FoundDevice> find_devices() {
@@ -189,13 +205,9 @@ bool shares_with_display(const FoundDevice& found, void* va_display) {
 
 std::shared_ptr<Device> open_device(const FoundDevice& found, void* va_display,
                                     std::shared_ptr<void> display_owner) {
-  // We wait for the decoder ourselves. Otherwise Intel's driver drains the queue at each release.
-  const std::array<cl_context_properties, 5> shared{
-      kVaDisplayProperty, reinterpret_cast<cl_context_properties>(va_display),
-      CL_CONTEXT_INTEROP_USER_SYNC, CL_TRUE, 0};
   return checked([&] {
     const cl::Device device(found.id, true);
-    const cl::Context context(std::vector{device}, va_display != nullptr ? shared.data() : nullptr);
+    const cl::Context context(std::vector{device}, context_properties(device, va_display).data());
     return std::make_shared<ClDevice>(Context{.display_owner = std::move(display_owner),
                                               .context = context,
                                               .device = device,

@@ -70,6 +70,13 @@ std::string status_name(cl_int status) {
 #undef CLNN_NAME
 }
 
+cl_int status_of(cl_event event) {
+  cl_int status = CL_QUEUED;
+  const cl_int result =
+      clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+  return result == CL_SUCCESS ? status : result;
+}
+
 void fail_call(std::string_view function, cl_int status) {
   fail("{} failed with {}", function, status_name(status));
 }

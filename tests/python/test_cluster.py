@@ -17,6 +17,7 @@ from samples import BLUE, GREEN, RED, moving_ball, read_lines, save_clip
 
 import clnn
 from clnn.cluster.connection import private_environment
+from clnn.cluster.job import list_files
 
 
 @pytest.fixture(scope="module")
@@ -209,3 +210,11 @@ def test_a_bad_list_of_cameras_is_refused(tmp_path, command, text, cause):
         assert run.wait() == 1
         assert cause in run.output
         assert "s3cret" not in run.output
+
+
+def test_hidden_files_are_no_videos(tmp_path):
+    folder = tmp_path / ".videos"
+    for name in ("a/door.MP4", "a/._door.MP4", ".Trash/old.mp4"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    assert [file.key for file in list_files(folder)] == ["a/door.MP4"]

@@ -55,6 +55,8 @@ def list_files(folder: Path) -> list[File]:
         File(path.relative_to(folder).as_posix(), path.absolute())
         for path in sorted(folder.rglob("*"))
         if path.suffix.lower() in VIDEO_SUFFIXES.split() and not path.is_dir()
+        # macOS leaves a "._NAME" beside each file, and desktops a ".Trash".
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
     ]
     if not files:
         raise Error(f"{folder} has no file that ends in one of {VIDEO_SUFFIXES}")

@@ -37,6 +37,15 @@ TEST(GlesSelection, HardwareBeatsACpuAndSoftwareIsNeverAutomatic) {
   EXPECT_THAT([&] { select_device({cpu}, "gles"); }, ThrowsMessage<Error>(HasSubstr("libegl")));
 }
 
+TEST(GlesSelection, ItsMemoryIsRefusedByOpenCl) {
+  SKIP_WITHOUT_GLES();
+  const auto memory = gles_engine()->device().allocate(4);
+  const auto queue = Engine::open("opencl")->device().make_queue(false);
+  std::array<std::byte, 4> bytes{};
+  EXPECT_THAT([&] { queue->read(*memory, {.bytes = 4}, bytes.data()); },
+              ThrowsMessage<Error>(HasSubstr("does not run on OpenCL")));
+}
+
 TEST(GlesLimits, NoKernelTakesMoreThanFourBuffers) {
   GraphMaker graph;
   const Shape shape{1, 8, 4, 4};

@@ -11,6 +11,12 @@ ClMemory::ClMemory(cl::Memory object, size_t size_bytes, Origin origin)
   if (origin_.handover.acquire != nullptr) handover_ = std::make_unique<Handover>(origin_.handover);
 }
 
+const ClMemory& ClMemory::of(const Memory& memory) {
+  const auto* ours = dynamic_cast<const ClMemory*>(&memory);
+  require(ours != nullptr, "the memory belongs to an engine that does not run on OpenCL");
+  return *ours;
+}
+
 cl_int ClMemory::bind(cl_kernel kernel, cl_uint index) const {
   return clSetKernelArg(kernel, index, sizeof(cl_mem), &object_());
 }

@@ -33,7 +33,8 @@ class ClMemory : public Memory {
 
   ClMemory(cl::Memory object, size_t size_bytes, Origin origin = {});
 
-  static const ClMemory& of(const Memory& memory) { return static_cast<const ClMemory&>(memory); }
+  // Throws Error for another back end's memory.
+  static const ClMemory& of(const Memory& memory);
 
   size_t size_bytes() const override { return size_bytes_; }
   std::optional<ImageLayout> image() const override { return origin_.image; }

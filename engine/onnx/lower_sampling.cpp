@@ -47,11 +47,11 @@ double source_position(NodeContext& node, const AxisChange& axis, double at) {
   return centred + from / 2 * (1 - static_cast<double>(axis.to) / length);
 }
 
-double nearest(NodeContext& node, double position) {
+double nearest(NodeContext& node, const AxisChange& axis, double position) {
   // A position that is meant to be whole or a half must not round by the last bit of a quotient.
   position = std::round(position * 0x1p16) / 0x1p16;
-  const std::string mode =
-      node.text("nearest_mode", is_modern(node) ? "round_prefer_floor" : "floor");
+  if (!is_modern(node)) return axis.scale < 1 ? std::ceil(position) : std::floor(position);
+  const std::string mode = node.text("nearest_mode", "round_prefer_floor");
   if (mode == "floor") return std::floor(position);
   if (mode == "ceil") return std::ceil(position);
   return mode == "round_prefer_ceil" ? std::floor(position + 0.5) : std::ceil(position - 0.5);
@@ -77,7 +77,7 @@ std::array<Value, 2> resample_taps(NodeContext& node, const AxisChange& axis) {
   for (int64_t at = 0; at < axis.to; ++at) {
     auto position = static_cast<double>(at);
     if (axis.changes()) position = source_position(node, axis, position);
-    if (taps == 1) position = nearest(node, position);
+    if (taps == 1) position = nearest(node, axis, position);
     double total = 0;
     for (int64_t tap = 0; tap < taps; ++tap) {
       const double source = std::floor(position) + static_cast<double>(tap - taps_before);
@@ -146,13 +146,13 @@ std::vector<AxisChange> axis_changes(NodeContext& node) {
 Value extrapolate(NodeContext& node, Value x, const std::vector<AxisChange>& axes) {
   for (size_t axis = 0; axis < axes.size(); ++axis) {
     if (!axes[axis].changes()) continue;
-    HostTensor inside({axes[axis].to});
+    HostTensor inside({axes[axis].to}, Numeric::integer);
     for (int64_t at = 0; at < inside.size(); ++at) {
       const double position = source_position(node, axes[axis], static_cast<double>(at));
       inside.set(at, position >= 0 && position <= static_cast<double>(axes[axis].from - 1) ? 1 : 0);
     }
     const Value mask = along_axis(node.make_constant(std::move(inside)), axis, x.rank());
-    x = x * mask + (-mask + 1) * node.real("extrapolation_value", 0);
+    x = compute(Opcode::where, {mask, x, x.make_scalar(node.real("extrapolation_value", 0))});
   }
   return x;
 }

@@ -1,0 +1,43 @@
+// What ONNX's specification says and its node tests leave out.
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "engine/base/error.h"
+#include "engine/graph/reference.h"
+#include "engine/onnx/import.h"
+#include "tests/support/onnx_builder.h"
+
+namespace clnn::test {
+namespace {
+
+using testing::ElementsAre;
+
+class Lowering : public testing::Test, public OnnxBuilder {
+ protected:
+  // For a value that depends on no input.
+  HostTensor value_of(const std::string& name) {
+    model().outputs = {{name}};
+    return evaluate(import_onnx(model()), {}).at(0);
+  }
+  std::vector<float> numbers_of(const std::string& name) { return value_of(name).reals(); }
+};
+
+TEST_F(Lowering, ResizeOfOpset10RoundsUpWhereItShrinks) {
+  model().opset = 10;
+  const std::string x = reals({4}, {1, 2, 3, 4});
+  EXPECT_THAT(numbers_of(node("Resize", {x, reals({1}, {0.6F})})), ElementsAre(1, 3));
+  EXPECT_THAT(numbers_of(node("Resize", {x, reals({1}, {1.5F})})), ElementsAre(1, 1, 2, 3, 3, 4));
+}
+
+TEST_F(Lowering, AnExtrapolatedValueStaysOutsideThePicture) {
+  const std::string cropped =
+      node("Resize", {reals({2}, {1, 2}), reals({2}, {0, 2}), "", integers({3})},
+           {{"coordinate_transformation_mode", "tf_crop_and_resize"},
+            {"extrapolation_value", -INFINITY}});
+  EXPECT_THAT(numbers_of(cropped), ElementsAre(1, 2, -INFINITY));
+}
+
+}  // namespace
+}  // namespace clnn::test

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <limits>
 #include <set>
 
 #include "engine/onnx/node_context.h"
@@ -100,8 +100,16 @@ Outputs arg_reduction(NodeContext& node) {
 }
 
 Value log_sum_exp(Value x, const Axes& axes) {
-  const Value largest = reduce(x, Kind::max, axes);
+  // An infinity less itself would be NaN.
+  constexpr double kFinite = std::numeric_limits<float>::max();
+  const Value largest = min(max(reduce(x, Kind::max, axes), -kFinite), kFinite);
   return log(reduce(exp(x - largest), Kind::sum, axes)) + largest;
+}
+
+// The largest value is not added back, where it would swallow the small logarithm.
+Value log_softmax(Value x, size_t axis) {
+  const Value shifted = x - reduce(x, Kind::max, {axis});
+  return shifted - log(reduce(exp(shifted), Kind::sum, {axis}));
 }
 
 // Before opset 13, softmax took all axes from `axis` on as one.
@@ -109,9 +117,8 @@ Outputs softmax(NodeContext& node, bool logarithm) {
   const Value x = node.input(0);
   const size_t axis = node.axis(node.opset() < 13 ? 1 : -1);
   const Value lines = node.opset() < 13 ? merge_axes(x, axis, x.rank()) : x;
-  return reshape(
-      logarithm ? lines - log_sum_exp(lines, {axis}) : add_node(op::Softmax{axis}, {lines}),
-      x.shape());
+  return reshape(logarithm ? log_softmax(lines, axis) : add_node(op::Softmax{axis}, {lines}),
+                 x.shape());
 }
 
 Value normalize(NodeContext& node, Value lines, Value scale, Value bias) {

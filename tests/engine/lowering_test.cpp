@@ -39,5 +39,13 @@ TEST_F(Lowering, AnExtrapolatedValueStaysOutsideThePicture) {
   EXPECT_THAT(numbers_of(cropped), ElementsAre(1, 2, -INFINITY));
 }
 
+TEST_F(Lowering, LogarithmsOfSumsSurviveMaskedValues) {
+  const std::string lines = reals({2, 2}, {-INFINITY, -INFINITY, 0, INFINITY});
+  EXPECT_THAT(numbers_of(node("ReduceLogSumExp", {lines}, {{"axes", Shape{1}}})),
+              ElementsAre(-INFINITY, INFINITY));
+  EXPECT_THAT(numbers_of(node("LogSoftmax", {reals({2}, {-1e9F, -1e9F})})),
+              testing::Each(testing::FloatEq(std::log(0.5F))));
+}
+
 }  // namespace
 }  // namespace clnn::test

@@ -98,6 +98,7 @@ Outputs batch_normalization(NodeContext& node) {
   const Value x = node.input(0);
   const Value scale = node.input(1) / sqrt(node.input(4) + node.real("epsilon", 1e-5F));
   const Value shift = node.input(2) - node.input(3) * scale;
+  if (!node.flag("spatial", true) && scale.rank() > 1) return x * scale + shift;  // Opset 7.
   return x * along_axis(scale, 1, x.rank()) + along_axis(shift, 1, x.rank());
 }
 

@@ -130,16 +130,23 @@ Outputs layer_normalization(NodeContext& node) {
   const Value x = node.input(0);
   const size_t axis = node.axis(-1);
   const Shape shape(x.shape().begin() + static_cast<ptrdiff_t>(axis), x.shape().end());
-  const auto flat = [&](Value each) {
-    return reshape(expand(each, shape), {element_count(shape)});
+  const auto normalized = [&](Value scale, Value bias) {
+    const auto flat = [&](Value each) {
+      return reshape(expand(each, shape), {element_count(shape)});
+    };
+    return reshape(normalize(node, merge_axes(x, axis, x.rank()), flat(scale), flat(bias)),
+                   x.shape());
   };
-  const Value result = normalize(node, merge_axes(x, axis, x.rank()), flat(node.input(1)),
-                                 flat(node.has_input(2) ? node.input(2) : x.make_scalar(0)));
+  const Value scale = node.input(1);
+  const Value bias = node.has_input(2) ? node.input(2) : x.make_scalar(0);
+  // The primitive's scale and bias are the same for every line, but these need not be.
+  const Value result = std::max(scale.rank(), bias.rank()) <= shape.size()
+                           ? normalized(scale, bias)
+                           : normalized(x.make_scalar(1), x.make_scalar(0)) * scale + bias;
   const Axes axes = axes_from(axis, x.rank());
   const Value mean = reduce(x, Kind::mean, axes);
   const Value variance = reduce((x - mean) * (x - mean), Kind::mean, axes);
-  return std::vector{reshape(result, x.shape()), mean,
-                     x.make_scalar(1) / sqrt(variance + node.real("epsilon", 1e-5F))};
+  return std::vector{result, mean, x.make_scalar(1) / sqrt(variance + node.real("epsilon", 1e-5F))};
 }
 
 Outputs group_normalization(NodeContext& node, int64_t groups) {

@@ -47,5 +47,22 @@ TEST_F(Lowering, LogarithmsOfSumsSurviveMaskedValues) {
               testing::Each(testing::FloatEq(std::log(0.5F))));
 }
 
+TEST_F(Lowering, ALayerNormsScaleMayDifferFromLineToLine) {
+  const std::string normal =
+      node("LayerNormalization",
+           {reals({2, 2}, {0, 2, 5, 1}), reals({2, 1}, {1, 3}), reals({2}, {0, 10})},
+           {{"epsilon", 0.0F}});
+  EXPECT_THAT(numbers_of(normal), ElementsAre(-1, 11, 3, 7));
+}
+
+TEST_F(Lowering, BatchNormOfOpset7MayHaveStatisticsForEachPixel) {
+  model().opset = 7;
+  const std::string ones = reals({1, 2}, {1, 1});
+  const std::string normal = node(
+      "BatchNormalization", {reals({1, 1, 2}, {3, 4}), reals({1, 2}, {1, 10}), ones, ones, ones},
+      {{"spatial", 0}, {"epsilon", 0.0F}});
+  EXPECT_THAT(numbers_of(normal), ElementsAre(3, 31));
+}
+
 }  // namespace
 }  // namespace clnn::test

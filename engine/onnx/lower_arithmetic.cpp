@@ -72,7 +72,11 @@ Outputs power(NodeContext& node) {
   const Value result =
       compute(Opcode::pow, {convert(base, Numeric::real), convert(node.input(1), Numeric::real)});
   if (base.numeric() == Numeric::real) return result;
-  return convert(compute(Opcode::round, {result}), Numeric::integer);
+  const Value whole = compute(Opcode::round, {result});
+  if (node.input(1).numeric() == Numeric::integer) return convert(whole, Numeric::integer);
+  // A fraction is cut off, but a device's pow may fall just short of a whole result.
+  const Value is_whole = less(abs(result - whole), abs(whole) * 1e-5);
+  return convert(where(is_whole, whole, result), Numeric::integer);
 }
 
 // The sign is the divisor's.

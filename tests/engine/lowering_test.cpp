@@ -64,5 +64,10 @@ TEST_F(Lowering, BatchNormOfOpset7MayHaveStatisticsForEachPixel) {
   EXPECT_THAT(numbers_of(normal), ElementsAre(3, 31));
 }
 
+TEST_F(Lowering, APowerOfAnIntegerIsTruncated) {
+  EXPECT_THAT(numbers_of(node("Pow", {integers({3, 8, 9}), reals({}, {0.5F})})),
+              ElementsAre(1, 2, 3));
+}
+
 }  // namespace
 }  // namespace clnn::test

@@ -143,7 +143,7 @@ class Importer {
     for (size_t number = 0; number < node.outputs.size(); ++number) {
       if (!context.wants_output(number)) continue;
       require(number < outputs.size(), "its output {} is not supported", number);
-      define(node.outputs[number], context.typed_output(outputs[number]));
+      define(node.outputs[number], context.typed_output(number, outputs[number]));
     }
   }
 

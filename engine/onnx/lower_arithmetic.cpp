@@ -1,7 +1,6 @@
 // Operators that work on one element at a time.
 
 #include <cmath>
-#include <limits>
 #include <numbers>
 #include <numeric>
 
@@ -15,9 +14,11 @@ Outputs direct(NodeContext& node) {
   return compute(opcode, node.inputs());
 }
 
-template <Opcode opcode>
-Outputs swapped(NodeContext& node) {
-  return compute(opcode, {node.input(1), node.input(0)});
+// Input `left` stands on the left of the comparison.
+template <Opcode opcode, size_t left = 0>
+Outputs compare(NodeContext& node) {
+  node.set_output_type(DataType::boolean);
+  return compute(opcode, {node.input(left), node.input(1 - left)});
 }
 
 template <Opcode opcode>
@@ -111,6 +112,7 @@ Outputs dropout(NodeContext& node) {
           "training mode is not supported; export in eval mode");
   const Value x = node.input(0);
   if (!node.wants_output(1)) return x;
+  node.set_output_type(DataType::boolean, 1);
   return std::vector{x, convert(x.make_filled(x.shape(), 1), Numeric::integer)};
 }
 
@@ -134,17 +136,16 @@ Lowerings arithmetic_lowerings() {
        }},
       {"Clip", clip},
       {"Cos", direct<Opcode::cos>},
-
       {"Div", direct<Opcode::div>},
       {"Dropout", dropout},
       {"Elu", [](Node& node) -> Outputs { return elu(node.input(0), node.real("alpha", 1)); }},
-      {"Equal", direct<Opcode::equal>},
+      {"Equal", compare<Opcode::equal>},
       {"Erf", direct<Opcode::erf>},
       {"Exp", direct<Opcode::exp>},
       {"Floor", direct<Opcode::floor>},
       {"Gelu", gelu},
-      {"Greater", swapped<Opcode::less>},
-      {"GreaterOrEqual", swapped<Opcode::less_equal>},
+      {"Greater", compare<Opcode::less, 1>},
+      {"GreaterOrEqual", compare<Opcode::less_equal, 1>},
       {"HardSigmoid",
        [](Node& node) -> Outputs {
          return clamp(node.input(0) * node.real("alpha", 0.2F) + node.real("beta", 0.5F), 0, 1);
@@ -154,13 +155,17 @@ Lowerings arithmetic_lowerings() {
          return node.input(0) * clamp(node.input(0) * (1.0 / 6) + 0.5, 0, 1);
        }},
       {"Identity", [](Node& node) -> Outputs { return node.input(0); }},
-      {"IsNaN", [](Node& node) -> Outputs { return is_zero(equal(node.input(0), node.input(0))); }},
+      {"IsNaN",
+       [](Node& node) -> Outputs {
+         node.set_output_type(DataType::boolean);
+         return is_zero(equal(node.input(0), node.input(0)));
+       }},
       {"LeakyRelu",
        [](Node& node) -> Outputs {
          return leaky(node.input(0), node.input(0).make_scalar(node.real("alpha", 0.01F)));
        }},
-      {"Less", direct<Opcode::less>},
-      {"LessOrEqual", direct<Opcode::less_equal>},
+      {"Less", compare<Opcode::less>},
+      {"LessOrEqual", compare<Opcode::less_equal>},
       {"Log", direct<Opcode::log>},
       {"Max", variadic<Opcode::max>},
       {"Mean",
@@ -180,7 +185,6 @@ Lowerings arithmetic_lowerings() {
       {"Or", direct<Opcode::max>},
       {"PRelu", [](Node& node) -> Outputs { return leaky(node.input(0), node.input(1)); }},
       {"Pow", power},
-
       {"Reciprocal",
        [](Node& node) -> Outputs { return node.input(0).make_scalar(1) / node.input(0); }},
       {"Relu", [](Node& node) -> Outputs { return max(node.input(0), 0); }},
@@ -207,7 +211,11 @@ Lowerings arithmetic_lowerings() {
          const Value x = node.input(0);
          return where(less(x.make_scalar(node.real("alpha", 1)), x), x, x.make_scalar(0));
        }},
-      {"Where", direct<Opcode::where>},
+      {"Where",
+       [](Node& node) {
+         node.set_output_type(node.input_type(1));
+         return direct<Opcode::where>(node);
+       }},
       {"Xor", [](Node& node) -> Outputs { return is_zero(equal(node.input(0), node.input(1))); }},
   };
 }

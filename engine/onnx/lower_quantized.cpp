@@ -64,6 +64,7 @@ Outputs quantize_dynamically(NodeContext& node) {
   const Value scale =
       max(max(extreme(op::Reduce::Kind::max), 0) - least, 1e-30) / x.make_scalar(255);
   const Value zero_point = compute(Opcode::round, {-least / scale});
+  node.set_output_type(DataType::u8, 2);
   return std::vector{
       saturated(node, compute(Opcode::round, {x / scale}) + zero_point, DataType::u8), scale,
       convert(zero_point, Numeric::integer)};

@@ -187,6 +187,7 @@ Outputs top_k(NodeContext& node) {
   const Shape count =
       node.has("k") ? Shape{node.integer("k", 0)} : node.integers("", 1).value_or(Shape{});
   require(count.size() == 1, "k must be one integer");
+  node.set_output_type(DataType::i64, 1);
   const Value keys = convert(x, Numeric::real);
   const Value indices =
       add_node(op::TopIndices{axis, count[0]}, {node.flag("largest", true) ? keys : -keys});

@@ -299,6 +299,7 @@ Lowerings shape_lowerings() {
       {"Shape", shape_of},
       {"Size",
        [](Node& node) -> Outputs {
+         node.set_output_type(DataType::i64);
          return reshape(integer_list(node, {node.input(0).size()}), {});
        }},
       {"Slice", slice_axes},

@@ -91,8 +91,8 @@ Value NodeContext::lower_as(const std::string& type, const std::vector<Value>& i
   return lowerings().at(type)(other).values.at(0);
 }
 
-TypedValue NodeContext::typed_output(const Value& output) const {
-  TypedValue typed{output, output_type(output), output_length_};
+TypedValue NodeContext::typed_output(size_t number, const Value& output) const {
+  TypedValue typed{output, output_type(number, output), output_length_};
   for (const auto& input : inputs_) {
     if (!input || !input->length) continue;
     // These would mix the unused entries into the others, and still keep the axis.
@@ -109,8 +109,8 @@ TypedValue NodeContext::typed_output(const Value& output) const {
   return typed;
 }
 
-DataType NodeContext::output_type(const Value& output) const {
-  if (output_type_ && numeric_of(*output_type_) == output.numeric()) return *output_type_;
+DataType NodeContext::output_type(size_t number, const Value& output) const {
+  if (output_types_.contains(number)) return output_types_.at(number);
   if (has_input(0) && numeric_of(input_type(0)) == output.numeric()) return input_type(0);
   return output.numeric() == Numeric::real ? DataType::f32 : DataType::i64;
 }

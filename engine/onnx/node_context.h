@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -78,23 +77,23 @@ class NodeContext {
   std::optional<double> scalar(const std::string& name, size_t input_number) const;
 
   // Without it, a result has input 0's type where that fits, else f32 or i64.
-  void set_output_type(DataType type) { output_type_ = type; }
+  void set_output_type(DataType type, size_t number = 0) { output_types_[number] = type; }
   void set_output_length(Length length) { output_length_ = length; }
   // A length that depends on the data passes from the inputs to the output.
-  TypedValue typed_output(const Value& output) const;
+  TypedValue typed_output(size_t number, const Value& output) const;
 
   // What another operator gives for these inputs, with this node's attributes.
   Value lower_as(const std::string& type, const std::vector<Value>& inputs) const;
 
  private:
   const TypedValue& typed_input(size_t number) const;
-  DataType output_type(const Value& output) const;
+  DataType output_type(size_t number, const Value& output) const;
 
   const OnnxNode& node_;
   int64_t opset_;
   Topology& topology_;
   std::vector<std::optional<TypedValue>> inputs_;
-  std::optional<DataType> output_type_;
+  std::map<size_t, DataType> output_types_;
   std::optional<Length> output_length_;
 };
 

@@ -22,6 +22,12 @@ class Lowering : public testing::Test, public OnnxBuilder {
     return evaluate(import_onnx(model()), {}).at(0);
   }
   std::vector<float> numbers_of(const std::string& name) { return value_of(name).reals(); }
+
+  // Gives the last node one more output.
+  std::string next_output() {
+    OnnxNode& last = model().nodes.back();
+    return last.outputs.emplace_back(last.outputs.back() + "'");
+  }
 };
 
 TEST_F(Lowering, ResizeOfOpset10RoundsUpWhereItShrinks) {
@@ -67,6 +73,29 @@ TEST_F(Lowering, BatchNormOfOpset7MayHaveStatisticsForEachPixel) {
 TEST_F(Lowering, APowerOfAnIntegerIsTruncated) {
   EXPECT_THAT(numbers_of(node("Pow", {integers({3, 8, 9}), reals({}, {0.5F})})),
               ElementsAre(1, 2, 3));
+}
+
+TEST_F(Lowering, ResultsHaveTheTypesThatOnnxGivesThem) {
+  const auto as_type_of = [&](const std::string& like) {
+    return numbers_of(node("CastLike", {integers({300}), like})).at(0);
+  };
+  const std::string real = reals({1}, {1});
+  const std::string whole = integers({1});
+  const std::string byte = node("Cast", {whole}, {{"to", 2}});
+  const std::string truth = node("Cast", {whole}, {{"to", 9}});
+  for (const char* type : {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"})
+    EXPECT_EQ(as_type_of(node(type, {whole, whole})), 1) << type;
+  EXPECT_EQ(as_type_of(node("IsNaN", {real})), 1);
+  EXPECT_EQ(as_type_of(node("Where", {truth, whole, whole})), 300);
+  EXPECT_EQ(as_type_of(node("Size", {byte})), 300);
+  node("Dropout", {real});
+  EXPECT_EQ(as_type_of(next_output()), 1);
+  const std::string largest = node("TopK", {byte, whole});
+  EXPECT_EQ(as_type_of(next_output()), 300);
+  EXPECT_EQ(as_type_of(largest), 300 - 256);
+  node("DynamicQuantizeLinear", {real});
+  next_output();
+  EXPECT_EQ(as_type_of(next_output()), 300 - 256);
 }
 
 }  // namespace

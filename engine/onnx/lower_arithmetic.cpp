@@ -47,7 +47,7 @@ Value softplus(Value x) { return max(x, 0) + log(exp(-abs(x)) + 1); }
 
 Outputs gelu(NodeContext& node) {
   const Value x = node.input(0);
-  const Value gate = node.text("approximate", "none") == "tanh"
+  const Value gate = node.choice("approximate", {"none", "tanh"}) == "tanh"
                          ? tanh((x + x * x * x * 0.044715) * std::sqrt(2 / std::numbers::pi))
                          : compute(Opcode::erf, {x * (1 / std::numbers::sqrt2)});
   return x * (gate + 1) * 0.5;

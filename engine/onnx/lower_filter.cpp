@@ -33,19 +33,25 @@ std::array<int64_t, 2> per_axis(NodeContext& node, const std::string& name, int6
   return {axes == 2 ? values[list * axes] : otherwise, values[list * axes + axes - 1]};
 }
 
+std::string_view auto_pad(NodeContext& node) {
+  return node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+}
+
 void share_padding(NodeContext& node, op::Window& window, int64_t total) {
-  const bool more_after = node.text("auto_pad", "") == "SAME_UPPER";
+  const bool more_after = auto_pad(node) == "SAME_UPPER";
   window.pad_before = more_after ? total / 2 : total - total / 2;
   window.pad_after = total - window.pad_before;
 }
 
-bool pads_to_same(NodeContext& node) { return node.text("auto_pad", "").starts_with("SAME"); }
+bool pads_to_same(NodeContext& node) { return auto_pad(node).starts_with("SAME"); }
 
 Windows stated_windows(NodeContext& node, std::array<int64_t, 2> size) {
   Windows windows;
   for (size_t i = 0; i < 2; ++i) {
-    windows[i] = {size[i], per_axis(node, "strides", 1)[i], per_axis(node, "dilations", 1)[i],
-                  per_axis(node, "pads", 0, 0, 2)[i], per_axis(node, "pads", 0, 1, 2)[i]};
+    windows[i] = {size[i], per_axis(node, "strides", 1)[i], per_axis(node, "dilations", 1)[i]};
+    if (auto_pad(node) != "NOTSET") continue;
+    windows[i].pad_before = per_axis(node, "pads", 0, 0, 2)[i];
+    windows[i].pad_after = per_axis(node, "pads", 0, 1, 2)[i];
   }
   return windows;
 }

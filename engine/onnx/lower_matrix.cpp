@@ -133,9 +133,13 @@ Outputs recurrent(NodeContext& node, size_t state_count,
   const int64_t steps = x.extent(0);
   const Shape state_shape{x.extent(1), node.input(2).extent(2)};
   refuse_rare_options(node, steps);
+  const std::string_view way = node.choice("direction", {"forward", "reverse", "bidirectional"});
+  const int64_t directions = node.input(1).extent(0);
+  require(directions == (way == "bidirectional" ? 2 : 1),
+          "it is {}, but has weights for {} directions", way, directions);
 
   std::vector<std::vector<Value>> results(1 + state_count);
-  for (int64_t direction = 0; direction < node.input(1).extent(0); ++direction) {
+  for (int64_t direction = 0; direction < directions; ++direction) {
     Cell cell(node, direction, state_shape[1]);
     const Value projected = project(x, parameter(node, 1, direction)) + bias_of(node, direction, 0);
     States states;
@@ -145,7 +149,7 @@ Outputs recurrent(NodeContext& node, size_t state_count,
               ? reshape(slice(swap_batch(node.input(5 + i)), 0, direction, 1), state_shape)
               : x.make_filled(state_shape, 0));
     }
-    const bool backwards = direction == 1 || node.text("direction", "") == "reverse";
+    const bool backwards = direction == 1 || way == "reverse";
     std::vector<Value> sequence;
     for (int64_t i = 0; i < steps; ++i) {
       const Value input = slice(projected, 0, backwards ? steps - 1 - i : i, 1);

@@ -21,16 +21,20 @@ struct AxisChange {
   bool changes() const { return from != to || scale != 1 || crop_start != 0 || crop_end != 1; }
 };
 
-bool crops(NodeContext& node) {
-  return node.text("coordinate_transformation_mode", "") == "tf_crop_and_resize";
-}
-
 // Before opset 11 there was one way to map coordinates, and one to round them.
 bool is_modern(NodeContext& node) { return node.opset() >= 11; }
 
+std::string_view coordinate_mode(NodeContext& node) {
+  if (!is_modern(node)) return "asymmetric";
+  return node.choice("coordinate_transformation_mode",
+                     {"half_pixel", "asymmetric", "pytorch_half_pixel", "align_corners",
+                      "tf_crop_and_resize", "tf_half_pixel_for_nn", "half_pixel_symmetric"});
+}
+
+bool crops(NodeContext& node) { return coordinate_mode(node) == "tf_crop_and_resize"; }
+
 double source_position(NodeContext& node, const AxisChange& axis, double at) {
-  const std::string mode =
-      node.text("coordinate_transformation_mode", is_modern(node) ? "half_pixel" : "asymmetric");
+  const std::string_view mode = coordinate_mode(node);
   const auto from = static_cast<double>(axis.from);
   const double length = axis.scale * from;
   const double centred = (at + 0.5) / axis.scale - 0.5;
@@ -43,7 +47,6 @@ double source_position(NodeContext& node, const AxisChange& axis, double at) {
            (from - 1);
   }
   if (mode == "tf_half_pixel_for_nn") return centred + 0.5;
-  require(mode == "half_pixel_symmetric", "the coordinate mode \"{}\" is not supported", mode);
   return centred + from / 2 * (1 - static_cast<double>(axis.to) / length);
 }
 
@@ -51,7 +54,8 @@ double nearest(NodeContext& node, const AxisChange& axis, double position) {
   // A position that is meant to be whole or a half must not round by the last bit of a quotient.
   position = std::round(position * 0x1p16) / 0x1p16;
   if (!is_modern(node)) return axis.scale < 1 ? std::ceil(position) : std::floor(position);
-  const std::string mode = node.text("nearest_mode", "round_prefer_floor");
+  const std::string_view mode =
+      node.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
   if (mode == "floor") return std::floor(position);
   if (mode == "ceil") return std::ceil(position);
   return mode == "round_prefer_ceil" ? std::floor(position + 0.5) : std::ceil(position - 0.5);
@@ -64,7 +68,8 @@ double cubic_weight(double distance, double a) {
 
 // The sources and weights of op::Resample, for one axis.
 std::array<Value, 2> resample_taps(NodeContext& node, const AxisChange& axis) {
-  const std::string mode = axis.changes() ? node.text("mode", "nearest") : "nearest";
+  const std::string_view mode =
+      axis.changes() ? node.choice("mode", {"nearest", "linear", "bilinear", "cubic"}) : "nearest";
   const bool cubic = mode == "cubic";
   const double narrowing = node.flag("antialias") ? std::min(axis.scale, 1.0) : 1;
   const auto reach = static_cast<int64_t>(std::ceil((cubic ? 2 : 1) / narrowing));
@@ -120,7 +125,8 @@ std::vector<AxisChange> axis_changes(NodeContext& node) {
     scales.assign(stated.begin(), stated.end());
   }
   require(scales.size() == axes.size() && !axes.empty(), "it needs a scale or size for each axis");
-  const std::string policy = node.text("keep_aspect_ratio_policy", "stretch");
+  const std::string_view policy =
+      node.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   if (!sizes.empty() && policy != "stretch") {
     const auto [least, most] = std::minmax_element(scales.begin(), scales.end());
     scales.assign(scales.size(), double{policy == "not_larger" ? *least : *most});
@@ -185,7 +191,7 @@ Value grid_position(NodeContext& node, int64_t coordinate, int64_t extent) {
       reshape(slice(grid, 3, coordinate, 1), {grid.extent(0), 1, grid.extent(1) * grid.extent(2)});
   const Value position =
       unit * ((node.flag("align_corners") ? size - 1 : size) / 2) + (size - 1) / 2;
-  const std::string padding = node.text("padding_mode", "zeros");
+  const std::string_view padding = node.choice("padding_mode", {"zeros", "border", "reflection"});
   if (padding == "zeros") return position;
   if (padding == "border" || extent == 1) return min(max(position, 0), size - 1);
   const double margin = node.flag("align_corners") ? 0 : 0.5;
@@ -197,7 +203,8 @@ Value grid_position(NodeContext& node, int64_t coordinate, int64_t extent) {
 
 Outputs grid_sample(NodeContext& node) {
   const Value x = node.input(0);
-  const std::string mode = node.text("mode", "linear");
+  const std::string_view mode =
+      node.choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"});
   require(x.rank() == 4 && !mode.ends_with("cubic"),
           "only nearest and linear 2D sampling is supported");
   struct Tap {

@@ -209,11 +209,10 @@ Outputs gather_nd(NodeContext& node) {
   return reshape(picked, shape);
 }
 
-int64_t padded_source(const std::string& mode, int64_t at, int64_t extent) {
+int64_t padded_source(std::string_view mode, int64_t at, int64_t extent) {
   const auto wrap = [at](int64_t period) { return (at % period + period) % period; };
   if (mode == "edge" || extent == 1) return std::clamp<int64_t>(at, 0, extent - 1);
   if (mode == "wrap") return wrap(extent);
-  require(mode == "reflect", "the mode \"{}\" is not supported", mode);
   return std::min(wrap(2 * extent - 2), 2 * extent - 2 - wrap(2 * extent - 2));
 }
 
@@ -222,7 +221,7 @@ Outputs pad_axes(NodeContext& node) {
   const Shape pads = node.integers("pads", 1).value_or(Shape{});
   const auto axes = normalize_axes(node.integers("", 3).value_or(counting(x.rank())), x.rank());
   require(pads.size() == 2 * axes.size(), "it needs two pads for each axis");
-  const std::string mode = node.text("mode", "constant");
+  const std::string_view mode = node.choice("mode", {"constant", "reflect", "edge", "wrap"});
   Shape before(x.rank(), 0);
   Shape after(x.rank(), 0);
   for (size_t i = 0; i < axes.size(); ++i) {
@@ -258,7 +257,7 @@ Outputs depth_to_space(NodeContext& node) {
   const Shape& in = x.shape();
   const int64_t channels = in[1] / (block * block);
   const Value spread =
-      node.text("mode", "DCR") == "DCR"
+      node.choice("mode", {"DCR", "CRD"}) == "DCR"
           ? transpose(reshape(x, {in[0], block, block, channels, in[2], in[3]}), {0, 3, 4, 1, 5, 2})
           : transpose(reshape(x, {in[0], channels, block, block, in[2], in[3]}),
                       {0, 1, 4, 2, 5, 3});

@@ -1,5 +1,7 @@
 #include "engine/onnx/node_context.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "engine/graph/shape_rules.h"
@@ -66,6 +68,15 @@ Value NodeContext::make_constant(const OnnxTensor& tensor) const {
 
 Value NodeContext::make_constant(HostTensor tensor) const {
   return {topology_, topology_.add_constant(std::move(tensor))};
+}
+
+std::string_view NodeContext::choice(const std::string& name,
+                                     std::initializer_list<std::string_view> values) const {
+  const std::string stated = attribute(name, std::string());
+  const auto* found = stated.empty() ? values.begin() : std::ranges::find(values, stated);
+  require(found != values.end(), "the attribute {} is \"{}\", but must be one of {}", name, stated,
+          fmt::join(values, ", "));
+  return *found;
 }
 
 size_t NodeContext::axis(int64_t otherwise) const {

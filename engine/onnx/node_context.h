@@ -1,8 +1,10 @@
 #pragma once
 
+#include <initializer_list>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/base/error.h"
@@ -67,9 +69,9 @@ class NodeContext {
     return integer(name, otherwise ? 1 : 0) != 0;
   }
   double real(const std::string& name, float otherwise) const { return attribute(name, otherwise); }
-  std::string text(const std::string& name, std::string otherwise) const {
-    return attribute(name, std::move(otherwise));
-  }
+  // A text that must be one of `values`. The first is the default.
+  std::string_view choice(const std::string& name,
+                          std::initializer_list<std::string_view> values) const;
   // The attribute `axis`, counted from the front of input 0.
   size_t axis(int64_t otherwise) const;
   // Later opsets moved many attributes to inputs. These read whichever the node has.

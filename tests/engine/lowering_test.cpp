@@ -13,6 +13,7 @@ namespace clnn::test {
 namespace {
 
 using testing::ElementsAre;
+using testing::HasSubstr;
 
 class Lowering : public testing::Test, public OnnxBuilder {
  protected:
@@ -22,6 +23,15 @@ class Lowering : public testing::Test, public OnnxBuilder {
     return evaluate(import_onnx(model()), {}).at(0);
   }
   std::vector<float> numbers_of(const std::string& name) { return value_of(name).reals(); }
+
+  // The last node must be refused by name. It is then taken out.
+  void expect_refusal(const std::string& name, const std::string& cause) {
+    model().outputs = {{name}};
+    EXPECT_THAT([&] { import_onnx(model()); },
+                testing::ThrowsMessage<Error>(
+                    testing::AllOf(HasSubstr("node \"" + name + "\""), HasSubstr(cause))));
+    model().nodes.pop_back();
+  }
 
   // Gives the last node one more output.
   std::string next_output() {
@@ -96,6 +106,36 @@ TEST_F(Lowering, ResultsHaveTheTypesThatOnnxGivesThem) {
   node("DynamicQuantizeLinear", {real});
   next_output();
   EXPECT_EQ(as_type_of(next_output()), 300 - 256);
+}
+
+TEST_F(Lowering, AnUnknownModeIsNotTakenForAnother) {
+  const std::string x = input("x", {1, 4, 2, 2});
+  const auto expect_unknown = [&](const std::string& type, const std::vector<std::string>& inputs,
+                                  const std::string& attribute) {
+    expect_refusal(node(type, inputs, {{attribute, "other"}, {"blocksize", 2}}),
+                   attribute + " is \"other\"");
+  };
+  for (const char* attribute :
+       {"mode", "nearest_mode", "coordinate_transformation_mode", "keep_aspect_ratio_policy"})
+    expect_unknown("Resize", {x, "", "", integers({1, 4, 3, 3})}, attribute);
+  expect_unknown("GridSample", {x, x}, "mode");
+  expect_unknown("GridSample", {x, x}, "padding_mode");
+  expect_unknown("MaxPool", {x}, "auto_pad");
+  expect_unknown("DepthToSpace", {x}, "mode");
+  expect_unknown("Pad", {x, integers(Shape(8, 0))}, "mode");
+  expect_unknown("Gelu", {x}, "approximate");
+
+  const std::string weights = reals({2, 4, 1}, std::vector(8, 1.0F));
+  const std::vector recurrent{input("steps", {3, 1, 1}), weights, weights};
+  expect_unknown("LSTM", recurrent, "direction");
+  expect_refusal(node("LSTM", recurrent), "forward, but has weights for 2 directions");
+}
+
+TEST_F(Lowering, ValidPaddingIsNone) {
+  const std::string pooled =
+      node("MaxPool", {reals({1, 1, 3}, {1, 2, 3})},
+           {{"kernel_shape", Shape{2}}, {"auto_pad", "VALID"}, {"pads", Shape{1, 1}}});
+  EXPECT_THAT(numbers_of(pooled), ElementsAre(2, 3));
 }
 
 }  // namespace

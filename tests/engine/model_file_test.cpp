@@ -131,7 +131,8 @@ TEST(Import, RefusesToComputeHugeConstantsBeforeItStarts) {
 TEST(Import, CutsTheWeightsOfARecurrentLayerOutOnce) {
   OnnxBuilder model;
   const std::string weights = model.reals({2, 32, 8}, std::vector(512, 0.1F));
-  model.output(model.node("LSTM", {model.input("x", {50, 1, 8}), weights, weights}));
+  model.output(model.node("LSTM", {model.input("x", {50, 1, 8}), weights, weights},
+                          {{"direction", "bidirectional"}}));
   const Topology topology = import_onnx(model.model());
   std::set<NodeId> matrices;
   for (NodeId id = 0; id < topology.size(); ++id) {

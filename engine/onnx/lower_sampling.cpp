@@ -223,6 +223,8 @@ Outputs grid_sample(NodeContext& node) {
     return std::vector{tap(before, before - position + 1), tap(before + 1, position - before)};
   };
   const Value pixels = reshape(x, {x.extent(0), x.extent(1), x.extent(2) * x.extent(3)});
+  // A pixel's index is worked out in floating point.
+  require(pixels.extent(2) <= 1 << 24, "its picture is past the limit of 2^24 pixels");
   const std::vector<Tap> columns = taps(0, x.extent(3));
   Value sum = x.make_scalar(0);
   for (const Tap& row : taps(1, x.extent(2))) {

@@ -104,10 +104,8 @@ Outputs unsqueeze(NodeContext& node) {
   const Shape named = node.integers("axes", 1).value_or(Shape{});
   auto axes = normalize_axes(named, shape.size() + named.size());
   std::sort(axes.begin(), axes.end());
-  for (const size_t axis : axes) {
-    require(axis <= shape.size(), "an axis is named twice");
-    shape.insert(shape.begin() + static_cast<ptrdiff_t>(axis), 1);
-  }
+  require(std::ranges::adjacent_find(axes) == axes.end(), "an axis is named twice");
+  for (const size_t axis : axes) shape.insert(shape.begin() + static_cast<ptrdiff_t>(axis), 1);
   return reshape(node.input(0), shape);
 }
 
@@ -156,6 +154,9 @@ Outputs split(NodeContext& node) {
     parts.push_back(slice(x, axis, start, size));
     start += size;
   }
+  require(start == x.extent(axis) && std::ssize(parts) == count,
+          "{} parts with {} entries in all do not fit {} outputs and an axis of {}", parts.size(),
+          start, count, x.extent(axis));
   return parts;
 }
 

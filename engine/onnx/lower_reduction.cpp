@@ -171,6 +171,7 @@ Outputs cumulative_sum(NodeContext& node) {
   const size_t axis = normalize_axis(axes[0], x.rank());
   const int64_t length = x.extent(axis);
   const bool reverse = node.flag("reverse");
+  if (reverse) node.require_fixed_length(axis);
   const auto shifted = [&](Value sums, int64_t distance) {
     const Shape none(x.rank(), 0);
     const Shape zeros = with_extent(none, axis, distance);

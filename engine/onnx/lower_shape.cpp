@@ -79,7 +79,13 @@ Outputs reshape_to(NodeContext& node) {
     *free = 1;
     *free = x.size() / std::max<int64_t>(element_count(shape), 1);
   }
-  return reshape(x, shape);
+  const Value result = reshape(x, shape);
+  for (size_t axis = 0; axis < x.rank(); ++axis) {
+    const auto moved_to = std::ranges::find(shape, x.extent(axis)) - shape.begin();
+    if (element_count(shape, 0, moved_to) != element_count(x.shape(), 0, axis))
+      node.require_fixed_length(axis);
+  }
+  return result;
 }
 
 Outputs flatten(NodeContext& node) {
@@ -130,6 +136,7 @@ Outputs slice_axes(NodeContext& node) {
     const int64_t extent = x.extent(axes[i]);
     const int64_t step = std::clamp(steps[i], -kMaxElements, kMaxElements);
     require(step != 0, "a step is 0");
+    if (step < 0) node.require_fixed_length(axes[i]);
     const auto bound = [&](int64_t at, int64_t least) {
       return std::min(std::max(at < 0 ? at + extent : at, least), step > 0 ? extent : extent - 1);
     };

@@ -7,6 +7,13 @@
 #include "engine/graph/shape_rules.h"
 
 namespace clnn {
+namespace {
+
+constexpr std::string_view kLengthIsUnknown =
+    "it needs the number of boxes that NonMaxSuppression kept, which is not known when the model "
+    "is built; export the model without its post-processing";
+
+}  // namespace
 
 const Lowerings& lowerings() {
   static const Lowerings all = [] {
@@ -102,6 +109,11 @@ Value NodeContext::lower_as(const std::string& type, const std::vector<Value>& i
   return lowerings().at(type)(other).values.at(0);
 }
 
+void NodeContext::require_fixed_length(size_t axis) const {
+  const std::optional<Length>& length = typed_input(0).length;
+  require(!length || length->extent != input(0).extent(axis), "{}", kLengthIsUnknown);
+}
+
 TypedValue NodeContext::typed_output(size_t number, const Value& output) const {
   TypedValue typed{output, output_type(number, output), output_length_};
   for (const auto& input : inputs_) {
@@ -112,9 +124,7 @@ TypedValue NodeContext::typed_output(size_t number, const Value& output) const {
     require(
         !mixes && (!typed.length || typed.length->used.id() == input->length->used.id()) &&
             std::count(output.shape().begin(), output.shape().end(), input->length->extent) == 1,
-        "it needs the number of boxes that NonMaxSuppression kept, which is not known when the "
-        "model is "
-        "built; export the model without its post-processing");
+        "{}", kLengthIsUnknown);
     typed.length = input->length;
   }
   return typed;

@@ -81,6 +81,8 @@ class NodeContext {
   // Without it, a result has input 0's type where that fits, else f32 or i64.
   void set_output_type(DataType type, size_t number = 0) { output_types_[number] = type; }
   void set_output_length(Length length) { output_length_ = length; }
+  // For a node that would move the unused entries of this axis of input 0 among the others.
+  void require_fixed_length(size_t axis) const;
   // A length that depends on the data passes from the inputs to the output.
   TypedValue typed_output(size_t number, const Value& output) const;
 

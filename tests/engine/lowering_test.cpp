@@ -148,5 +148,19 @@ TEST_F(Lowering, ShapesThatWouldLoseElementsAreRefused) {
       "2^24 pixels");
 }
 
+TEST_F(Lowering, TheUnusedRowsOfASuppressionStayBehindTheOthers) {
+  const std::string rows = node(
+      "NonMaxSuppression", {input("boxes", {1, 5, 4}), input("scores", {1, 1, 5}), integers({5})});
+  const auto reversed = [&](int64_t axis) {
+    return node("Slice",
+                {rows, integers({-1}), integers({-1000}), integers({axis}), integers({-1})});
+  };
+  expect_refusal(reversed(0), "number of boxes");
+  expect_refusal(node("CumSum", {rows, integers({0})}, {{"reverse", 1}}), "number of boxes");
+  expect_refusal(node("Reshape", {rows, integers({3, -1})}), "number of boxes");
+  model().outputs = {{node("Reshape", {reversed(1), integers({1, -1, 3})})}};
+  EXPECT_NO_THROW(import_onnx(model()));
+}
+
 }  // namespace
 }  // namespace clnn::test

@@ -160,6 +160,8 @@ OnnxModel convert(onnx::ModelProto proto, const fs::path& file) {
     if (is_default_domain(opset.domain())) model.opset = opset.version();
   }
   for (const auto& entry : proto.metadata_props()) model.metadata[entry.key()] = entry.value();
+  require(proto.graph().sparse_initializer().empty(),
+          "sparse weights are not supported; export it with dense ones");
   int64_t weights = 0;
   for (const auto& tensor : proto.graph().initializer()) weights += element_count(shape_of(tensor));
   require(weights <= kMaxWeights, "it has {} weights, and the limit is {}", weights, kMaxWeights);

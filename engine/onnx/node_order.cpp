@@ -10,9 +10,13 @@ namespace clnn {
 std::vector<OnnxNode> in_running_order(std::vector<OnnxNode> nodes) {
   std::unordered_map<std::string, size_t> makers;
   for (size_t i = 0; i < nodes.size(); ++i) {
-    for (const std::string& output : nodes[i].outputs) makers.emplace(output, i);
+    for (const std::string& output : nodes[i].outputs) {
+      if (output.empty()) continue;  // It is left out.
+      const auto [maker, is_new] = makers.emplace(output, i);
+      require(is_new, "the nodes \"{}\" and \"{}\" both produce \"{}\"", nodes[maker->second].name,
+              nodes[i].name, output);
+    }
   }
-  makers.erase("");  // An input or output that is left out.
 
   std::vector<std::vector<size_t>> readers(nodes.size());
   std::vector<size_t> awaited(nodes.size());

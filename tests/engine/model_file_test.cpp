@@ -79,6 +79,21 @@ TEST(ModelFiles, RunWithTheirNodesInAnyOrder) {
   EXPECT_THAT([&] { read_onnx_model(folder / "model.onnx"); }, refused_with("cycle"));
 }
 
+TEST(ModelFiles, WithAValueOfTwoMeaningsOrSparseWeightsAreRefused) {
+  OnnxBuilder model;
+  model.output(model.node("Relu", {model.input("x", {2})}));
+  const ScratchFolder folder;
+  const std::string path = folder / "model.onnx";
+  model.save(path);
+  // Protobuf merges this second graph, of one empty sparse initializer, into the first.
+  write_file(path, read_file(path) + std::string("\x3A\x02\x7A\x00", 4));
+  EXPECT_THAT([&] { read_onnx_model(path); }, refused_with("sparse weights"));
+
+  model.model().nodes.push_back({"again", "Neg", {"x"}, {"node0"}});
+  model.save(path);
+  EXPECT_THAT([&] { read_onnx_model(path); }, refused_with("\"node0\" and \"again\" both produce"));
+}
+
 TEST(ExternalWeights, ComeOnlyFromTheModelsFolder) {
   namespace fs = std::filesystem;
   const ScratchFolder folder;

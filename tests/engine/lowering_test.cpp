@@ -7,6 +7,8 @@
 #include "engine/base/error.h"
 #include "engine/graph/reference.h"
 #include "engine/onnx/import.h"
+#include "engine/runtime/network.h"
+#include "tests/engine/tiers.h"
 #include "tests/support/onnx_builder.h"
 
 namespace clnn::test {
@@ -160,6 +162,22 @@ TEST_F(Lowering, TheUnusedRowsOfASuppressionStayBehindTheOthers) {
   expect_refusal(node("Reshape", {rows, integers({3, -1})}), "number of boxes");
   model().outputs = {{node("Reshape", {reversed(1), integers({1, -1, 3})})}};
   EXPECT_NO_THROW(import_onnx(model()));
+}
+
+TEST_F(Lowering, AnIntegerProductIsExactUnderFp16) {
+  const auto largest_bytes = [](const Shape& shape) {
+    return HostTensor::of_integers(shape, Shape(element_count(shape), 255));
+  };
+  const std::string product =
+      node("MatMulInteger", {input("x", {1, 8}, DataType::u8), constant(largest_bytes({8}))});
+  output(product, DataType::i32);
+  for (const bool fuse : {true, false}) {
+    Network network(Program::build(default_engine(), import_onnx(model()),
+                                   {.precision = Precision::fp16, .fuse = fuse}));
+    network.set_input("x", largest_bytes({1, 8}));
+    network.execute();
+    EXPECT_THAT(network.read_output(product).integers(), ElementsAre(8 * 255 * 255)) << fuse;
+  }
 }
 
 }  // namespace

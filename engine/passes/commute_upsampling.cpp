@@ -25,11 +25,7 @@ Value in_blocks(Value x, int64_t down, int64_t across) {
 }
 
 std::optional<Value> commute(Value value, const Readers& readers) {
-  const auto* conv = value.as<op::Conv>();
-  if (conv == nullptr || conv->groups != 1 || conv->y != op::Window{} || conv->x != op::Window{} ||
-      value.node().inputs.size() != kFirstEpilogueInput) {
-    return {};
-  }
+  if (!is_pointwise(value) || value.node().inputs.size() != kFirstEpilogueInput) return {};
   const Value both = value.input(0);
   if (both.as<op::Concat>() == nullptr || both.as<op::Concat>()->axis != 1 ||
       both.node().inputs.size() != 2 || !readers.only_one(both)) {
@@ -52,7 +48,7 @@ std::optional<Value> commute(Value value, const Readers& readers) {
   Expression epilogue;
   const std::array terms{epilogue.operand(0, Numeric::real), epilogue.operand(1, Numeric::real)};
   const std::array sum{epilogue.apply(Opcode::add, terms)};
-  const int result = epilogue.inline_call(conv->epilogue, sum);
+  const int result = epilogue.inline_call(value.as<op::Conv>()->epilogue, sum);
   const Value fine = add_node(op::Dense{epilogue.reduced_to(result)},
                               {in_blocks(both.input(1 - number), down, across), weights(1 - number),
                                value.make_filled({value.extent(1)}, 0), coarse});

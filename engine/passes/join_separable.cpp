@@ -12,11 +12,7 @@ constexpr int64_t kMaxSpan = 5;
 bool is_small(const op::Window& window) { return window.span() <= kMaxSpan && window.stride <= 2; }
 
 std::optional<Value> join(Value value, const Readers& readers) {
-  const auto* second = value.as<op::Conv>();
-  if (second == nullptr || second->groups != 1 || second->y != op::Window{} ||
-      second->x != op::Window{}) {
-    return {};
-  }
+  if (!is_pointwise(value)) return {};
   const Value between = value.input(0);
   const auto* first = between.as<op::Conv>();
   if (first == nullptr || !is_depthwise(*first, between.input(1).shape()) ||
@@ -25,11 +21,9 @@ std::optional<Value> join(Value value, const Readers& readers) {
       value.extent(1) > kMaxChannels) {
     return {};
   }
-  std::vector<NodeId> inputs = value.node().inputs;
-  inputs[0] = between.input(0).id();
   const op::SeparableConv both{*first, between.input(1).constant(), between.input(2).constant(),
-                               second->epilogue};
-  return Value(value.topology(), value.topology().add(both, inputs));
+                               value.as<op::Conv>()->epilogue};
+  return rebuilt_layer(value, both, {between.input(0)});
 }
 
 }  // namespace

@@ -30,10 +30,7 @@ std::optional<Value> pair_pixels(Value value, const Readers& /*readers*/) {
   conv.x.pad_after = std::max<int64_t>((value.extent(3) - 1) * conv.x.stride + conv.x.size -
                                            conv.x.pad_before - picture.extent(3) / 2,
                                        0);
-  std::vector<NodeId> inputs = value.node().inputs;
-  inputs[0] = pair_columns(picture, 0, 0).id();
-  inputs[1] = weights.id();
-  return Value(value.topology(), value.topology().add(conv, inputs));
+  return rebuilt_layer(value, conv, {pair_columns(picture, 0, 0), weights});
 }
 
 }  // namespace

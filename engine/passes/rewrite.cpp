@@ -60,6 +60,17 @@ bool computes(Value value, Opcode opcode) {
          std::ssize(value.node().inputs) == arity_of(opcode);
 }
 
+Value rebuilt_layer(Value layer, Operator op, const std::vector<Value>& first) {
+  std::vector<NodeId> inputs = layer.node().inputs;
+  std::ranges::transform(first, inputs.begin(), &Value::id);
+  return {layer.topology(), layer.topology().add(std::move(op), std::move(inputs))};
+}
+
+bool is_pointwise(Value value) {
+  const auto* conv = value.as<op::Conv>();
+  return conv != nullptr && conv->groups == 1 && conv->y == op::Window{} && conv->x == op::Window{};
+}
+
 Topology rewrite(const Topology& topology, std::span<const Rule> rules) {
   const auto old_readers = topology.readers();
   const auto is_slice = [&](NodeId id) { return id >= 0 && is<op::Slice>(topology[id].op); };

@@ -39,6 +39,12 @@ class Readers {
 // Whether the value is `opcode` applied to its inputs in order, as compute() builds it.
 bool computes(Value value, Opcode opcode);
 
+// A layer like this one, with another operator, and with `first` in place of its first inputs.
+Value rebuilt_layer(Value layer, Operator op, const std::vector<Value>& first);
+
+// Whether it is a convolution that mixes all channels of one pixel, and no other pixels.
+bool is_pointwise(Value value);
+
 // Gives an equal and cheaper value, or nothing.
 using Rule = std::optional<Value> (*)(Value value, const Readers& readers);
 

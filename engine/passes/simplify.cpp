@@ -76,9 +76,7 @@ Match fold_padding(Value value, const Readers& /*readers*/) {
   conv.y.pad_after += pad->after[2];
   conv.x.pad_before += pad->before[3];
   conv.x.pad_after += pad->after[3];
-  std::vector<NodeId> inputs = value.node().inputs;
-  inputs[0] = value.input(0).input(0).id();
-  return Value(value.topology(), value.topology().add(conv, inputs));
+  return rebuilt_layer(value, conv, {value.input(0).input(0)});
 }
 
 // A convolution of the four interleaved quarters of a picture (the "focus" stem of YOLOv5 and
@@ -119,11 +117,9 @@ Match fold_space_to_depth(Value value, const Readers& /*readers*/) {
     return op::Window{2 * window.size, 2 * window.stride, 1, 2 * window.pad_before,
                       2 * window.pad_after};
   };
-  std::vector<NodeId> inputs = value.node().inputs;
-  inputs[0] = picture.id();
-  inputs[1] = reshape(weights, {w[0], channels, 2 * w[2], 2 * w[3]}).id();
   const op::Conv wider{doubled(conv->y), doubled(conv->x), 1, conv->epilogue};
-  return Value(value.topology(), value.topology().add(wider, inputs));
+  return rebuilt_layer(value, wider,
+                       {picture, reshape(weights, {w[0], channels, 2 * w[2], 2 * w[3]})});
 }
 
 // The radius of a square max pool that keeps the picture's size, else 0.

@@ -59,6 +59,13 @@ static_assert(std::size(kOpcodes) == static_cast<size_t>(Opcode::where) + 1);
 
 const OpcodeRow& row_of(Opcode opcode) { return kOpcodes[static_cast<int>(opcode)]; }
 
+// With its arguments at the places that they have been moved to.
+Instruction renumbered(Instruction instruction, const std::vector<int>& moved) {
+  for (int& argument : std::span(instruction.arguments).first(arity_of(instruction.opcode)))
+    argument = moved[argument];
+  return instruction;
+}
+
 }  // namespace
 
 std::string_view name_of(Opcode opcode) { return row_of(opcode).name; }
@@ -112,9 +119,9 @@ int Expression::apply(Opcode opcode, std::span<const int> arguments) {
 
 int Expression::inline_call(const Expression& other, std::span<const int> operands) {
   std::vector<int> moved;
-  for (Instruction instruction : other.instructions_) {
+  for (const Instruction& each : other.instructions_) {
+    const Instruction instruction = renumbered(each, moved);
     const std::span arguments(instruction.arguments.data(), arity_of(instruction.opcode));
-    for (int& argument : arguments) argument = moved[argument];
     if (instruction.opcode == Opcode::operand) {
       moved.push_back(operands[instruction.arguments[0]]);
     } else {
@@ -136,12 +143,7 @@ Expression Expression::reduced_to(int result) const {
   Expression reduced;
   std::vector<int> moved(result + 1);
   for (int i = 0; i <= result; ++i) {
-    if (!needed[i]) continue;
-    Instruction instruction = instructions_[i];
-    for (int k = 0; k < arity_of(instruction.opcode); ++k) {
-      instruction.arguments[k] = moved[instruction.arguments[k]];
-    }
-    moved[i] = reduced.append(instruction);
+    if (needed[i]) moved[i] = reduced.append(renumbered(instructions_[i], moved));
   }
   return reduced;
 }

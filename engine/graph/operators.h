@@ -237,11 +237,6 @@ inline const Expression* epilogue_of(const Operator& op) {
   return nullptr;
 }
 
-inline Operator with_epilogue(Operator op, Expression epilogue) {
-  *const_cast<Expression*>(epilogue_of(op)) = std::move(epilogue);
-  return op;
-}
-
 // The axis of the channels, in the first input and the output, for the operators whose kernels
 // treat a tensor as rows of channels.
 inline size_t channel_axis(const Operator& op, size_t rank) {

@@ -19,6 +19,14 @@ struct Group {
   NodeId layer = -1;  // The convolution or dense layer whose epilogue the group becomes.
 };
 
+void set_epilogue(Operator& layer, const Expression& epilogue) {
+  std::visit(
+      [&](auto& op) {
+        if constexpr (requires { op.epilogue; }) op.epilogue = epilogue;
+      },
+      layer);
+}
+
 class Fuser {
  public:
   Fuser(const Topology& topology, size_t max_buffers)
@@ -146,7 +154,7 @@ class Fuser {
           into, {.op = op::Elementwise{expression_of(group)}, .inputs = group.operands}, moved);
     }
     Node layer = topology_[group.layer];
-    layer.op = with_epilogue(layer.op, expression_of(group));
+    set_epilogue(layer.op, expression_of(group));
     layer.inputs.insert(layer.inputs.end(), group.operands.begin() + 1, group.operands.end());
     into.name_next_nodes(layer.name);
     return copy_node(into, layer, moved);

@@ -15,10 +15,7 @@ class Grid {
       : side_(static_cast<int>(std::sqrt(boxes.size()))),
         area_(boxes.front()),
         cells_(static_cast<size_t>(side_) * side_) {
-    for (const Box& box : boxes) {
-      area_ = {std::min(area_.left, box.left), std::min(area_.top, box.top),
-               std::max(area_.right, box.right), std::max(area_.bottom, box.bottom)};
-    }
+    for (const Box& box : boxes) area_ = enclosing(area_, box);
     for (int index = 0; index < std::ssize(boxes); ++index) {
       for_each_cell(boxes[index], [&](int cell) { cells_[cell].push_back(index); });
     }

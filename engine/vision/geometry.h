@@ -33,6 +33,12 @@ inline Box intersection(const Box& a, const Box& b) {
           std::min(a.bottom, b.bottom)};
 }
 
+// The smallest box that holds both.
+inline Box enclosing(const Box& a, const Box& b) {
+  return {std::min(a.left, b.left), std::min(a.top, b.top), std::max(a.right, b.right),
+          std::max(a.bottom, b.bottom)};
+}
+
 inline float intersection_over_union(const Box& a, const Box& b) {
   const float common = intersection(a, b).area();
   return common > 0 ? common / (a.area() + b.area() - common) : 0;

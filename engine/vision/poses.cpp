@@ -90,9 +90,8 @@ Detection person_of(Pose pose, const std::vector<Detection>& others, float margi
     const auto [at, confidence] = pose[joint];
     if (!is_taken(others, joint, at)) person.score += confidence / kBodyJoints;
     if (confidence < kSureJoint * best.confidence) continue;
-    person.box = {std::min(person.box.left, at.x - margin), std::min(person.box.top, at.y - margin),
-                  std::max(person.box.right, at.x + margin),
-                  std::max(person.box.bottom, at.y + margin)};
+    person.box =
+        enclosing(person.box, {at.x - margin, at.y - margin, at.x + margin, at.y + margin});
   }
   person.keypoints = std::move(pose);
   return person;

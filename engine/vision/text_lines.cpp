@@ -86,8 +86,7 @@ TurnedBox smallest_box(const std::vector<Point>& hull) {
     Box around{kFar, kFar, -kFar, -kFar};
     for (const Point corner : hull) {
       const Point at = axes.of(corner);
-      around = {std::min(around.left, at.x), std::min(around.top, at.y),
-                std::max(around.right, at.x), std::max(around.bottom, at.y)};
+      around = enclosing(around, {at.x, at.y, at.x, at.y});
     }
     if (around.area() >= least_area) continue;
     least_area = around.area();

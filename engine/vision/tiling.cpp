@@ -81,9 +81,7 @@ std::vector<Detection> merge_tiles(std::span<const Rect> tiles,
     if (twin == kept.end()) {
       if (kept.size() < kMaxObjects) kept.push_back(std::move(view));
     } else if (twin->cut && !twin->detection.turned) {
-      Box& whole = twin->detection.box;
-      whole = {std::min(whole.left, box.left), std::min(whole.top, box.top),
-               std::max(whole.right, box.right), std::max(whole.bottom, box.bottom)};
+      twin->detection.box = enclosing(twin->detection.box, box);
     }
   }
 

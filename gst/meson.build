@@ -66,6 +66,7 @@ gst_sources = files(
   'overlay/scene.cpp',
   'overlay/text_masks.cpp',
   'overlay/trails.cpp',
+  'overlay/upright_view.cpp',
   'publish/broker.cpp',
   'publish/frame_json.cpp',
   'publish/line_file.cpp',

@@ -16,6 +16,7 @@
 #include "gst/overlay/overlay_caps.h"
 #include "gst/support/engine_context.h"
 #include "gst/support/property.h"
+#include "gst/video/stream_orientation.h"
 #include "gst/video/unpacked_frame.h"
 
 namespace clnn::gst {
@@ -101,10 +102,10 @@ class Overlay : public Element {
              !(cropped && meta->info->api == GST_VIDEO_CROP_META_API_TYPE);
     };
     methods->sink_event = [](GstBaseTransform* base, GstEvent* event) {
+      auto& self = of<Overlay>(base);
       const GstEventType type = GST_EVENT_TYPE(event);
-      if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) {
-        of<Overlay>(base).trails_ = {};
-      }
+      if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) self.trails_ = {};
+      self.attempt([&] { self.orientation_.observe(event); });
       return base_methods().sink_event(base, event);
     };
     methods->stop = [](GstBaseTransform* base) -> gboolean {
@@ -159,10 +160,7 @@ class Overlay : public Element {
 
   void set_caps(const GstCaps* caps) {
     const GstVideoInfo old = std::exchange(info_, parse_video_caps(caps));
-    if (old.width != info_.width || old.height != info_.height) {
-      text_.reset();
-      trails_ = {};
-    }
+    if (old.width != info_.width || old.height != info_.height) trails_ = {};
     const bool in_place = has_feature(caps, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY);
     gst_base_transform_set_in_place(GST_BASE_TRANSFORM(element()), in_place);
     if (in_place) {
@@ -225,15 +223,19 @@ class Overlay : public Element {
     if (!setting(show_zones_)) frame.zones.clear();
 
     Scene scene(size, format);
+    const UprightView view(scene, orientation_.get(GST_BASE_TRANSFORM_SINK_PAD(element())));
     const std::vector<Object> objects = blur_objects(scene, read_objects(buffer, size), style);
-    trails_.advance(objects, setting(trail_length_));
+    trails_.advance(objects, view, setting(trail_length_));
     draw_segmentations(scene, frame.findings, style);
     draw_zones(scene, frame.zones, style);
     draw_objects(scene, objects, trails_, style);
 
     const int font_size = pixels(font_size_, 44, 11);
-    if (!text_ || text_->font_size_pixels() != font_size) text_.emplace(font_size, size.width);
-    Captions captions(scene, *text_);
+    const int width = view.picture().width;
+    if (!text_ || text_->font_size_pixels() != font_size || text_->max_width() != width) {
+      text_.emplace(font_size, width);
+    }
+    Captions captions(scene, view, *text_);
     const bool labels = setting(show_labels_);
     if (labels) caption_frame(captions, frame.findings, style);
     caption_zones(captions, frame.zones);
@@ -264,6 +266,7 @@ class Overlay : public Element {
   std::optional<OnDevice> on_device_;
   std::optional<TextMasks> text_;
   Trails trails_;
+  StreamOrientation orientation_;
 };
 
 }  // namespace

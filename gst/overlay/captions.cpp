@@ -42,7 +42,7 @@ std::string with_confidence(std::string words, std::optional<float> confidence) 
 }
 
 Size Captions::tab_size(const Stencil& letters) const {
-  const Size grid = scene_.grid();
+  const Size grid = view_.grid();
   return {ceil_to(letters.size.width + 2 * margin(), grid.width),
           ceil_to(letters.size.height + margin() / 2, grid.height)};
 }
@@ -55,9 +55,9 @@ void Captions::keep_clear(const Box& box) {
 
 // Tries above the box and below it, flush left and flush right; then beside it, then inside.
 Rect Captions::free_place(Size tab, const Rect& box) const {
-  const Size picture = scene_.picture();
-  const int last_x = floor_to(std::max(picture.width - tab.width, 0), scene_.grid().width);
-  const int last_y = floor_to(std::max(picture.height - tab.height, 0), scene_.grid().height);
+  const Size picture = view_.picture();
+  const int last_x = floor_to(std::max(picture.width - tab.width, 0), view_.grid().width);
+  const int last_y = floor_to(std::max(picture.height - tab.height, 0), view_.grid().height);
   const int right = box.x + box.width;
   const int above = box.y - tab.height;
   const int below = box.y + box.height;
@@ -84,23 +84,25 @@ Rect Captions::free_place(Size tab, const Rect& box) const {
 
 void Captions::draw(const Rect& tab, const Stencil& letters, Paint paint) {
   if (taken_.size() < kMaxAvoided) taken_.push_back(tab);
-  scene_.fill(tab, paint);
-  scene_.stencil(letters, tab.x + margin(), tab.y + (tab.height - letters.size.height) / 2,
-                 {ink_on(paint.color)});
+  scene_.fill(view_.stored(tab), paint);
+  const auto [width, height] = letters.size;
+  const Rect line =
+      view_.stored(Rect{tab.x + margin(), tab.y + (tab.height - height) / 2, width, height});
+  scene_.stencil(view_.stored(letters), line.x, line.y, {ink_on(paint.color)});
 }
 
 void Captions::add_beside(const Box& box, const std::string& words, Color color) {
   if (words.empty()) return;
   const Stencil& letters = text_.mask(words);
-  draw(free_place(tab_size(letters), on_grid(box, scene_.grid())), letters, {color});
+  draw(free_place(tab_size(letters), on_grid(box, view_.grid())), letters, {color});
 }
 
 void Captions::add_to_corner(const std::string& words, Paint paint) {
-  if (words.empty() || corner_bottom_ >= scene_.picture().height) return;
+  if (words.empty() || corner_bottom_ >= view_.picture().height) return;
   const Stencil& letters = text_.mask(words);
   const Size size = tab_size(letters);
-  const Rect tab{ceil_to(margin(), scene_.grid().width),
-                 ceil_to(corner_bottom_ + margin(), scene_.grid().height), size.width, size.height};
+  const Rect tab{ceil_to(margin(), view_.grid().width),
+                 ceil_to(corner_bottom_ + margin(), view_.grid().height), size.width, size.height};
   corner_bottom_ = tab.y + tab.height;
   draw(tab, letters, paint);
 }

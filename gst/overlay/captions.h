@@ -5,18 +5,21 @@
 
 #include "gst/overlay/scene.h"
 #include "gst/overlay/text_masks.h"
+#include "gst/overlay/upright_view.h"
 
 namespace clnn::gst {
 
 // The box, grown to the chroma grid.
 Rect on_grid(const Box& box, Size grid);
 
-// Writes lines of text on tabs, each where it hides the least of those before it.
+// Writes lines of text on tabs, each where it hides the least of those before it. Boxes,
+// sides and corners are those of the view.
 class Captions {
  public:
-  Captions(Scene& scene, TextMasks& text) : scene_(scene), text_(text) {}
+  Captions(Scene& scene, const UprightView& view, TextMasks& text)
+      : scene_(scene), view_(view), text_(text) {}
 
-  Size picture() const { return scene_.picture(); }
+  const UprightView& view() const { return view_; }
 
   // Later captions avoid the box if one could hide much of it, as of a line of text.
   void keep_clear(const Box& box);
@@ -31,6 +34,7 @@ class Captions {
   int margin() const { return (text_.font_size_pixels() + 2) / 3; }
 
   Scene& scene_;
+  UprightView view_;
   TextMasks& text_;
   std::vector<Rect> taken_;
   int corner_bottom_ = 0;

@@ -64,9 +64,9 @@ void draw_arrow(Scene& scene, const ZoneState& tripwire, float width, Paint pain
   scene.polygon(std::array{place({9, 0}), place({4.5F, 2.5F}), place({4.5F, -2.5F})}, paint);
 }
 
-std::string tripwire_counts(const ZoneState& tripwire) {
+std::string tripwire_counts(const ZoneState& tripwire, const UprightView& view) {
   constexpr std::array kArrows{"→", "↓", "←", "↑"};
-  const Point way = forward_of(tripwire);
+  const Point way = view.shown_direction(forward_of(tripwire));
   const auto quarter = std::lround(std::atan2(way.y, way.x) / (std::numbers::pi / 2));
   return fmt::format("{}  {} {}  {} {}", tripwire.id, kArrows[quarter & 3], tripwire.forward,
                      kArrows[(quarter + 2) & 3], tripwire.backward);
@@ -122,16 +122,18 @@ void draw_zones(Scene& scene, std::span<const ZoneState> zones, const Style& sty
 }
 
 void caption_zones(Captions& captions, std::span<const ZoneState> zones) {
-  const Box picture = box_of(captions.picture());
+  const UprightView& view = captions.view();
+  const Box picture = box_of(view.picture());
   for (const ZoneState& zone : zones) {
     if (!can_draw(zone)) continue;
-    const Point top = *std::ranges::min_element(zone.points, {}, &Point::y);
+    const Point top = view.shown(*std::ranges::min_element(
+        zone.points, {}, [&](Point point) { return view.shown(point).y; }));
     const float x = std::clamp(top.x, 0.0F, picture.right);
     const float y = std::clamp(top.y, 0.0F, picture.bottom);
     captions.add_beside(
         {x, y, x, y},
         zone.kind == ZoneState::Kind::tripwire
-            ? tripwire_counts(zone)
+            ? tripwire_counts(zone, view)
             : fmt::format("{}  {} inside · {} entered", zone.id, zone.inside, zone.entered),
         zone_color(zone));
   }

@@ -60,15 +60,17 @@ std::string caption(const Object& object, const Style& style) {
 }
 
 // The upright box around a turned one has empty corners, so the caption goes to its highest one.
-Box caption_anchor(const Object& object, Size picture) {
-  if (!object.turned) return object.box;
-  const auto corners = object.turned->corners();
+Box caption_anchor(const Object& object, const UprightView& view) {
+  const Box box = view.shown(object.box);
+  if (!object.turned) return box;
+  auto corners = object.turned->corners();
+  for (Point& corner : corners) corner = view.shown(corner);
   const Point top = *std::ranges::min_element(corners, {}, &Point::y);
   const bool level = std::ranges::count_if(corners, [&](Point corner) {
                        return corner.y - top.y < object.turned->height / 2;
                      }) > 1;
-  const bool inside = top.x >= 0 && top.x < static_cast<float>(picture.width);
-  return level || !inside ? object.box : Box{top.x, object.box.top, top.x, object.box.bottom};
+  const bool inside = top.x >= 0 && top.x < static_cast<float>(view.picture().width);
+  return level || !inside ? box : Box{top.x, box.top, top.x, box.bottom};
 }
 
 }  // namespace
@@ -115,10 +117,10 @@ void draw_objects(Scene& scene, std::span<const Object> objects, const Trails& t
 }
 
 void caption_objects(Captions& captions, std::span<const Object> objects, const Style& style) {
-  for (const Object& object : objects) captions.keep_clear(object.box);
+  const UprightView& view = captions.view();
+  for (const Object& object : objects) captions.keep_clear(view.shown(object.box));
   for (const Object& object : objects) {
-    captions.add_beside(caption_anchor(object, captions.picture()), caption(object, style),
-                        object_color(object));
+    captions.add_beside(caption_anchor(object, view), caption(object, style), object_color(object));
   }
 }
 

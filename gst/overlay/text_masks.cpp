@@ -14,7 +14,8 @@ constexpr size_t kCacheLimitBytes = size_t{4} << 20;
 
 }  // namespace
 
-TextMasks::TextMasks(int font_size_pixels, int max_width) : font_size_pixels_(font_size_pixels) {
+TextMasks::TextMasks(int font_size_pixels, int max_width)
+    : font_size_pixels_(font_size_pixels), max_width_(max_width) {
   // The default font map belongs to one thread, and streaming threads change.
   const auto fonts = adopt(pango_cairo_font_map_new());
   const auto context = adopt(pango_font_map_create_context(fonts.get()));

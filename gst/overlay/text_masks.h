@@ -17,6 +17,7 @@ class TextMasks {
   TextMasks(int font_size_pixels, int max_width);
 
   int font_size_pixels() const { return font_size_pixels_; }
+  int max_width() const { return max_width_; }
   // Valid until the next call.
   const Stencil& mask(const std::string& text);
 
@@ -24,6 +25,7 @@ class TextMasks {
   Stencil render(const std::string& text) const;
 
   int font_size_pixels_;
+  int max_width_;
   Ref<PangoLayout> layout_;
   std::unordered_map<std::string, Stencil> cache_;
   size_t cached_bytes_ = 0;

@@ -5,12 +5,13 @@
 
 namespace clnn::gst {
 
-void Trails::advance(std::span<const Object> objects, unsigned length) {
+void Trails::advance(std::span<const Object> objects, const UprightView& view, unsigned length) {
   ++frame_;
   for (const Object& object : objects) {
     if (!object.track_id) continue;
     std::deque<Place>& places = tracks_[*object.track_id];
-    Point foot{(object.box.left + object.box.right) / 2, object.box.bottom};
+    const Box box = view.shown(object.box);
+    Point foot = view.stored(Point{(box.left + box.right) / 2, box.bottom});
     if (!places.empty() && places.back().frame + 1 == frame_) {  // Boxes jitter.
       foot = {std::midpoint(foot.x, places.back().at.x), std::midpoint(foot.y, places.back().at.y)};
     }

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "gst/overlay/scene.h"
+#include "gst/overlay/upright_view.h"
 
 namespace clnn::gst {
 
@@ -13,7 +14,7 @@ namespace clnn::gst {
 class Trails {
  public:
   // Call it for every frame. Places older than `length` frames are forgotten, and their tracks.
-  void advance(std::span<const Object> objects, unsigned length);
+  void advance(std::span<const Object> objects, const UprightView& view, unsigned length);
   // Thinner towards its old end.
   void draw(Scene& scene, uint64_t track, float width, Color color) const;
 

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <random>
 
+#include "engine/vision/placement.h"
 #include "gst/memory/cl_memory.h"
 #include "gst/meta/frame_results.h"
 #include "gst/overlay/device_painter.h"
@@ -231,6 +232,63 @@ TEST(Overlay, TrailsEndWithAgeAndAtAFlush) {
   gst_segment_init(&segment, GST_FORMAT_TIME);
   harness.push(gst_event_new_segment(&segment));
   EXPECT_EQ(step(300).at(240, 79), background);
+}
+
+// Draws on frames that are stored as the tag says, and gives the last one as a player shows it.
+Picture shown_upright(const std::string& tag) {
+  const Orientation orientation = parse_orientation(tag.c_str());
+  const Size stored = orientation.quarter_turns % 2 ? Size{size.height, size.width} : size;
+  const Placement placement = place({0, 0, stored.width, stored.height}, orientation, 1,
+                                    {.input = size, .resize = ResizeMode::stretch});
+  const auto at = [&](float x, float y) { return to_frame(placement, Point{x, y}); };
+  FrameResults results{.findings = {.attributes = {{.name = "place", .label = "street"}}},
+                       .zones = {{.kind = ZoneState::Kind::tripwire,
+                                  .id = "t",
+                                  .points = {at(200, 60), at(210, 110)},
+                                  .forward = 7}}};
+  if (orientation.mirrored) std::ranges::reverse(results.zones[0].points);
+
+  const std::string caps = video_caps("RGB", stored);
+  Harness harness("cloverlay font-size=16");
+  harness.set_caps(caps);
+  harness.push(
+      gst_event_new_tag(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, tag.c_str(), nullptr)));
+  Ref<GstBuffer> painted;
+  for (const float left : {0.0F, 80.0F}) {
+    auto buffer = to_buffer(Picture(stored, background), caps);
+    const Object tracked{
+        .box = to_box(whole_pixels(to_frame(placement, Box{left, 60, left + 40, 100}))),
+        .label = "a label wider than the stored frame",
+        .track_id = 1};
+    attach_objects(buffer.get(), stored, std::array{tracked});
+    write_frame_results(buffer.get(), stored, results);
+    harness.push(std::move(buffer));
+    painted = harness.pull();
+  }
+
+  const Picture picture = to_picture(painted.get(), caps);
+  Picture shown(size, {});
+  for (int y = 0; y < size.height; ++y) {
+    for (int x = 0; x < size.width; ++x) {
+      const Point from = at(static_cast<float>(x) + 0.5F, static_cast<float>(y) + 0.5F);
+      shown.at(x, y) = picture.at(static_cast<int>(from.x), static_cast<int>(from.y));
+    }
+  }
+  return shown;
+}
+
+TEST(Overlay, CaptionsAndTrailsAreUprightOnceThePictureIs) {
+  const Picture wanted = shown_upright("rotate-0");
+  ASSERT_GT(count(wanted, {0, 30, size.width, 30}, {16, 16, 16}, 35), 100) << "The label's letters";
+  for (const char* tag : {"rotate-90", "rotate-180", "rotate-270", "flip-rotate-0",
+                          "flip-rotate-90", "flip-rotate-180", "flip-rotate-270"}) {
+    const Picture seen = shown_upright(tag);
+    int worst = 0;
+    for (size_t i = 0; i < seen.pixels.size(); ++i) {
+      worst = std::max(worst, distance(seen.pixels[i], wanted.pixels[i]));
+    }
+    EXPECT_LE(worst, 1) << tag;
+  }
 }
 
 Picture noise(Size extent) {

@@ -112,12 +112,12 @@ class Source : public Element {
     }
     if (change == GST_STATE_CHANGE_NULL_TO_READY) let_sinks_start_empty(output_, nullptr);
     update([&] { state_.playing = GST_STATE_TRANSITION_NEXT(change) == GST_STATE_PLAYING; });
-    if (change == GST_STATE_CHANGE_PAUSED_TO_READY) {
-      update([&] { state_.stopping = true; });
-      if (thread_.joinable()) thread_.join();
-    }
+    const bool stops = change == GST_STATE_CHANGE_PAUSED_TO_READY;
+    if (stops) update([&] { state_.stopping = true; });
     const auto result =
         GST_ELEMENT_CLASS(g_type_class_peek(base_type()))->change_state(element(), change);
+    // Only now is the pad inactive, which frees a frame that a blocking probe holds.
+    if (stops && thread_.joinable()) thread_.join();
     const bool paused = GST_STATE_TRANSITION_NEXT(change) == GST_STATE_PAUSED;
     return paused && result == GST_STATE_CHANGE_SUCCESS ? GST_STATE_CHANGE_NO_PREROLL : result;
   }

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <future>
+
 #include "tests/gst/rig/harness.h"
 #include "tests/gst/rig/servers.h"
 
@@ -132,6 +134,25 @@ TEST_F(Cameras, PlayAgainAfterAPauseOrAStop) {
   const OwnedString dump(
       gst_debug_bin_to_dot_data(GST_BIN(pipeline->get()), GST_DEBUG_GRAPH_SHOW_VERBOSE));
   EXPECT_THAT(dump.get(), AllOf(HasSubstr(camera.address()), Not(HasSubstr("s3cret"))));
+}
+
+// As an application takes one camera out of a running pipeline.
+TEST_F(Cameras, OneStopsWhileItsPadIsBlocked) {
+  Camera camera;
+  camera.start();
+  play(branch(camera.uri(), "out") + "name=sink");
+  ASSERT_TRUE(gets_frames("out"));
+  const auto source = pipeline->element("out_source");
+  const auto pad = adopt(gst_element_get_static_pad(source.get(), "src"));
+  const gulong block =
+      gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BLOCK_DOWNSTREAM, nullptr, nullptr, nullptr);
+  ASSERT_TRUE(eventually([&] { return gst_pad_is_blocking(pad.get()); }));
+  auto stopping =
+      std::async(std::launch::async, gst_element_set_state, source.get(), GST_STATE_NULL);
+  EXPECT_TRUE(eventually(
+      [&] { return stopping.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }));
+  gst_pad_remove_probe(pad.get(), block);
+  EXPECT_EQ(stopping.get(), GST_STATE_CHANGE_SUCCESS);
 }
 
 TEST_F(Cameras, AWrongPasswordIsAWarningAndThePipelineCanEnd) {

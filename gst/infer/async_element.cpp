@@ -157,7 +157,10 @@ void AsyncElement::stop_flush() {
       source_);
   if (outgoing_caps_event_)
     static_cast<void>(gst_pad_store_sticky_event(source_, outgoing_caps_event_.get()));
-  if (gst_pad_is_active(source_)) start_task();
+  if (!gst_pad_is_active(source_)) return;
+  start_task();
+  // A state change on another thread may just have stopped the task, and would wait for this one.
+  if (!gst_pad_is_active(source_)) activate_source(false);
 }
 
 // The streaming thread.

@@ -178,6 +178,22 @@ TEST_F(DetectFlow, NothingFromBeforeAFlushLeavesAfterItButTheCaps) {
   EXPECT_THAT(harness.messages().errors, IsEmpty());
 }
 
+TEST_F(DetectFlow, AFlushThatEndsDuringAStopLeavesNoTask) {
+  g_object_set(harness.element(), "inference-interval", 2, nullptr);
+  const auto pad = adopt(gst_element_get_static_pad(harness.element(), "src"));
+  // A skipped frame is freed as the flush ends, just before the task starts again.
+  auto skipped = frame(1);
+  gst_mini_object_weak_ref(
+      GST_MINI_OBJECT(skipped.get()),
+      [](gpointer source, GstMiniObject*) { gst_pad_set_active(GST_PAD(source), FALSE); },
+      pad.get());
+  push({0});
+  harness.push(std::move(skipped));
+  flush();
+  ASSERT_FALSE(gst_pad_is_active(pad.get()));
+  EXPECT_EQ(gst_pad_get_task_state(pad.get()), GST_TASK_STOPPED);
+}
+
 TEST_F(DetectFlow, ASerializedQueryFollowsTheFramesBeforeIt) {
   push({0, 1});
   auto drained = std::async(std::launch::async, [&] {

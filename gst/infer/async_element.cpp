@@ -106,7 +106,11 @@ GstStateChangeReturn AsyncElement::change_state(GstStateChange transition) {
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
     failed_ = output_ended_ = live_ = false;
     delay_.reset();
-    if (!attempt([this] { start(); })) return GST_STATE_CHANGE_FAILURE;
+    const bool started = attempt([this] {
+      start();
+      change_setting(caps_while_started_, allowed_caps());
+    });
+    if (!started) return GST_STATE_CHANGE_FAILURE;
   }
   const GstStateChangeReturn result =
       GST_ELEMENT_CLASS(g_type_class_peek(base_type()))->change_state(element(), transition);
@@ -116,6 +120,7 @@ GstStateChangeReturn AsyncElement::change_state(GstStateChange transition) {
       fifo_.reset();
       fifo_.wait_for_dropped_work();
       outgoing_caps_event_ = {};
+      change_setting(caps_while_started_, {});
       stop();
     });
   }
@@ -272,7 +277,8 @@ bool AsyncElement::query(GstPad* pad, GstQuery* query) {
 void AsyncElement::query_caps(GstPad* other_pad, GstQuery* query) const {
   GstCaps* filter = nullptr;
   gst_query_parse_caps(query, &filter);
-  Ref<GstCaps> ours = allowed_caps();
+  Ref<GstCaps> ours = setting(caps_while_started_);
+  if (!ours) ours = allowed_caps();
   if (filter) ours = adopt(gst_caps_intersect_full(filter, ours.get(), GST_CAPS_INTERSECT_FIRST));
   const auto theirs = adopt(gst_caps_make_writable(gst_pad_peer_query_caps(other_pad, ours.get())));
   // The tensors that a decoder downstream asks for are not for upstream to give.

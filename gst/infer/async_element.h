@@ -36,6 +36,7 @@ class AsyncElement : public Element {
 
   // These three run on any thread. cancel() ends whatever work it can, soon.
   virtual void cancel() = 0;
+  // The answer at start() holds until stop().
   virtual Ref<GstCaps> allowed_caps() const = 0;
   virtual bool answer_context_query(GstPad* pad, GstQuery* query) const = 0;
 
@@ -75,6 +76,7 @@ class AsyncElement : public Element {
   GstPad* source_;
   OutputFifo fifo_;
   DelayEstimate delay_;
+  Ref<GstCaps> caps_while_started_;               // Under the settings' lock.
   Ref<GstEvent> outgoing_caps_event_;             // The streaming thread's.
   std::atomic<GstClockTime> frame_duration_ = 0;  // 0 if the rate is not known.
   std::atomic<bool> live_ = false;

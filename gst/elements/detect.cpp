@@ -120,8 +120,8 @@ class Detect : public InferenceElement {
   bool class_agnostic_{};
   unsigned tile_size_{};
   float tile_overlap_{};
-  std::optional<uint64_t> empty_regions_ =
-      0;  // Until something is found. The source pad's thread's.
+  // Until something is found. The source pad's thread's.
+  std::optional<uint64_t> empty_regions_ = 0;
 };
 
 }  // namespace

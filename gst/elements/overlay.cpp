@@ -1,10 +1,9 @@
-#include <gst/base/gstbasetransform.h>
-
 #include <algorithm>
 #include <optional>
 
 #include "engine/device/cl/sharing.h"
 #include "gst/elements/elements.h"
+#include "gst/infer/labels.h"
 #include "gst/memory/cl_pool.h"
 #include "gst/memory/frame_importer.h"
 #include "gst/meta/copies.h"
@@ -14,6 +13,7 @@
 #include "gst/overlay/host_painter.h"
 #include "gst/overlay/object_drawing.h"
 #include "gst/overlay/overlay_caps.h"
+#include "gst/support/base_transform.h"
 #include "gst/support/engine_context.h"
 #include "gst/support/property.h"
 #include "gst/video/stream_orientation.h"
@@ -21,19 +21,6 @@
 
 namespace clnn::gst {
 namespace {
-
-GstBaseTransformClass& base_methods() {
-  return *GST_BASE_TRANSFORM_CLASS(g_type_class_peek(GST_TYPE_BASE_TRANSFORM));
-}
-
-std::vector<std::string> split_labels(const std::string& list) {
-  const Owned<char*, g_strfreev> parts(g_strsplit(list.c_str(), ",", -1));
-  std::vector<std::string> labels;
-  for (char** part = parts.get(); *part; ++part) {
-    if (*g_strstrip(*part) != '\0') labels.emplace_back(*part);
-  }
-  return labels;
-}
 
 // Paints frames in system memory in place, and those on a device onto frames of its own.
 class Overlay : public Element {
@@ -213,12 +200,13 @@ class Overlay : public Element {
 
   Scene compose(GstBuffer* buffer, const PixelFormat& format) {
     const Size size{info_.width, info_.height};
-    const Style style{.line_width = pixels(line_width_, 360, 2),
-                      .boxes = setting(show_boxes_),
-                      .confidence = setting(show_confidence_),
-                      .keypoints = setting(show_keypoints_),
-                      .mask_opacity = setting(mask_opacity_),
-                      .blurred_labels = split_labels(setting(blur_labels_))};
+    Style style{.line_width = pixels(line_width_, 360, 2),
+                .boxes = setting(show_boxes_),
+                .confidence = setting(show_confidence_),
+                .keypoints = setting(show_keypoints_),
+                .mask_opacity = setting(mask_opacity_),
+                .blurred_labels = split_list(setting(blur_labels_))};
+    std::erase(style.blurred_labels, "");  // It would name every object without a label.
     FrameResults frame = read_frame_results(buffer, size);
     if (!setting(show_zones_)) frame.zones.clear();
 

@@ -22,8 +22,6 @@ Sighting sighting_of(const Object& object) {
   return sighting;
 }
 
-Point centre_of(const Box& box) { return {(box.left + box.right) / 2, (box.top + box.bottom) / 2}; }
-
 // What stays true of an object until it is seen again.
 Object lasting_part(Object object) {
   object.predicted = true;
@@ -122,8 +120,8 @@ class Track : public MetadataElement {
     for (const Object& seen : last_seen_) {
       const auto box = boxes.find(seen.track_id.value_or(Tracker::kNoId));
       if (box == boxes.end()) continue;
-      const Point from = centre_of(seen.box);
-      const Point to = centre_of(box->second);
+      const Point from = turn(seen.box).centre;
+      const Point to = turn(box->second).centre;
       predicted.push_back(lasting_part(seen));
       remap(predicted.back(), Affine{.origin = {to.x - from.x, to.y - from.y}});
     }

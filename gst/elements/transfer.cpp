@@ -1,13 +1,12 @@
 // clupload and cldownload.
 
-#include <gst/base/gstbasetransform.h>
-
 #include "engine/base/error.h"
 #include "engine/device/cl/sharing.h"
 #include "gst/elements/elements.h"
 #include "gst/memory/cl_pool.h"
 #include "gst/memory/rung.h"
 #include "gst/meta/copies.h"
+#include "gst/support/base_transform.h"
 #include "gst/support/engine_context.h"
 #include "gst/support/property.h"
 #include "gst/video/mapped_frame.h"
@@ -15,10 +14,6 @@
 
 namespace clnn::gst {
 namespace {
-
-GstBaseTransformClass& base_methods() {
-  return *GST_BASE_TRANSFORM_CLASS(g_type_class_peek(GST_TYPE_BASE_TRANSFORM));
-}
 
 Ref<GstCaps> either_memory() {
   return adopt(gst_caps_merge(supported_caps(CLNN_CAPS_FEATURE_CL_MEMORY).release(),

@@ -7,6 +7,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "gst/support/ref.h"
 #include "gst/support/text.h"
 
 namespace clnn::gst {
@@ -29,7 +30,7 @@ constexpr std::pair<std::string_view, const char*> kPresetsById[] = {
     {"classification-generic", "classifier"},
 };
 
-using Strings = std::unique_ptr<char*, decltype(&g_strfreev)>;
+using Strings = Owned<char*, g_strfreev>;
 
 class KeyFile {
  public:
@@ -43,7 +44,7 @@ class KeyFile {
 
   std::vector<std::string> sections() const {
     gsize count = 0;
-    const Strings names(g_key_file_get_groups(file_.get(), &count), g_strfreev);
+    const Strings names(g_key_file_get_groups(file_.get(), &count));
     return {names.get(), names.get() + count};
   }
 
@@ -55,7 +56,7 @@ class KeyFile {
 
   std::vector<double> numbers(const std::string& section, const char* key) const {
     const std::string list = text(section, key);
-    const Strings items(g_strsplit_set(list.c_str(), ",;", -1), g_strfreev);
+    const Strings items(g_strsplit_set(list.c_str(), ",;", -1));
     std::vector<double> values;
     for (char* item : std::span(items.get(), g_strv_length(items.get()))) {
       if (*g_strstrip(item) == '\0') continue;
@@ -68,7 +69,7 @@ class KeyFile {
   }
 
  private:
-  std::unique_ptr<GKeyFile, decltype(&g_key_file_unref)> file_{g_key_file_new(), g_key_file_unref};
+  Owned<GKeyFile, g_key_file_unref> file_{g_key_file_new()};
 };
 
 // A byte of 0 becomes the first of a pair, and one of 255 the second.

@@ -1,6 +1,7 @@
 #include "gst/meta/copies.h"
 
 #include "gst/meta/analytics.h"
+#include "gst/support/base_transform.h"
 
 namespace clnn::gst {
 
@@ -13,8 +14,7 @@ Ref<GstBuffer> make_writable(Ref<GstBuffer> buffer) {
 
 void keep_results_in_copies(GstBaseTransformClass* methods) {
   methods->prepare_output_buffer = [](GstBaseTransform* base, GstBuffer* from, GstBuffer** to) {
-    const auto* inherited = GST_BASE_TRANSFORM_CLASS(g_type_class_peek(GST_TYPE_BASE_TRANSFORM));
-    const GstFlowReturn flow = inherited->prepare_output_buffer(base, from, to);
+    const GstFlowReturn flow = base_methods().prepare_output_buffer(base, from, to);
     if (flow == GST_FLOW_OK && *to != from) mend_analytics(from, *to);
     return flow;
   };

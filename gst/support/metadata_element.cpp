@@ -1,6 +1,7 @@
 #include "gst/support/metadata_element.h"
 
 #include "engine/base/error.h"
+#include "gst/support/base_transform.h"
 
 namespace clnn::gst {
 namespace {
@@ -21,7 +22,7 @@ void MetadataElement::install_methods(gpointer element_class) {
       if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) self.cut();
       self.observe(type);
     });
-    return GST_BASE_TRANSFORM_CLASS(g_type_class_peek(base_type()))->sink_event(base, event);
+    return base_methods().sink_event(base, event);
   };
 }
 

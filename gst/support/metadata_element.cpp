@@ -14,6 +14,12 @@ double seconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) /
 
 void MetadataElement::install_methods(gpointer element_class) {
   InPlaceElement::install_methods(element_class);
+  GST_BASE_TRANSFORM_CLASS(element_class)->stop = [](GstBaseTransform* base) -> gboolean {
+    auto& self = of<MetadataElement>(base);
+    self.picture_ = {};
+    self.last_.reset();
+    return self.attempt([&] { self.stop(); });
+  };
   GST_BASE_TRANSFORM_CLASS(element_class)->sink_event = [](GstBaseTransform* base,
                                                            GstEvent* event) -> gboolean {
     auto& self = of<MetadataElement>(base);

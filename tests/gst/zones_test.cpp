@@ -193,6 +193,17 @@ TEST_F(Zones, WarnsOfWhatIsProbablyAMistake) {
                           HasSubstr("pixels of 1000x500")));
 }
 
+TEST_F(Zones, ChecksZonesThatWereSetWhileItWasStopped) {
+  start(kDoor);
+  gst_element_set_state(stream->element(), GST_STATE_READY);
+  g_object_set(stream->element(), "tripwires", R"({"id":"far","points":[[1500,0],[1500,9]]})",
+               nullptr);
+  gst_element_set_state(stream->element(), GST_STATE_PLAYING);
+  stream->push(gst_event_new_stream_start("again"));
+  stream->set_caps(kResultCaps);
+  EXPECT_THAT(stream->messages().warnings, ElementsAre(HasSubstr(R"("far" is not in the)")));
+}
+
 TEST_F(Zones, NamesTheFaultInAFile) {
   for (const auto& [file, cause] : std::vector<std::pair<std::string, std::string>>{
            {"", "not JSON"},

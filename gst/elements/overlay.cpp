@@ -134,6 +134,7 @@ class Overlay : public Element {
     methods->propose_allocation = [](GstBaseTransform* base, GstQuery* decided,
                                      GstQuery* query) -> gboolean {
       auto& self = of<Overlay>(base);
+      if (!gst_pad_is_active(base->sinkpad)) return FALSE;  // stop() may be running.
       if (!self.on_device_) return base_methods().propose_allocation(base, decided, query);
       return self.attempt(
           [&] { self.on_device_->importer.propose_allocation(base->sinkpad, query); });

@@ -260,8 +260,9 @@ void AsyncElement::deliver_event(Ref<GstEvent> event) {
 // Queries.
 
 bool AsyncElement::query(GstPad* pad, GstQuery* query) {
+  // Unlike a buffer or an event, a query is also handed to an inactive pad, and so may meet stop().
   if (pad == sink_ && GST_QUERY_IS_SERIALIZED(query) &&
-      (failed_ || !fifo_.wait_until_delivered())) {
+      (failed_ || !gst_pad_is_active(sink_) || !fifo_.wait_until_delivered())) {
     return false;
   }
   switch (GST_QUERY_TYPE(query)) {

@@ -261,6 +261,20 @@ TEST_F(DetectFlow, StoppingReturnsEveryBufferOnceTheDeviceIsDone) {
   gst_element_set_state(harness.element(), GST_STATE_PLAYING);
 }
 
+TEST_F(DetectFlow, AnAllocationQueryIsRefusedWhileItStops) {
+  const auto caps = adopt(gst_pad_get_current_caps(harness.get()->srcpad));
+  const Ref<GstBuffer> buffer = frame(0);
+  harness.push(buffer);
+  ASSERT_TRUE(gate.holds(1));
+  auto stopping =
+      std::async(std::launch::async, gst_element_set_state, harness.element(), GST_STATE_READY);
+  EXPECT_TRUE(eventually([&] { return GST_MINI_OBJECT_REFCOUNT_VALUE(buffer.get()) == 2; }));
+  EXPECT_FALSE(ask(adopt(gst_query_new_allocation(caps.get(), TRUE)).get()));
+  gate.open();
+  stopping.get();
+  gst_element_set_state(harness.element(), GST_STATE_PLAYING);
+}
+
 TEST_F(DetectFlow, DownstreamsResultReachesUpstreamUntilTheNextSegment) {
   gate.open();
   const gulong refusal = gst_pad_add_probe(

@@ -67,7 +67,7 @@ class Stream {
   }
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
-  ~Stream() { gst_element_set_state(get(), GST_STATE_NULL); }
+  ~Stream() { set_state(GST_STATE_NULL); }
 
   GstElement* get() const { return pipeline_.get(); }
   Ref<GstPad> pad(const char* element, const char* name) const {
@@ -76,8 +76,9 @@ class Stream {
   }
 
   void set_state(GstState state) {
+    stopping_ = state <= GST_STATE_READY;
     EXPECT_NE(gst_element_set_state(get(), state), GST_STATE_CHANGE_FAILURE);
-    if (state <= GST_STATE_READY) source_ = sink_ = {};
+    if (stopping_) source_ = sink_ = {};
   }
 
   bool play_up_to(uint64_t count) {
@@ -135,12 +136,17 @@ class Stream {
   static GstBusSyncReply take_message(GstBus* /*bus*/, GstMessage* message, gpointer self) {
     Messages messages;
     messages.add(message);
-    EXPECT_THAT(messages.errors, IsEmpty());
-    if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_EOS) static_cast<Stream*>(self)->ended = true;
+    auto& stream = *static_cast<Stream*>(self);
+    // A source that is stopped at its first events may report a flow error, in any pipeline.
+    if (!stream.stopping_ || messages.failed != "source") {
+      EXPECT_THAT(messages.errors, IsEmpty()) << "From " << messages.failed;
+    }
+    if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_EOS) stream.ended = true;
     gst_message_unref(message);
     return GST_BUS_DROP;
   }
 
+  std::atomic<bool> stopping_ = false;
   Position source_;
   Position sink_;
   Ref<GstElement> pipeline_;

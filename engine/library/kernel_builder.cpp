@@ -19,6 +19,10 @@ KernelBuilder::KernelBuilder(const DeviceInfo& device, std::string file, int wid
   dispatch_.source.inline_ptx = device.has_tensor_cores();
   define("WIDTH", width);
   define("ON_CPU", device.is_cpu());
+  // With a required size, PoCL before 7 takes the code that it makes for a binary for that of a
+  // running launch, and aborts. It specialises each launch for its size in any case.
+  define("REQUIRES_GROUP_SIZE",
+         !device.is_cpu() && (device.pocl_version == 0 || device.pocl_version >= 7));
   define("INLINE_PTX", dispatch_.source.inline_ptx);
 }
 

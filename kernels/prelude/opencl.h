@@ -1,18 +1,17 @@
 // The kernel dialect in OpenCL C 1.2. The host defines GROUP_SIZE, WIDTH (floats in a VALUE),
-// ON_CPU and INLINE_PTX before this, and the parameters and their accessors after it.
+// ON_CPU, REQUIRES_GROUP_SIZE and INLINE_PTX before this, and the parameters and their accessors
+// after it.
 
 #pragma OPENCL FP_CONTRACT ON
 
 #define PASTE_TOKENS(a, b) a##b
 #define PASTE(a, b) PASTE_TOKENS(a, b)
 
-// With a required size, old PoCL takes the code that it makes for a binary for that of a running
-// launch, and aborts. It specialises each launch for its size in any case.
-#if ON_CPU
-#define KERNEL kernel void run(int samples PARAMETERS)
-#else
+#if REQUIRES_GROUP_SIZE
 #define KERNEL \
   kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void run(int samples PARAMETERS)
+#else
+#define KERNEL kernel void run(int samples PARAMETERS)
 #endif
 // Layers that share a launch have a set of numbers each, and a line of the grid.
 #ifdef PARTS

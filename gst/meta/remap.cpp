@@ -75,10 +75,7 @@ Box box_of(Size picture) { return to_box(Rect{0, 0, picture.width, picture.heigh
 
 Box box_around(std::span<const Point> points) {
   Box box{points[0].x, points[0].y, points[0].x, points[0].y};
-  for (const Point& point : points) {
-    box = {std::min(box.left, point.x), std::min(box.top, point.y), std::max(box.right, point.x),
-           std::max(box.bottom, point.y)};
-  }
+  for (const auto& [x, y] : points) box = enclosing(box, {x, y, x, y});
   return box;
 }
 

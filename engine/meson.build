@@ -121,6 +121,7 @@ engine_sources = files(
   'tasks/families/text.cpp',
   'tasks/families/vector.cpp',
   'tasks/families/yolo.cpp',
+  'tasks/own_preprocessing.cpp',
   'tasks/own_suppression.cpp',
   'tasks/picture_input.cpp',
   'tasks/prepared_model.cpp',

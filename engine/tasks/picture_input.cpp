@@ -2,11 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <cmath>
-
 #include "engine/base/error.h"
-#include "engine/graph/value.h"
 
 namespace clnn {
 namespace {
@@ -37,56 +33,6 @@ std::optional<HostTensor> companion(const OnnxPort& port, Size size) {
   return filled({1, port.shape[1] > 0 ? port.shape[1] : size.height,
                  port.shape[2] > 0 ? port.shape[2] : size.width},
                 1, 1);
-}
-
-// What the first nodes have made of the first channel's pixels.
-struct Treatment {
-  double of_zero = 0;
-  double of_one = 1;
-  bool swapped = false;
-};
-
-bool reverses_channels(Value value) {
-  if (const auto* slice = value.as<op::Slice>()) {
-    for (size_t axis = 0; axis < value.rank(); ++axis) {
-      if (value.extent(axis) == 3 && slice->steps[axis] == -1) return true;
-    }
-  } else if (const auto* gather = value.as<op::Gather>()) {
-    Value indices = value.input(1);
-    while (is<op::Expand, op::Reshape>(indices.node().op)) indices = indices.input(0);
-    return value.extent(gather->axis) == 3 && indices.constant() && indices.constant()->at(0) == 2;
-  } else if (const auto* concat = value.as<op::Concat>()) {
-    const auto* first = value.input(0).as<op::Slice>();
-    return value.extent(concat->axis) == 3 && first != nullptr && first->starts[concat->axis] == 2;
-  }
-  return false;
-}
-
-// Nothing once the node mixes pixels.
-std::optional<Treatment> treat(Value value, const std::vector<std::optional<Treatment>>& earlier) {
-  if (value.as<op::Input>() != nullptr) return Treatment{};
-  const Operator& op = value.node().op;
-  if (is<op::Slice, op::Concat, op::Gather, op::Transpose, op::Reshape, op::Resample>(op)) {
-    std::optional<Treatment> moved = earlier[value.input(0).id()];
-    if (moved && reverses_channels(value)) moved->swapped = !moved->swapped;
-    return moved;
-  }
-  if (!is<op::Elementwise>(op)) return {};
-  std::optional<Treatment> result;
-  std::vector<double> zeros;
-  std::vector<double> ones;
-  for (const NodeId input : value.node().inputs) {
-    const auto constant = value.topology().constant(input);
-    if (constant ? constant->size() == 0 : !earlier[input]) return {};
-    if (!constant) result = earlier[input];
-    zeros.push_back(constant ? constant->at(0) : result.value().of_zero);
-    ones.push_back(constant ? constant->at(0) : result.value().of_one);
-  }
-  if (!result) return {};
-  std::vector<double> scratch;
-  const Expression& expression = std::get<op::Elementwise>(op).expression;
-  return Treatment{expression.evaluate(zeros, scratch), expression.evaluate(ones, scratch),
-                   result->swapped};
 }
 
 }  // namespace
@@ -136,32 +82,6 @@ InputBindings PictureInput::bind(Size size) const {
     if (auto value = companion(port, size)) bindings.emplace(port.name, std::move(*value));
   }
   return bindings;
-}
-
-std::optional<std::string> leave_to_the_graph(const Topology& topology, Recipe& recipe) {
-  Topology nodes = topology;
-  std::vector<std::optional<Treatment>> treatments(nodes.size());
-  Treatment last;
-  for (NodeId id = 0; id < nodes.size() && !is<op::Conv, op::Dense>(nodes[id].op); ++id) {
-    treatments[id] = treat({nodes, id}, treatments);
-    last = treatments[id].value_or(last);
-  }
-  const double gain = std::abs(last.of_one - last.of_zero);
-  const bool takes_bytes = (gain > 0 && gain < 0.1) || std::abs(last.of_zero) > 20;
-  const bool takes_fractions = !takes_bytes && (gain > 100 || (gain > 1.5 && last.of_zero != 0));
-  const bool normalises = takes_bytes || takes_fractions;
-  if (normalises) {
-    recipe.mean.fill(0);
-    recipe.std.fill(gain > 100 || takes_fractions ? 255 : 1);
-  }
-  if (last.swapped) {
-    recipe.color_order = recipe.color_order == ColorOrder::rgb ? ColorOrder::bgr : ColorOrder::rgb;
-    std::swap(recipe.mean[0], recipe.mean[2]);
-    std::swap(recipe.std[0], recipe.std[2]);
-    return normalises ? "the graph swaps and normalises its channels itself"
-                      : "the graph swaps its channels itself";
-  }
-  return normalises ? std::optional("the graph normalises its pixels itself") : std::nullopt;
 }
 
 }  // namespace clnn

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "engine/onnx/import.h"
 #include "engine/vision/recipe.h"
 
@@ -30,9 +28,5 @@ class PictureInput {
   bool channels_last_ = false;
   int64_t channels_ = 3;
 };
-
-// Some graphs scale their pixels or swap their channels before the first layer. Takes that work out
-// of the recipe, and returns what it found, as a clause; nothing if it changed nothing.
-std::optional<std::string> leave_to_the_graph(const Topology& topology, Recipe& recipe);
 
 }  // namespace clnn

@@ -8,6 +8,7 @@
 
 #include "engine/base/error.h"
 #include "engine/tasks/class_names.h"
+#include "engine/tasks/own_preprocessing.h"
 #include "engine/tasks/own_suppression.h"
 #include "engine/tasks/picture_input.h"
 #include "engine/tasks/recognition.h"

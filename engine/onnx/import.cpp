@@ -160,6 +160,10 @@ Topology import_onnx(const OnnxModel& model, const InputBindings& bindings,
   refuse_unsupported_operators(model, custom);
   require(model.opset >= kOldestOpset, "opset {} is not supported; export with opset {} or newer",
           model.opset, kOldestOpset);
+  for (const auto& [name, binding] : bindings) {
+    require(std::ranges::count(model.inputs, name, &OnnxPort::name) > 0,
+            "\"{}\" cannot be bound: it is no input, or one that the file gives a value", name);
+  }
   return Importer(model, custom).run(bindings);
 }
 

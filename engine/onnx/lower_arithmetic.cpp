@@ -82,7 +82,9 @@ Outputs power(NodeContext& node) {
 
 // The sign is the divisor's.
 Value floor_mod(Value a, Value b) {
-  return compute(Opcode::fmod, {compute(Opcode::fmod, {a, b}) + b, b});
+  const Value rest = compute(Opcode::fmod, {a, b});
+  const Value zero = rest.make_scalar(0);
+  return where(where(less(b, zero), less(zero, rest), less(rest, zero)), rest + b, rest);
 }
 
 Outputs cast(NodeContext& node, DataType to) {

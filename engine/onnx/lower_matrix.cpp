@@ -1,6 +1,7 @@
 // Matrix products, and the recurrent layers that are made of them.
 
 #include <algorithm>
+#include <numeric>
 
 #include "engine/onnx/node_context.h"
 
@@ -38,11 +39,20 @@ Value project(Value x, Value weights) {
   return add_node(op::Dense{}, {x, weights, weights.make_filled({weights.extent(0)}, 0)});
 }
 
+Value swap_last_axes(Value x) {
+  if (x.rank() < 2) return x;
+  std::vector<size_t> order(x.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[x.rank() - 2], order.back());
+  return transpose(x, order);
+}
+
 Outputs gemm(NodeContext& node) {
-  const Value a = node.flag("transA") ? transpose(node.input(0), {1, 0}) : node.input(0);
+  const Value a = node.flag("transA") ? swap_last_axes(node.input(0)) : node.input(0);
   const Value product = node.flag("transB") ? project(a, node.input(1)) : matmul(a, node.input(1));
   const Value scaled = product * node.real("alpha", 1);
-  return node.has_input(2) ? scaled + node.input(2) * node.real("beta", 1) : scaled;
+  const float beta = node.real("beta", 1);
+  return node.has_input(2) && beta != 0 ? scaled + node.input(2) * beta : scaled;
 }
 
 // One direction's part of an input of a recurrent layer.

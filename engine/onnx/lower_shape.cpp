@@ -277,8 +277,10 @@ Outputs space_to_depth(NodeContext& node) {
   const int64_t block = block_size(node);
   const Shape& in = x.shape();
   const Value blocks = reshape(x, {in[0], in[1], in[2] / block, block, in[3] / block, block});
-  return reshape(transpose(blocks, {0, 3, 5, 1, 2, 4}),
-                 {in[0], in[1] * block * block, in[2] / block, in[3] / block});
+  const bool depth_first = node.choice("mode", {"DCR", "CRD"}) == "DCR";
+  return reshape(
+      depth_first ? transpose(blocks, {0, 3, 5, 1, 2, 4}) : transpose(blocks, {0, 1, 3, 5, 2, 4}),
+      {in[0], in[1] * block * block, in[2] / block, in[3] / block});
 }
 
 }  // namespace

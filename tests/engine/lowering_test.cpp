@@ -49,6 +49,38 @@ TEST_F(Lowering, ResizeOfOpset10RoundsUpWhereItShrinks) {
   EXPECT_THAT(numbers_of(node("Resize", {x, reals({1}, {1.5F})})), ElementsAre(1, 1, 2, 3, 3, 4));
 }
 
+TEST_F(Lowering, SpaceToDepthTakesEitherOrder) {
+  const std::string x = reals({1, 2, 2, 2}, {0, 1, 2, 3, 4, 5, 6, 7});
+  const auto moved = [&](const char* mode) {
+    return numbers_of(node("SpaceToDepth", {x}, {{"blocksize", int64_t{2}}, {"mode", mode}}));
+  };
+  EXPECT_THAT(moved("DCR"), ElementsAre(0, 4, 1, 5, 2, 6, 3, 7));
+  EXPECT_THAT(moved("CRD"), ElementsAre(0, 1, 2, 3, 4, 5, 6, 7));
+}
+
+TEST_F(Lowering, GemmTakesAnyRankAndLeavesOutCForABetaOfZero) {
+  const std::string b = reals({2, 1}, {1, 10});
+  const auto product = [&](const std::string& a) {
+    return numbers_of(
+        node("Gemm", {a, b, reals({1}, {NAN})}, {{"transA", int64_t{1}}, {"beta", 0.0F}}));
+  };
+  EXPECT_THAT(product(reals({2}, {1, 2})), ElementsAre(21));
+  EXPECT_THAT(product(reals({1, 2, 2}, {1, 2, 3, 4})), ElementsAre(31, 42));
+}
+
+TEST_F(Lowering, AFlooredRemainderOfRealsKeepsSmallValues) {
+  const std::string a = reals({5}, {1e-9F, -1, 1, 4, 2});
+  const std::string b = reals({5}, {3, 3, -3, -2, INFINITY});
+  EXPECT_THAT(numbers_of(node("Mod", {a, b})), ElementsAre(1e-9F, 2, -2, 0, 2));
+}
+
+TEST_F(Lowering, ABindingThatNamesNoInputIsRefused) {
+  output(node("Relu", {input("x", {1})}));
+  const InputBindings bindings{{"y", Shape{1}}};
+  EXPECT_THAT([&] { import_onnx(model(), bindings); },
+              testing::ThrowsMessage<Error>(HasSubstr("\"y\" cannot be bound")));
+}
+
 TEST_F(Lowering, AnExtrapolatedValueStaysOutsideThePicture) {
   const std::string cropped =
       node("Resize", {reals({2}, {1, 2}), reals({2}, {0, 2}), "", integers({3})},

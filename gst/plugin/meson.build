@@ -8,4 +8,6 @@ gst_plugin = shared_module('gstclnn', 'plugin.cpp',
 
 gst_plugin_env = environment()
 gst_plugin_env.prepend('GST_PLUGIN_PATH', meson.current_build_dir())
+# With no display, autovideosink would reach DirectFB, which crashes on Debian 12.
+gst_plugin_env.append('GST_PLUGIN_FEATURE_RANK', 'dfbvideosink:0', separator: ',')
 meson.add_devenv(gst_plugin_env)

@@ -68,7 +68,7 @@ std::optional<std::string> DiskCache::read(const std::string& key) const {
   std::ostringstream rest;
   rest << file.rdbuf();
   std::string bytes = std::move(rest).str();
-  if (content_hash(bytes) != checksum) return std::nullopt;
+  if (bytes.empty() || content_hash(bytes) != checksum) return std::nullopt;
   return bytes;
 }
 

@@ -139,7 +139,9 @@ void read_kernel_cache(const std::string& bytes) {
   folder().write("entry", bytes);
   const std::optional<std::string> binary = DiskCache(folder().path()).read("entry");
   require(binary.has_value(), "a miss");
-  expect(binary == "a binary", "a damaged binary would reach the driver");
+  // The fuzzer sees comparisons, and so can give other bytes their right checksum.
+  expect(!binary->empty() && bytes == content_hash(*binary) + "\n" + *binary,
+         "a damaged binary would reach the driver");
 }
 
 Seeds kernel_caches() {

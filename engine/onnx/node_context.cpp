@@ -82,7 +82,7 @@ std::string_view NodeContext::choice(const std::string& name,
   const std::string stated = attribute(name, std::string());
   const auto* found = stated.empty() ? values.begin() : std::ranges::find(values, stated);
   require(found != values.end(), "the attribute {} is \"{}\", but must be one of {}", name, stated,
-          fmt::join(values, ", "));
+          fmt::join(values.begin(), values.end(), ", "));
   return *found;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
@@ -112,7 +113,9 @@ Layout lay_out_for(const Topology& topology, const DeviceInfo& device,
 
 std::optional<int> tightest_exceeded_limit(const Program& program) {
   std::optional<int> tightest;
+  std::set<const Binary*> asked;  // Many launches share one, and its group size is compiled in.
   for (const Launch& launch : program.launches()) {
+    if (!asked.insert(launch.binary.get()).second) continue;
     const auto limit =
         limit_below(program.engine().device(), *launch.binary, launch.grid(1).group_size);
     if (limit && (!tightest || *limit < *tightest)) tightest = limit;

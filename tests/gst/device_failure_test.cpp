@@ -74,7 +74,7 @@ TEST_F(DeviceFailure, OfALaunchIsOneErrorAfterTheFramesBeforeIt) {
 }
 
 TEST_F(DeviceFailure, OfARunningKernelIsOneErrorAfterTheFramesBeforeIt) {
-  EXPECT_EQ(sweep(Fault::execution, 3, "the device failed"), kFrames - 1);
+  EXPECT_EQ(sweep(Fault::execution, 1, "the device failed"), kFrames - 1);
 }
 
 TEST_F(DeviceFailure, OfEverythingEndsThePipeline) { sweep(Fault::lost_device, 4, "CL_"); }

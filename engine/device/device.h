@@ -35,6 +35,7 @@ struct DeviceInfo {
   int compute_units = 1;
   int max_group_size = 1;
   int group_size_hint = 128;  // For kernels that run in groups of any size.
+  int item_registers = 64;    // The floats that a GPU's work-item holds without spilling.
   int float_vector_width = 1;
   size_t local_memory_bytes = 0;
   size_t memory_bytes = 0;
@@ -51,6 +52,8 @@ struct DeviceInfo {
     return std::find(routes.begin(), routes.end(), route) != routes.end();
   }
   bool is_cpu() const { return kind == DeviceKind::cpu; }
+  // It loses count of a kernel's users, in two ways that the engine avoids.
+  bool is_pocl_before_7() const { return pocl_version > 0 && pocl_version < 7; }
   bool shares_host_memory() const {
     return api == Api::opencl && (is_cpu() || kind == DeviceKind::integrated_gpu);
   }

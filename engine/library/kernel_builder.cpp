@@ -21,8 +21,7 @@ KernelBuilder::KernelBuilder(const DeviceInfo& device, std::string file, int wid
   define("ON_CPU", device.is_cpu());
   // With a required size, PoCL before 7 takes the code that it makes for a binary for that of a
   // running launch, and aborts. It specialises each launch for its size in any case.
-  define("REQUIRES_GROUP_SIZE",
-         !device.is_cpu() && (device.pocl_version == 0 || device.pocl_version >= 7));
+  define("REQUIRES_GROUP_SIZE", !device.is_cpu() && !device.is_pocl_before_7());
   define("INLINE_PTX", dispatch_.source.inline_ptx);
 }
 

@@ -125,7 +125,7 @@ ClDevice::ClDevice(Context context, DeviceInfo info)
   }
   // Old PoCL miscounts a kernel's users, and aborts, if two queues run it at once on grids of
   // different sizes. One kernel keeps all its cores busy anyway.
-  if (info_.pocl_version > 0 && info_.pocl_version < 7) {
+  if (info_.is_pocl_before_7()) {
     only_queue_ = cl::CommandQueue(context_.context, context_.tile_device);
   }
 }

@@ -60,6 +60,10 @@ std::array<size_t, 3> default_local_size(GpuTarget target) {
   return {32, 1, 1};
 }
 
+int item_registers(GpuTarget target) {
+  return target == GpuTarget::nvidia || target == GpuTarget::amd ? 255 : 64;
+}
+
 DeviceFacts facts_of(Device& device) {
   const DeviceInfo& info = device.info();
   // A CPU's name tells of its maker too.

@@ -35,5 +35,7 @@ GpuTarget target_from_name(std::string_view name);
 std::optional<int> driver_kit_version(std::string_view device_version);
 // One wave of the target's, or a few where that is narrow.
 std::array<size_t, 3> default_local_size(GpuTarget target);
+// For DeviceInfo::item_registers. No driver tells this.
+int item_registers(GpuTarget target);
 
 }  // namespace clnn::opencl

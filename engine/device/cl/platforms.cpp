@@ -9,6 +9,7 @@
 #include "engine/base/error.h"
 #include "engine/device/cl/api.h"
 #include "engine/device/cl/cl_device.h"
+#include "engine/device/cl/facts.h"
 
 namespace clnn::opencl {
 namespace {
@@ -84,8 +85,9 @@ DeviceInfo describe(const cl::Device& device) {
   int driver_major = 0;
   std::from_chars(driver.data(), driver.data() + driver.size(), driver_major);
   const int ptx_architecture = ptx_architecture_of(device, platform_name);
+  const std::string name = trimmed(device.getInfo<CL_DEVICE_NAME>());
   return {
-      .name = trimmed(device.getInfo<CL_DEVICE_NAME>()),
+      .name = name,
       .platform = platform_name,
       .driver_version = driver,
       .api_version = trimmed(device.getInfo<CL_DEVICE_VERSION>()),
@@ -94,6 +96,7 @@ DeviceInfo describe(const cl::Device& device) {
       .max_group_size =
           static_cast<int>(std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
                                     device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0))),
+      .item_registers = item_registers(target_from_name(name)),
       .float_vector_width = static_cast<int>(device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>()),
       .local_memory_bytes = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(),
       .memory_bytes = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>(),

@@ -30,6 +30,7 @@ void guess_size(DeviceInfo& info) {
               : large                ? DeviceKind::discrete_gpu
                                      : DeviceKind::integrated_gpu;
   info.compute_units = large ? 64 : desktop ? 16 : 4;
+  info.item_registers = opencl::item_registers(target);
   if (target != GpuTarget::unknown)
     info.group_size_hint = static_cast<int>(opencl::default_local_size(target)[0]);
 }

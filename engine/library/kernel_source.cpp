@@ -46,10 +46,8 @@ std::string to_opencl(const KernelSource& source) {
     text += fmt::format(
         ", Numbers numbers\ntypedef struct {{ struct {{{} }} of[PARTS]; }} Numbers;", members);
   text += "\n#define SHARED_ARRAYS";
-  for (const auto& [type, name, size] : source.shared_arrays) {
-    // Without volatile, PoCL 7 gives wrong results where a kernel reuses an array after a barrier.
-    text += fmt::format(" volatile local {} {}[{}];", type, name, size);
-  }
+  for (const auto& [type, name, size] : source.shared_arrays)
+    text += fmt::format(" SHARED {} {}[{}];", type, name, size);
   text = assemble(source, kernel_file("prelude/opencl.h"), text + "\n");
   constexpr std::string_view kOpening = "\nKERNEL {";
   if (source.packs_numbers)

@@ -56,7 +56,7 @@ struct KernelText {
   bool operator<(const KernelText& other) const { return source < other.source; }
 };
 
-// GLSL is only for the kernels of kernels/portable.
+// GLSL is only for the kernels of kernels/portable and kernels/gpu.
 KernelText text_of(const KernelSource& source);
 
 }  // namespace clnn

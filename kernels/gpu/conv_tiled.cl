@@ -1,130 +1,141 @@
 // A convolution or dense layer as a matrix product, for GPUs without tensor cores. A group makes
 // TILE_ROWS output pixels by TILE_CHANNELS channels, and a work-item keeps ITEM_ROWS by 8 of those
-// sums in registers, as floats. Each step passes TILE_DEPTH of the depth through local memory. The
-// depth runs through the taps, each in chunks of 4 channels. Weights are [tile][depth][channel],
-// padded with zeros.
+// sums in registers, as floats. The depth runs through the taps, each in chunks of 4 channels, and
+// each step passes 4 chunks through local memory. Weights are [tile][depth][channel], padded with
+// zeros.
 
 #define ITEMS_DOWN (TILE_ROWS / ITEM_ROWS)
 #define ITEMS_ACROSS (TILE_CHANNELS / 8)
 #define TILE_VECTORS (TILE_CHANNELS / 4)
-#define STEP_VECTORS (TILE_DEPTH * TILE_VECTORS)
-#define ITEM_CHUNKS (TILE_DEPTH / 4 * TILE_ROWS / GROUP_SIZE)
-#define ITEM_INPUTS PASTE(float, ITEM_ROWS)
+#define STEP_VECTORS (16 * TILE_VECTORS)
+#define FETCHED_ROWS (4 * TILE_ROWS / GROUP_SIZE)
+
+// GLSL cannot be told to unroll a loop, and sums that a loop indexes leave the registers.
+#if ITEM_ROWS == 2
+#define EACH_ROW(each) each(0) each(1)
+#elif ITEM_ROWS == 4
+#define EACH_ROW(each) each(0) each(1) each(2) each(3)
+#else
+#define EACH_ROW(each) each(0) each(1) each(2) each(3) each(4) each(5) each(6) each(7)
+#endif
 
 // On Intel's GPUs an operand can come from another lane's register at no cost. So there the 16
-// lanes of a subgroup take the same channels, and read one weight each. Elsewhere that would cost
-// an instruction a weight; neighbours take neighbouring channels, and read all of their own.
+// lanes of a subgroup take the same channels, and hold two of a chunk's 32 weights each. Elsewhere
+// that would cost an instruction a weight, so each item reads all of its own. Four neighbours form
+// a square: NVIDIA's local memory is twice as fast when lanes read the same vector in pairs.
 #if defined(cl_intel_subgroups) && defined(cl_intel_required_subgroup_size)
-#define SHARES_WEIGHTS 1
-#define ITEM (16 * get_sub_group_id() + get_sub_group_local_id())
-#define ITEM_DOWN (ITEM % ITEMS_DOWN)
-#define ITEM_VECTOR(v) (ITEM / ITEMS_DOWN * 2 + (v))
-#define FROM_LANES(x, first)                                                 \
-  (float4)(sub_group_broadcast(x, first), sub_group_broadcast(x, first + 1), \
-           sub_group_broadcast(x, first + 2), sub_group_broadcast(x, first + 3))
 #define SUBGROUP_SIZE __attribute__((intel_reqd_sub_group_size(16)))
+#define ITEM ((int)(16 * get_sub_group_id() + get_sub_group_local_id()))
+#define ITEM_DOWN (ITEM & (ITEMS_DOWN - 1))
+#define ITEM_VECTOR(v) ((int)((uint)ITEM / ITEMS_DOWN) * 2 + (v))
+#define LANE_WEIGHT(k) \
+  ((SHARED float*)     \
+       step_weights)[((k) + (ITEM >> 3 & 1)) * TILE_CHANNELS + 4 * ITEM_VECTOR(0) + (ITEM & 7)]
+#define LOAD_WEIGHTS(chunk) \
+  float weights[2] = {LANE_WEIGHT(4 * (chunk)), LANE_WEIGHT(4 * (chunk) + 2)};
+#define WEIGHT(k, channel) sub_group_broadcast(weights[(k) / 2], (k) % 2 * 8 + (channel))
 #else
-#define SHARES_WEIGHTS 0
-#define ITEM ((uint)LOCAL_ID)
-#define ITEM_DOWN (ITEM / ITEMS_ACROSS)
-#define ITEM_VECTOR(v) (ITEM % ITEMS_ACROSS + ITEMS_ACROSS * (v))
 #define SUBGROUP_SIZE
+#define ITEM LOCAL_ID
+#define ITEM_DOWN (ITEM / (2 * ITEMS_ACROSS) * 2 + (ITEM & 1))
+#define ITEM_VECTOR(v) ((ITEM >> 1 & (ITEMS_ACROSS - 1)) + ITEMS_ACROSS * (v))
+#define LOAD_DEPTH(chunk, k)                                                            \
+  weights[2 * (k)] = step_weights[(4 * (chunk) + (k)) * TILE_VECTORS + ITEM_VECTOR(0)]; \
+  weights[2 * (k) + 1] = step_weights[(4 * (chunk) + (k)) * TILE_VECTORS + ITEM_VECTOR(1)];
+#define LOAD_WEIGHTS(chunk) \
+  VALUE weights[8];         \
+  LOAD_DEPTH(chunk, 0) LOAD_DEPTH(chunk, 1) LOAD_DEPTH(chunk, 2) LOAD_DEPTH(chunk, 3)
+#define WEIGHT(k, channel) lane_of(weights[2 * (k) + (channel) / 4], (channel) % 4)
 #endif
 
 // The sums are scalars, as Intel's compiler keeps two copies of a vector that a loop carries.
-FUNCTION void accumulate(float* sums, ITEM_INPUTS inputs, float4 low, float4 high) {
-  const union {
-    ITEM_INPUTS vector;
-    float rows[ITEM_ROWS];
-  } both = {inputs};
-  UNROLL for (int i = 0; i < 8 * ITEM_ROWS; ++i) {
-    sums[i] += both.rows[i / 8] * lane_of(i % 8 < 4 ? low : high, i % 4);
+#define ADD(r, channel)                                       \
+  sums[8 * (r) + (channel)] += inputs.x * WEIGHT(0, channel); \
+  sums[8 * (r) + (channel)] += inputs.y * WEIGHT(1, channel); \
+  sums[8 * (r) + (channel)] += inputs.z * WEIGHT(2, channel); \
+  sums[8 * (r) + (channel)] += inputs.w * WEIGHT(3, channel);
+#define ADD_ROW(r)                                                                   \
+  {                                                                                  \
+    VALUE inputs = step_inputs[chunk * CHUNK_STRIDE + (r) * ITEMS_DOWN + ITEM_DOWN]; \
+    ADD(r, 0) ADD(r, 1) ADD(r, 2) ADD(r, 3) ADD(r, 4) ADD(r, 5) ADD(r, 6) ADD(r, 7)  \
   }
-}
+#define FINISH_VECTOR(r, v)                                                             \
+  {                                                                                     \
+    int row = first_row + (r) * ITEMS_DOWN + ITEM_DOWN;                                 \
+    int in_group = modulo_group_tiles(tile) * TILE_CHANNELS + 4 * ITEM_VECTOR(v);       \
+    if (row < end_row && in_group < group_channels) {                                   \
+      VALUE sum = vector_of(sums[8 * (r) + 4 * (v)], sums[8 * (r) + 4 * (v) + 1],       \
+                            sums[8 * (r) + 4 * (v) + 2], sums[8 * (r) + 4 * (v) + 3]) + \
+                  load_vector_bias(tile * TILE_CHANNELS + 4 * ITEM_VECTOR(v));          \
+      FINISH(row, first_channel + in_group, sum)                                        \
+    }                                                                                   \
+  }
+#define FINISH_ROW(r) FINISH_VECTOR(r, 0) FINISH_VECTOR(r, 1)
 
 SUBGROUP_SIZE
 KERNEL {
-  // step_inputs is [depth][row], and step_weights [depth][channel].
+  // step_inputs is [chunk][row], and step_weights [depth][channel].
   SHARED_ARRAYS
-  const int tile = modulo_channel_tiles(GROUP_ID);
-  const int group = over_group_tiles(tile);
-  const int first_row = over_channel_tiles(GROUP_ID) * TILE_ROWS;
-  const int end_row = samples * dst_rows;
+  int tile = modulo_channel_tiles(GROUP_ID);
+  int group = over_group_tiles(tile);
+  int first_row = over_channel_tiles(GROUP_ID) * TILE_ROWS;
+  int end_row = samples * dst_rows;
 
-  // Each work-item fetches for one pixel.
-  const int fetched_row = min(first_row + (int)(ITEM % TILE_ROWS), end_row - 1);
-  const int line = over_out_width(fetched_row);
-  const int image_at = src_row(over_out_height(line) * in_height * in_width) + group * depth;
-  const int top = modulo_out_height(line) * stride_y - pad_y;
-  const int left = modulo_out_width(fetched_row) * stride_x - pad_x;
+  // Four neighbours fetch the four chunks of a pixel, which mostly lie side by side.
+  int corner[FETCHED_ROWS];
+  int top[FETCHED_ROWS];
+  int left[FETCHED_ROWS];
+  UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) {
+    int row = min(first_row + (ITEM >> 2) + i * (GROUP_SIZE / 4), end_row - 1);
+    int line = over_out_width(row);
+    top[i] = modulo_out_height(line) * stride_y - pad_y;
+    left[i] = modulo_out_width(row) * stride_x - pad_x;
+    corner[i] = src_row(over_out_height(line) * in_height * in_width) + group * depth +
+                (top[i] * in_width + left[i]) * src_row_stride;
+  }
 
-  float sums[8 * ITEM_ROWS] = {0.0f};
-  for (int step = 0; step < steps; ++step) {
+  float sums[8 * ITEM_ROWS];
+#define CLEAR(r) UNROLL for (int i = 0; i < 8; ++i) sums[8 * (r) + i] = 0.0f;
+  EACH_ROW(CLEAR)
+  for (int turn = 0; turn < steps; ++turn) {
     // This is ITEM. If Intel's compiler could tell, it would keep every address below in a register
     // through the loop, and spill.
-    const uint item = ITEM + (step >> 30);
-    UNROLL for (int i = 0; i < ITEM_CHUNKS; ++i) {
-      const int in_step = item / TILE_ROWS * ITEM_CHUNKS + i;
-      const int chunk = step * (TILE_DEPTH / 4) + in_step;
-      const int tap = over_tap_chunks(chunk);
-      const int channel = 4 * (chunk - tap * tap_chunks);
-      const int tap_y = over_taps_across(tap);
-      const int y = top + tap_y * dilation_y;
-      const int x = left + (tap - tap_y * taps_across) * dilation_x;
-      float4 values = 0.0f;
-      if (tap_y < window_y && uint_less(y, in_height) && uint_less(x, in_width)) {
-        values = load_vector_src(image_at + (y * in_width + x) * src_row_stride + channel);
-      }
+    int item = ITEM + (turn >> 30);
+    int tap = over_tap_chunks(4 * turn + (item & 3));
+    int channel = 4 * (4 * turn + (item & 3) - tap * tap_chunks);
+    int tap_y = over_taps_across(tap);
+    int down = tap_y * dilation_y;
+    int across = (tap - tap_y * taps_across) * dilation_x;
+    int from_corner = (down * in_width + across) * src_row_stride + channel;
+    UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) {
+      bool inside = tap_y < window_y && uint_less(top[i] + down, in_height) &&
+                    uint_less(left[i] + across, in_width);
+      VALUE values = load_vector_or_zero_src(corner[i] + from_corner, inside);
+#if RAGGED_DEPTH
       // The padding of a row may hold NaN, which a weight of zero does not cancel.
-      volatile local float* to =
-          (volatile local float*)step_inputs + 4 * in_step * TILE_ROWS + item % TILE_ROWS;
-      UNROLL for (int lane = 0; lane < 4; ++lane) {
-        to[lane * TILE_ROWS] = channel + lane < depth ? lane_of(values, lane) : 0.0f;
-      }
+      if (channel + 1 >= depth) values.y = 0.0f;
+      if (channel + 2 >= depth) values.z = 0.0f;
+      if (channel + 3 >= depth) values.w = 0.0f;
+#endif
+      step_inputs[(item & 3) * CHUNK_STRIDE + (item >> 2) + i * (GROUP_SIZE / 4)] = values;
     }
     UNROLL for (int first = 0; first < STEP_VECTORS; first += GROUP_SIZE) {
-      const int at = first + item;
+      int at = first + item;
       if (STEP_VECTORS % GROUP_SIZE == 0 || at < STEP_VECTORS) {
-        step_weights[at] = load_vector_weights(4 * ((tile * steps + step) * STEP_VECTORS + at));
+        step_weights[at] = load_vector_weights(4 * ((tile * steps + turn) * STEP_VECTORS + at));
       }
     }
     BARRIER;
 
     // With a constant bound, Intel's compiler unrolls the loop, keeps every address in a register,
     // and spills.
-    const int step_depth =
-        min(TILE_DEPTH, 4 * window_y * window_x * tap_chunks - step * TILE_DEPTH);
-#if SHARES_WEIGHTS
-    const uint lane = get_sub_group_local_id();
-    volatile local float* lane_weights = (volatile local float*)step_weights +
-                                         lane / 8 * TILE_CHANNELS + 4 * ITEM_VECTOR(0) + lane % 8;
-    for (int k = 0; k < step_depth; k += 2) {
-      const float weight = lane_weights[k * TILE_CHANNELS];
-      accumulate(sums, step_inputs[k * ITEMS_DOWN + ITEM_DOWN], FROM_LANES(weight, 0),
-                 FROM_LANES(weight, 4));
-      accumulate(sums, step_inputs[(k + 1) * ITEMS_DOWN + ITEM_DOWN], FROM_LANES(weight, 8),
-                 FROM_LANES(weight, 12));
+    int chunks = min(4, window_y * window_x * tap_chunks - 4 * turn);
+    for (int chunk = 0; chunk < chunks; ++chunk) {
+      LOAD_WEIGHTS(chunk)
+      EACH_ROW(ADD_ROW)
     }
-#else
-    for (int first = 0; first < step_depth; first += 4) {
-      UNROLL for (int i = 0; i < 4; ++i) {
-        const int k = first + i;
-        accumulate(sums, step_inputs[k * ITEMS_DOWN + ITEM_DOWN],
-                   step_weights[k * TILE_VECTORS + ITEM_VECTOR(0)],
-                   step_weights[k * TILE_VECTORS + ITEM_VECTOR(1)]);
-      }
-    }
-#endif
     BARRIER;
   }
-
-  UNROLL for (int i = 0; i < 2 * ITEM_ROWS; ++i) {
-    const int row = first_row + ITEM_DOWN * ITEM_ROWS + i / 2;
-    const int in_group = modulo_group_tiles(tile) * TILE_CHANNELS + 4 * ITEM_VECTOR(i % 2);
-    if (row < end_row && in_group < group_channels) {
-      const float4 sum = (float4)(sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]) +
-                         load_vector_bias(tile * TILE_CHANNELS + 4 * ITEM_VECTOR(i % 2));
-      FINISH(row, group * group_channels + in_group, sum);
-    }
-  }
+  int first_channel = group * group_channels;
+  EACH_ROW(FINISH_ROW)
 }

@@ -41,6 +41,7 @@ int high_product(int a, int b, int shift) {
 #define is_equal equal
 #endif
 #define splat(x) VALUE(x)
+#define vector_of vec4
 
 #define op_abs abs
 #define op_round roundEven

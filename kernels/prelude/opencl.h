@@ -27,6 +27,12 @@
 #define GROUP_ID ((int)get_group_id(0))
 #define LOCAL_ID ((int)get_local_id(0))
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+// Without volatile, PoCL 7 gives wrong results where a kernel reuses an array after a barrier.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define SHARED volatile local
+#else
+#define SHARED local
+#endif
 #ifndef UNROLL
 #define UNROLL _Pragma("unroll")
 #endif
@@ -52,6 +58,7 @@
 #define BITS_VALUE(x) PASTE(as_float, WIDTH)(x)
 #endif
 #define splat(x) ((VALUE)(x))
+#define vector_of (VALUE)
 
 // Elements by storage type. Vectors are aligned, except on CPUs.
 #define load_f32(data, at) (data)[at]

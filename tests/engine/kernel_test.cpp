@@ -78,8 +78,10 @@ std::vector<Setting> settings() {
     if (needs_tensor_cores(name)) {
       all.push_back({Tier::tensor_cores, true, name});
       if (name == "separable") all.push_back({Tier::cpu, false, name});
-      if (name == "aligned_groups" || name == "deep_windows")
+      if (name == "aligned_groups" || name == "deep_windows") {
         all.push_back({Tier::portable, true, name});
+        all.push_back({Tier::gles, true, name});
+      }
       continue;
     }
     all.push_back({Tier::cpu, false, name});

@@ -76,6 +76,7 @@ std::ostream& operator<<(std::ostream& stream, Tier tier) {
 DeviceInfo facts_of(Tier tier, DeviceInfo device) {
   device.kind = tier == Tier::cpu ? DeviceKind::cpu : DeviceKind::discrete_gpu;
   device.api = is_gles(tier) ? Api::gles : Api::opencl;
+  device.item_registers = tier == Tier::least_gles ? 64 : 255;
   if (tier == Tier::least_gles) {
     device.max_group_size = 128;
     device.local_memory_bytes = 16 << 10;

@@ -24,6 +24,15 @@ struct Tile {
     return {{"tile_rows", rows}, {"tile_channels", channels}, {"item_rows", item_rows}};
   }
   int group_size() const { return rows / item_rows * channels / kItemChannels; }
+  // The gap puts the four chunks of a pixel in different banks.
+  int chunk_stride() const { return rows + 2; }
+
+  // The operands and addresses take as many registers as the sums.
+  bool fits(const DeviceInfo& device) const {
+    return 2 * item_rows * kItemChannels <= device.item_registers &&
+           group_size() <= device.max_group_size &&
+           sizeof(float) * kTileDepth * (chunk_stride() + channels) <= device.local_memory_bytes;
+  }
 };
 
 // The depth of one tap, in whole vectors.
@@ -38,7 +47,6 @@ std::string_view rejection(const Problem& problem) {
   const TensorView& input = problem.step.inputs[0];
   if (problem.device.is_cpu() || problem.device.has_tensor_cores())
     return "is for GPUs without tensor cores";
-  if (problem.device.api != Api::opencl) return "is OpenCL C";
   if (problem.device.max_group_size < kLargestGroup) return "needs groups of 128 work-items";
   if (geometry.group_channels() < kItemChannels) return "would leave most of its tile empty";
   const bool splits_vectors = geometry.groups > 1 && (geometry.depth() % kWidth != 0 ||
@@ -49,12 +57,14 @@ std::string_view rejection(const Problem& problem) {
   return {};
 }
 
-// 32 sums leave room for the operands in the 64 registers that a lane of 16 has on Intel's GPUs.
 // Every tile is a multiple of 16 work-items high, so that a subgroup shares its channels.
-std::vector<Parameters> configurations(const Problem& /*problem*/) {
-  constexpr Tile kTiles[] = {{64, 64, 4}, {128, 32, 4}, {128, 16, 2}, {32, 32, 2}};
+std::vector<Parameters> configurations(const Problem& problem) {
+  constexpr Tile kTiles[] = {{128, 128, 8}, {128, 64, 8}, {256, 32, 8}, {64, 64, 4},
+                             {128, 32, 4},  {256, 16, 4}, {128, 16, 2}, {32, 32, 2}};
   std::vector<Parameters> all;
-  for (const Tile& tile : kTiles) all.push_back(tile.parameters());
+  for (const Tile& tile : kTiles) {
+    if (tile.fits(problem.device)) all.push_back(tile.parameters());
+  }
   return all;
 }
 
@@ -99,11 +109,11 @@ Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
   KernelBuilder kernel(problem.device, "gpu/conv_tiled.cl", kWidth);
   kernel.define("TILE_ROWS", tile.rows);
   kernel.define("TILE_CHANNELS", tile.channels);
-  kernel.define("TILE_DEPTH", kTileDepth);
   kernel.define("ITEM_ROWS", tile.item_rows);
-  kernel.shared_array(fmt::format("float{}", tile.item_rows), "step_inputs",
-                      kTileDepth * tile.rows / tile.item_rows);
-  kernel.shared_array("float4", "step_weights", kTileDepth * tile.channels / kWidth);
+  kernel.define("RAGGED_DEPTH", geometry.depth() % kWidth != 0);
+  kernel.define("CHUNK_STRIDE", tile.chunk_stride());
+  kernel.shared_array("VALUE", "step_inputs", kTileDepth / kWidth * tile.chunk_stride());
+  kernel.shared_array("VALUE", "step_weights", kTileDepth * tile.channels / kWidth);
   add_rows(kernel, step);
   add_windows(kernel, geometry);
   kernel.integer("depth", geometry.depth());

@@ -36,18 +36,16 @@ bool crops(NodeContext& node) { return coordinate_mode(node) == "tf_crop_and_res
 double source_position(NodeContext& node, const AxisChange& axis, double at) {
   const std::string_view mode = coordinate_mode(node);
   const auto from = static_cast<double>(axis.from);
-  const double length = axis.scale * from;
+  const auto to = static_cast<double>(axis.to);
   const double centred = (at + 0.5) / axis.scale - 0.5;
   if (mode == "half_pixel") return centred;
   if (mode == "asymmetric") return at / axis.scale;
-  if (mode == "pytorch_half_pixel") return axis.to > 1 ? centred : 0;
-  if (mode == "align_corners") return axis.to > 1 ? at * (from - 1) / (length - 1) : 0;
-  if (mode == "tf_crop_and_resize") {
-    return std::lerp(axis.crop_start, axis.crop_end, axis.to > 1 ? at / (length - 1) : 0.5) *
-           (from - 1);
-  }
+  if (mode == "pytorch_half_pixel") return to > 1 ? centred : 0;
+  if (mode == "align_corners") return to > 1 ? at * (from - 1) / (to - 1) : 0;
+  if (mode == "tf_crop_and_resize")
+    return std::lerp(axis.crop_start, axis.crop_end, to > 1 ? at / (to - 1) : 0.5) * (from - 1);
   if (mode == "tf_half_pixel_for_nn") return centred + 0.5;
-  return centred + from / 2 * (1 - static_cast<double>(axis.to) / length);
+  return centred + (from - to / axis.scale) / 2;
 }
 
 double nearest(NodeContext& node, const AxisChange& axis, double position) {

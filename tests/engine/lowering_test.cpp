@@ -196,6 +196,24 @@ TEST_F(Lowering, TheUnusedRowsOfASuppressionStayBehindTheOthers) {
   EXPECT_NO_THROW(import_onnx(model()));
 }
 
+TEST_F(Lowering, AlignedCornersMeetAtAnyScale) {
+  const auto shrunk = [&](const char* mapping) {
+    return numbers_of(
+        node("Resize", {reals({5}, {0, 1, 2, 3, 4}), reals({2}, {0, 1}), reals({1}, {0.7F})},
+             {{"mode", "linear"}, {"coordinate_transformation_mode", mapping}}));
+  };
+  EXPECT_THAT(shrunk("align_corners"), ElementsAre(0, 2, 4));
+  EXPECT_THAT(shrunk("tf_crop_and_resize"), ElementsAre(0, 2, 4));
+}
+
+// In doubles, 15 / 11 x 11 is less than 15.
+TEST_F(Lowering, TheLastPixelOfAWholeCropIsInside) {
+  const std::string cropped =
+      node("Resize", {reals({11}, std::vector(11, 1.0F)), reals({2}, {0, 1}), "", integers({15})},
+           {{"coordinate_transformation_mode", "tf_crop_and_resize"}});
+  EXPECT_THAT(numbers_of(cropped), testing::Each(1));
+}
+
 TEST_F(Lowering, AnIntegerProductIsExactUnderFp16) {
   const auto largest_bytes = [](const Shape& shape) {
     return HostTensor::of_integers(shape, Shape(element_count(shape), 255));

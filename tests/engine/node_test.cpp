@@ -70,6 +70,14 @@ bool expects_wrapping(const fs::path& folder, const Case& loaded) {
          std::ranges::count(loaded.outputs[0].integers(), -128) == 0;
 }
 
+// Older releases align the corners to a length of 4 x scale, not to that of the output. Later ones
+// expect the last pixel in the last place, and their cases run.
+bool expects_unaligned_corners(const fs::path& folder, const Case& loaded) {
+  return std::regex_match(folder.filename().string(),
+                          std::regex("test_resize_downsample_scales_.*_align_corners")) &&
+         loaded.outputs[0].reals().back() < loaded.inputs.at(0).reals().back() - 0.01;
+}
+
 using Run = std::vector<HostTensor> (*)(const Case&);
 
 void check_all_cases(Run run) {
@@ -85,7 +93,7 @@ void check_all_cases(Run run) {
         continue;
       }
       const Case loaded = load_case(folder, model);
-      if (expects_wrapping(folder, loaded)) {
+      if (expects_wrapping(folder, loaded) || expects_unaligned_corners(folder, loaded)) {
         ++counts["with wrong data"];
         continue;
       }

@@ -34,6 +34,7 @@ engine_sources = files(
   'graph/expression.cpp',
   'graph/graphviz.cpp',
   'graph/reference.cpp',
+  'graph/resampling.cpp',
   'graph/shape_rules.cpp',
   'graph/topology.cpp',
   'graph/value.cpp',

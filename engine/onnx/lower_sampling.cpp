@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/graph/resampling.h"
 #include "engine/onnx/node_context.h"
 
 namespace clnn {
@@ -59,48 +60,26 @@ double nearest(NodeContext& node, const AxisChange& axis, double position) {
   return mode == "round_prefer_ceil" ? std::floor(position + 0.5) : std::ceil(position - 0.5);
 }
 
-double cubic_weight(double distance, double a) {
-  if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
-  return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
-}
-
-// The sources and weights of op::Resample, for one axis.
-std::array<Value, 2> resample_taps(NodeContext& node, const AxisChange& axis) {
-  const std::string_view mode =
-      axis.changes() ? node.choice("mode", {"nearest", "linear", "bilinear", "cubic"}) : "nearest";
-  const bool cubic = mode == "cubic";
-  const double narrowing = node.flag("antialias") ? std::min(axis.scale, 1.0) : 1;
-  const auto reach = static_cast<int64_t>(std::ceil((cubic ? 2 : 1) / narrowing));
-  const int64_t taps = mode == "nearest" ? 1 : 2 * reach;
-  const int64_t taps_before = (taps - 1) / 2;
-  node.count_folding({2, axis.to, taps});
-  HostTensor sources({axis.to, taps}, Numeric::integer);
-  HostTensor weights({axis.to, taps});
-  const auto last = static_cast<double>(axis.from - 1);
-  for (int64_t at = 0; at < axis.to; ++at) {
-    auto position = static_cast<double>(at);
-    if (axis.changes()) position = source_position(node, axis, position);
-    if (taps == 1) position = nearest(node, axis, position);
-    double total = 0;
-    for (int64_t tap = 0; tap < taps; ++tap) {
-      const double source = std::floor(position) + static_cast<double>(tap - taps_before);
-      const double distance = std::abs(source - position) * narrowing;
-      double weight = cubic ? cubic_weight(distance, node.real("cubic_coeff_a", -0.75F))
-                            : std::max(1 - distance, 0.0);
-      if (taps > 1 && node.flag("exclude_outside") && (source < 0 || source > last)) weight = 0;
-      sources.set(at * taps + tap, std::clamp(source, 0.0, last));
-      weights.set(at * taps + tap, weight);
-      total += weight;
-    }
-    for (int64_t i = at * taps; i < (at + 1) * taps; ++i) weights.set(i, weights.at(i) / total);
+Sampling sampling_of(NodeContext& node, const AxisChange& axis) {
+  using Filter = Sampling::Filter;
+  if (!axis.changes()) return {axis.to, std::identity(), Filter::nearest};
+  const auto position = [&node, axis](double at) { return source_position(node, axis, at); };
+  const std::string_view mode = node.choice("mode", {"nearest", "linear", "bilinear", "cubic"});
+  if (mode == "nearest") {
+    return {axis.to,
+            [&node, axis, position](double at) { return nearest(node, axis, position(at)); },
+            Filter::nearest};
   }
-  return {node.make_constant(std::move(sources)), node.make_constant(std::move(weights))};
+  return {.count = axis.to,
+          .position = position,
+          .filter = mode == "cubic" ? Filter::cubic : Filter::linear,
+          .cubic_coefficient = node.real("cubic_coeff_a", -0.75F),
+          .widening = node.flag("antialias") ? std::max(1 / axis.scale, 1.0) : 1,
+          .excludes_outside = node.flag("exclude_outside")};
 }
 
 Value resample(NodeContext& node, Value picture, const AxisChange& y, const AxisChange& x) {
-  const auto rows = resample_taps(node, y);
-  const auto columns = resample_taps(node, x);
-  return add_node(op::Resample{}, {picture, rows[0], rows[1], columns[0], columns[1]});
+  return resample(picture, sampling_of(node, y), sampling_of(node, x));
 }
 
 std::vector<AxisChange> axis_changes(NodeContext& node) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "engine/base/error.h"
+#include "engine/graph/resampling.h"
 #include "engine/tasks/class_names.h"
 #include "engine/tasks/family.h"
 #include "engine/vision/placement.h"
@@ -61,30 +62,15 @@ std::optional<Fit> fit(const Evidence& evidence) {
               : Fit{};
 }
 
-// The sources and weights of a bilinear op::Resample, along one axis.
-std::array<Value, 2> bilinear_taps(Value scores, int64_t from, int64_t to) {
-  std::vector<int64_t> sources;
-  std::vector<float> weights;
-  for (int64_t i = 0; i < to; ++i) {
-    const double at = std::clamp(
-        (static_cast<double>(i) + 0.5) * static_cast<double>(from) / static_cast<double>(to) - 0.5,
-        0.0, static_cast<double>(from - 1));
-    const auto before = static_cast<int64_t>(at);
-    const auto weight = static_cast<float>(at - static_cast<double>(before));
-    sources.insert(sources.end(), {before, std::min(before + 1, from - 1)});
-    weights.insert(weights.end(), {1 - weight, weight});
-  }
-  return {scores.make_constant(HostTensor::of_integers({to, 2}, sources)),
-          scores.make_constant(HostTensor::of_reals({to, 2}, weights))};
-}
-
 Value scaled_up(Value scores, Size input) {
   int64_t factor = input.width / scores.extent(3);
   while (factor > 1 && scores.size() * factor * factor > kMaxScaledScores) --factor;
   if (factor <= 1) return scores;
-  const auto rows = bilinear_taps(scores, scores.extent(2), factor * scores.extent(2));
-  const auto columns = bilinear_taps(scores, scores.extent(3), factor * scores.extent(3));
-  return add_node(op::Resample{}, {scores, rows[0], rows[1], columns[0], columns[1]});
+  const auto position = [factor](double at) {
+    return (at + 0.5) / static_cast<double>(factor) - 0.5;
+  };
+  return resample(scores, {factor * scores.extent(2), position},
+                  {factor * scores.extent(3), position});
 }
 
 Value best_class(Value scores, Size input) {

@@ -48,7 +48,7 @@ Value swap_last_axes(Value x) {
 }
 
 Outputs gemm(NodeContext& node) {
-  const Value a = node.flag("transA") ? swap_last_axes(node.input(0)) : node.input(0);
+  const Value a = node.flag("transA") ? swap_last_axes(node.real_input(0)) : node.real_input(0);
   const Value product = node.flag("transB") ? project(a, node.input(1)) : matmul(a, node.input(1));
   const Value scaled = product * node.real("alpha", 1);
   const float beta = node.real("beta", 1);
@@ -185,7 +185,7 @@ Lowerings matrix_lowerings() {
       {"GRU", [](NodeContext& node) { return recurrent(node, 1, gru_step); }},
       {"Gemm", gemm},
       {"LSTM", [](NodeContext& node) { return recurrent(node, 2, lstm_step); }},
-      {"MatMul", [](NodeContext& node) -> Outputs { return matmul(node.input(0), node.input(1)); }},
+      {"MatMul", [](NodeContext& node) -> Outputs { return matmul(node.real_input(0), node.input(1)); }},
   };
 }
 

@@ -29,8 +29,7 @@ Value saturated(NodeContext& node, Value x, DataType type) {
   require(size_of(type) <= 2 && numeric_of(type) == Numeric::integer,
           "quantisation to {} is not supported", name_of(type));
   node.set_output_type(type);
-  const auto [least, most] = narrow_integer_range(type);
-  return convert(min(max(x, least), most), Numeric::integer);
+  return convert(saturate(x, type), Numeric::integer);
 }
 
 // Input `scale` is followed by the zero point, whose type the result takes.

@@ -80,7 +80,9 @@ Value reduction(NodeContext& node, Kind kind, Value x) {
 
 template <Kind kind>
 Outputs plain_reduction(NodeContext& node) {
-  return reduction(node, kind, node.input(0));
+  const Value result = reduction(node, kind, node.input(0));
+  // The extreme of no integers is the type's own.
+  return node.input(0).size() == 0 ? saturate(result, node.input_type(0)) : result;
 }
 
 template <Kind kind>
@@ -217,14 +219,14 @@ Lowerings reduction_lowerings() {
        }},
       {"ReduceL2",
        [](Node& node) -> Outputs {
-         return sqrt(reduction(node, Kind::sum, node.input(0) * node.input(0)));
+         return sqrt(reduction(node, Kind::sum, node.real_input(0) * node.input(0)));
        }},
       {"ReduceLogSum",
-       [](Node& node) -> Outputs { return log(reduction(node, Kind::sum, node.input(0))); }},
+       [](Node& node) -> Outputs { return log(reduction(node, Kind::sum, node.real_input(0))); }},
       {"ReduceLogSumExp",
        [](Node& node) -> Outputs {
          const Axes axes = reduced_axes(node);
-         return drop_unless_kept(node, log_sum_exp(node.input(0), axes), axes);
+         return drop_unless_kept(node, log_sum_exp(node.real_input(0), axes), axes);
        }},
       {"ReduceMax", plain_reduction<Kind::max>},
       {"ReduceMean", plain_reduction<Kind::mean>},

@@ -157,7 +157,10 @@ Outputs resize(NodeContext& node) {
                   with_extent(shape, axis, axes[axis].to));
     }
   }
-  return convert(crops(node) ? extrapolate(node, x, axes) : x, node.input(0).numeric());
+  if (crops(node)) x = extrapolate(node, x, axes);
+  if (node.input(0).numeric() == Numeric::real) return x;
+  // Truncating would turn a flat 255 into 254 wherever the weights add up to just below 1.
+  return convert(saturate(compute(Opcode::round, {x}), node.input_type(0)), Numeric::integer);
 }
 
 // One coordinate of a sampling grid, in pixels.
@@ -179,7 +182,7 @@ Value grid_position(NodeContext& node, int64_t coordinate, int64_t extent) {
 }
 
 Outputs grid_sample(NodeContext& node) {
-  const Value x = node.input(0);
+  const Value x = node.real_input(0);
   const std::string_view mode =
       node.choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"});
   require(x.rank() == 4 && !mode.ends_with("cubic"),

@@ -29,9 +29,16 @@ const Lowerings& lowerings() {
 }
 
 std::pair<double, double> narrow_integer_range(DataType type) {
+  if (type == DataType::boolean) return {0, 1};
   const double count = size_of(type) == 1 ? 256 : 65536;
   const double least = type == DataType::u8 || type == DataType::u16 ? 0 : -count / 2;
   return {least, least + count - 1};
+}
+
+Value saturate(Value x, DataType type) {
+  if (numeric_of(type) == Numeric::real || size_of(type) > 2) return x;
+  const auto [least, most] = narrow_integer_range(type);
+  return min(max(x, least), most);
 }
 
 size_t normalize_axis(int64_t axis, size_t rank) {
@@ -51,6 +58,12 @@ const TypedValue& NodeContext::typed_input(size_t number) const {
     if (const auto& input = inputs_[number]) return *input;
   }
   fail("input {} is missing", number);
+}
+
+Value NodeContext::real_input(size_t number) const {
+  require(input(number).numeric() == Numeric::real,
+          "it is not supported on integers; cast its input {} to float", number);
+  return input(number);
 }
 
 std::vector<Value> NodeContext::inputs() const {

@@ -41,6 +41,8 @@ class NodeContext {
 
   bool has_input(size_t number) const { return number < inputs_.size() && inputs_[number]; }
   Value input(size_t number) const { return typed_input(number).value; }
+  // For an operator that we compute only in floating point.
+  Value real_input(size_t number) const;
   DataType input_type(size_t number) const { return typed_input(number).type; }
   std::vector<Value> inputs() const;
   // An input that must be known when the model is built.
@@ -124,8 +126,10 @@ Lowerings suppression_lowerings();
 // All of the above.
 const Lowerings& lowerings();
 
-// The least and the greatest value of an integer type of 8 or 16 bits.
+// The least and the greatest value of a truth value, or an integer type of 8 or 16 bits.
 std::pair<double, double> narrow_integer_range(DataType type);
+// Clamps to that range, if `type` is one of those.
+Value saturate(Value x, DataType type);
 
 // A one-dimensional `values`, shaped to broadcast along one axis of a tensor of `rank`.
 Value along_axis(Value values, size_t axis, size_t rank);

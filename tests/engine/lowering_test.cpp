@@ -214,6 +214,32 @@ TEST_F(Lowering, TheLastPixelOfAWholeCropIsInside) {
   EXPECT_THAT(numbers_of(cropped), testing::Each(1));
 }
 
+TEST_F(Lowering, ResizedIntegersAreRoundedAndSaturated) {
+  const std::string bytes = node("Cast", {integers({0, 0, 127, 127})}, {{"to", 3}});
+  const auto doubled = [&](const char* mode) {
+    return numbers_of(node("Resize", {bytes, "", reals({1}, {2})}, {{"mode", mode}}));
+  };
+  EXPECT_THAT(doubled("linear"), ElementsAre(0, 0, 0, 32, 95, 127, 127, 127));
+  EXPECT_THAT(doubled("cubic"), ElementsAre(0, -4, -13, 29, 98, 127, 127, 127));
+}
+
+TEST_F(Lowering, TheExtremeOfNoIntegersIsTheirTypes) {
+  const auto of_none = [&](const char* type, int code) {
+    return numbers_of(node(type, {node("Cast", {integers({})}, {{"to", code}})}));
+  };
+  EXPECT_THAT(of_none("ReduceMax", 3), ElementsAre(-128));
+  EXPECT_THAT(of_none("ReduceMin", 2), ElementsAre(255));
+  EXPECT_THAT(of_none("ReduceMin", 9), ElementsAre(1));
+}
+
+TEST_F(Lowering, WhatIsComputedOnlyInFloatingPointSaysSo) {
+  const std::string x = input("x", {1, 1, 2, 2}, DataType::i32);
+  for (const char* type : {"Gemm", "GridSample", "MatMul"})
+    expect_refusal(node(type, {x, x}), "not supported on integers");
+  for (const char* type : {"ReduceL2", "ReduceLogSum", "ReduceLogSumExp"})
+    expect_refusal(node(type, {x}), "not supported on integers");
+}
+
 TEST_F(Lowering, AnIntegerProductIsExactUnderFp16) {
   const auto largest_bytes = [](const Shape& shape) {
     return HostTensor::of_integers(shape, Shape(element_count(shape), 255));

@@ -134,7 +134,8 @@ Lowerings arithmetic_lowerings() {
       {"Celu",
        [](Node& node) -> Outputs {
          const double alpha = node.real("alpha", 1);
-         return elu(node.input(0) * (1 / alpha), 1) * alpha;
+         const Value x = node.input(0);
+         return max(x, 0) + (exp(min(x, 0) * (1 / alpha)) - 1) * alpha;
        }},
       {"Clip", clip},
       {"Cos", direct<Opcode::cos>},

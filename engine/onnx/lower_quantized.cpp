@@ -60,8 +60,9 @@ Outputs quantize_dynamically(NodeContext& node) {
     return reshape(add_node(op::Reduce{kind, 0}, {reshape(x, {x.size()})}), {});
   };
   const Value least = min(extreme(op::Reduce::Kind::min), 0);
-  const Value scale =
-      max(max(extreme(op::Reduce::Kind::max), 0) - least, 1e-30) / x.make_scalar(255);
+  const Value step = (max(extreme(op::Reduce::Kind::max), 0) - least) / x.make_scalar(255);
+  const Value is_flat = compute(Opcode::equal, {step, x.make_scalar(0)});
+  const Value scale = compute(Opcode::where, {is_flat, x.make_scalar(1), step});
   const Value zero_point = compute(Opcode::round, {-least / scale});
   node.set_output_type(DataType::u8, 2);
   return std::vector{
@@ -98,6 +99,12 @@ Outputs integer_product(NodeContext& node, const char* type, int64_t first_axis,
 Outputs quantized_unary(NodeContext& node, const char* type) {
   require(!node.flag("channels_last"), "channels_last is not supported");
   return quantized_like_input(node, node.lower_as(type, {dequantized(node, 0)}), 3);
+}
+
+// Unlike Softmax's, its default axis is the last in every opset.
+Outputs quantized_softmax(NodeContext& node) {
+  return quantized_like_input(
+      node, node.lower_as("Softmax", {dequantized(node, 0)}, {{"axis", int64_t{-1}}}), 3);
 }
 
 Outputs quantized_binary(NodeContext& node, const char* type, int64_t second_axis = 1) {
@@ -137,7 +144,7 @@ Lowerings quantized_lowerings() {
        [](Node& node) { return quantized_unary(node, "LeakyRelu"); }},
       {"com.microsoft.QLinearMul", [](Node& node) { return quantized_binary(node, "Mul"); }},
       {"com.microsoft.QLinearSigmoid", [](Node& node) { return quantized_unary(node, "Sigmoid"); }},
-      {"com.microsoft.QLinearSoftmax", [](Node& node) { return quantized_unary(node, "Softmax"); }},
+      {"com.microsoft.QLinearSoftmax", quantized_softmax},
   };
 }
 

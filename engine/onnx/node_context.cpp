@@ -116,8 +116,11 @@ std::optional<double> NodeContext::scalar(const std::string& name, size_t input_
   return constant(input_number).at(0);
 }
 
-Value NodeContext::lower_as(const std::string& type, const std::vector<Value>& inputs) const {
-  NodeContext other(node_, integer("opset", opset_), topology_, {});
+Value NodeContext::lower_as(const std::string& type, const std::vector<Value>& inputs,
+                            const std::map<std::string, OnnxAttribute>& defaults) const {
+  OnnxNode node = node_;
+  node.attributes.insert(defaults.begin(), defaults.end());
+  NodeContext other(node, integer("opset", opset_), topology_, {});
   for (const Value& input : inputs) other.inputs_.emplace_back(TypedValue{input, DataType::f32});
   return lowerings().at(type)(other).values.at(0);
 }

@@ -88,8 +88,9 @@ class NodeContext {
   // A length that depends on the data passes from the inputs to the output.
   TypedValue typed_output(size_t number, const Value& output) const;
 
-  // What another operator gives for these inputs, with this node's attributes.
-  Value lower_as(const std::string& type, const std::vector<Value>& inputs) const;
+  // What another operator gives for these inputs, with this node's attributes over `defaults`.
+  Value lower_as(const std::string& type, const std::vector<Value>& inputs,
+                 const std::map<std::string, OnnxAttribute>& defaults = {}) const;
 
  private:
   const TypedValue& typed_input(size_t number) const;

@@ -240,6 +240,23 @@ TEST_F(Lowering, WhatIsComputedOnlyInFloatingPointSaysSo) {
     expect_refusal(node(type, {x}), "not supported on integers");
 }
 
+TEST_F(Lowering, CeluLeavesPositiveValuesAloneForAnyAlpha) {
+  EXPECT_THAT(numbers_of(node("Celu", {reals({2}, {-1, 1})}, {{"alpha", -2.0F}})),
+              ElementsAre(testing::FloatNear(-1.2974F, 1e-4F), 1));
+}
+
+TEST_F(Lowering, ZerosAreQuantisedWithAScaleOfOne) {
+  node("DynamicQuantizeLinear", {reals({2}, {0, 0})});
+  EXPECT_THAT(numbers_of(next_output()), ElementsAre(1));
+}
+
+TEST_F(Lowering, AQuantisedSoftmaxIsAlongTheLastAxisInOldOpsetsToo) {
+  const std::string x = node("Cast", {reals({1, 2, 2}, {0, 0, 0, 0})}, {{"to", 2}});
+  EXPECT_THAT(numbers_of(node("com.microsoft.QLinearSoftmax",
+                              {x, reals({}, {1}), "", reals({}, {1.0F / 256})}, {{"opset", 11}})),
+              testing::Each(128));
+}
+
 TEST_F(Lowering, AnIntegerProductIsExactUnderFp16) {
   const auto largest_bytes = [](const Shape& shape) {
     return HostTensor::of_integers(shape, Shape(element_count(shape), 255));

@@ -143,6 +143,7 @@ Outputs conv_transpose(NodeContext& node) {
 }
 
 Outputs pool(NodeContext& node, op::Pool::Kind kind) {
+  require(node.has("kernel_shape"), "the attribute kernel_shape is missing");
   const Value x = as_picture(node.input(0));
   const auto [y_window, x_window] = sliding_windows(node, x, per_axis(node, "kernel_shape", 1));
   const Value pooled = add_node(op::Pool{kind, y_window, x_window, node.flag("ceil_mode")},

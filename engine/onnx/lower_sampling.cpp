@@ -91,8 +91,9 @@ std::vector<AxisChange> axis_changes(NodeContext& node) {
   axes = node.attribute("axes", axes);
 
   const Shape sizes = node.integers("", 3).value_or(Shape{});
+  require(sizes.size() <= axes.size(), "it has more sizes than axes");
   std::vector<double> scales;
-  for (size_t i = 0; i < std::min(sizes.size(), axes.size()); ++i) {
+  for (size_t i = 0; i < sizes.size(); ++i) {
     scales.push_back(static_cast<double>(sizes[i]) /
                      static_cast<double>(x.extent(normalize_axis(axes[i], x.rank()))));
   }

@@ -152,6 +152,7 @@ Outputs split(NodeContext& node) {
   const size_t axis = node.axis(0);
   const auto count = static_cast<int64_t>(node.output_count());
   require(count > 0, "it has no outputs");
+  require(node.integer("num_outputs", count) == count, "num_outputs is not its {} outputs", count);
   Shape even(count, ceil_div(x.extent(axis), count));
   even.back() = x.extent(axis) - even[0] * (count - 1);
   std::vector<Value> parts;
@@ -192,6 +193,21 @@ Outputs gather(NodeContext& node) {
   return reshape(take(x, axis, reshape(indices, {indices.size()})), shape);
 }
 
+// Only constants can be checked. The device clamps the others.
+void require_within(Value indices, int64_t extent) {
+  const auto known = indices.constant();
+  if (!known) return;
+  for (const int64_t index : known->integers()) {
+    require(index >= -extent && index < extent, "index {} is outside an axis of {}", index, extent);
+  }
+}
+
+Outputs gather_elements(NodeContext& node) {
+  const size_t axis = node.axis(0);
+  require_within(node.input(1), node.input(0).extent(axis));
+  return add_node(op::Gather{axis}, {node.input(0), node.input(1)});
+}
+
 // The index tuples are folded into one index over the flattened axes.
 Outputs gather_nd(NodeContext& node) {
   const Value x = node.input(0);
@@ -204,6 +220,7 @@ Outputs gather_nd(NodeContext& node) {
   for (size_t axis = first; axis < last; ++axis) {
     const auto extent = static_cast<double>(x.extent(axis));
     const Value index = slice(indices, tuple_axis, static_cast<int64_t>(axis - first), 1);
+    require_within(index, x.extent(axis));
     flat = flat * extent + compute(Opcode::fmod, {index + extent, index.make_scalar(extent)});
   }
   const int64_t batches = element_count(x.shape(), 0, first);
@@ -299,8 +316,7 @@ Lowerings shape_lowerings() {
        }},
       {"Flatten", flatten},
       {"Gather", gather},
-      {"GatherElements",
-       [](Node& node) -> Outputs { return add_node(op::Gather{node.axis(0)}, node.inputs()); }},
+      {"GatherElements", gather_elements},
       {"GatherND", gather_nd},
       {"Pad", pad_axes},
       {"Range", range},

@@ -146,7 +146,7 @@ TEST_F(Lowering, AnUnknownModeIsNotTakenForAnother) {
   const std::string x = input("x", {1, 4, 2, 2});
   const auto expect_unknown = [&](const std::string& type, const std::vector<std::string>& inputs,
                                   const std::string& attribute) {
-    expect_refusal(node(type, inputs, {{attribute, "other"}, {"blocksize", 2}}),
+    expect_refusal(node(type, inputs, {{attribute, "other"}, {"blocksize", 2}, {"kernel_shape", Shape{1, 1}}}),
                    attribute + " is \"other\"");
   };
   for (const char* attribute :
@@ -255,6 +255,21 @@ TEST_F(Lowering, AQuantisedSoftmaxIsAlongTheLastAxisInOldOpsetsToo) {
   EXPECT_THAT(numbers_of(node("com.microsoft.QLinearSoftmax",
                               {x, reals({}, {1}), "", reals({}, {1.0F / 256})}, {{"opset", 11}})),
               testing::Each(128));
+}
+
+TEST_F(Lowering, AConstantIndexOutOfRangeIsRefused) {
+  const std::string x = input("x", {4});
+  for (const char* type : {"Gather", "GatherElements", "GatherND"}) {
+    expect_refusal(node(type, {x, integers({4})}), "index 4 is outside");
+    expect_refusal(node(type, {x, integers({-5})}), "index -5 is outside");
+  }
+}
+
+TEST_F(Lowering, SizesAreNeitherGuessedNorIgnored) {
+  const std::string x = input("x", {2, 1, 4});
+  expect_refusal(node("MaxPool", {x}), "kernel_shape is missing");
+  expect_refusal(node("Split", {x}, {{"num_outputs", 2}}), "num_outputs");
+  expect_refusal(node("Resize", {x, "", "", integers({2, 1, 8, 8})}), "more sizes than axes");
 }
 
 TEST_F(Lowering, AnIntegerProductIsExactUnderFp16) {

@@ -69,6 +69,7 @@ engine_sources = files(
   'onnx/foreign_files.cpp',
   'onnx/import.cpp',
   'onnx/import_for_values.cpp',
+  'onnx/later_opsets.cpp',
   'onnx/lower_arithmetic.cpp',
   'onnx/lower_filter.cpp',
   'onnx/lower_matrix.cpp',

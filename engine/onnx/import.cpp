@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "engine/graph/shape_rules.h"
+#include "engine/onnx/later_opsets.h"
 #include "engine/onnx/node_context.h"
 
 namespace clnn {
@@ -129,6 +130,7 @@ class Importer {
   }
 
   void add_node(const OnnxNode& node) {
+    if (model_.opset > kNewestOpset && !custom_.contains(node.type)) refuse_later_additions(node);
     topology_.name_next_nodes(node.name);
     std::vector<std::optional<TypedValue>> inputs;
     inputs.reserve(node.inputs.size());

@@ -7,6 +7,7 @@
 #include "engine/base/error.h"
 #include "engine/graph/reference.h"
 #include "engine/onnx/import.h"
+#include "engine/onnx/later_opsets.h"
 #include "engine/runtime/network.h"
 #include "tests/engine/tiers.h"
 #include "tests/support/onnx_builder.h"
@@ -270,6 +271,15 @@ TEST_F(Lowering, SizesAreNeitherGuessedNorIgnored) {
   expect_refusal(node("MaxPool", {x}), "kernel_shape is missing");
   expect_refusal(node("Split", {x}, {{"num_outputs", 2}}), "num_outputs");
   expect_refusal(node("Resize", {x, "", "", integers({2, 1, 8, 8})}), "more sizes than axes");
+}
+
+TEST_F(Lowering, WhatALaterOpsetAddsIsNotIgnored) {
+  model().opset = kNewestOpset + 1;
+  const std::string x = reals({2}, {-2, 2});
+  expect_refusal(node("Relu", {x}, {{"ceiling", 1.0F}}), "attribute \"ceiling\" is newer");
+  expect_refusal(node("LeakyRelu", {x, x}), "input \"" + x + "\" is newer");
+  EXPECT_THAT(numbers_of(node("LeakyRelu", {x, ""}, {{"alpha", 0.5F}, {"__note", 1}})),
+              ElementsAre(-1, 2));
 }
 
 TEST_F(Lowering, AnIntegerProductIsExactUnderFp16) {

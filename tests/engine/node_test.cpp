@@ -12,6 +12,7 @@
 #include "engine/base/error.h"
 #include "engine/graph/reference.h"
 #include "engine/onnx/import_for_values.h"
+#include "engine/onnx/later_opsets.h"
 #include "engine/runtime/network.h"
 #include "tests/engine/tiers.h"
 
@@ -24,11 +25,9 @@ const fs::path kCases = "/usr/share/libonnx-testdata/data/node";
 
 // The limits of supported operators that docs/operators.md states. Any other refusal fails.
 const std::regex kStatedLimits(
-    "ONNX data type|is not a tensor|opset \\d+ is not|two spatial axes|training "
-    "mode|"
-    "its output \\d+ is not supported|peepholes|default activations|differing lengths|only nearest "
-    "and linear|"
-    "blocked quantisation");
+    "ONNX data type|is not a tensor|opset \\d+ is not|two spatial axes|training mode|"
+    "its output \\d+ is not supported|peepholes|default activations|differing lengths|"
+    "only nearest and linear|blocked quantisation");
 
 struct Case {
   Topology topology;
@@ -100,7 +99,10 @@ void check_all_cases(Run run) {
       const std::vector<HostTensor> outputs = run(loaded);
       for (size_t i = 0; i < loaded.outputs.size(); ++i)
         expect_close(outputs[i], loaded.outputs[i]);
-      for (const OnnxNode& node : model.nodes) passed_operators.insert(node.type);
+      for (const OnnxNode& node : model.nodes) {
+        if (model.opset <= kNewestOpset) refuse_later_additions(node);  // Its table lacks nothing.
+        passed_operators.insert(node.type);
+      }
       ++counts["run"];
     } catch (const Error& error) {
       EXPECT_TRUE(std::regex_search(error.what(), kStatedLimits)) << error.what();

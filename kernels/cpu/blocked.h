@@ -34,8 +34,9 @@ FUNCTION void accumulate(VALUE* sums, INPUTS const float* const* inputs,
     fetch_early(ahead->address);
     ahead->address += ahead->step;
     VALUE factors[TILE_VECTORS];
-    UNROLL for (int v = 0; v < TILE_VECTORS; ++v) factors[v] =
-        vload16(k * TILE_VECTORS + v, weights);
+    UNROLL for (int v = 0; v < TILE_VECTORS; ++v) {
+      factors[v] = vload16(k * TILE_VECTORS + v, weights);
+    }
     UNROLL for (int i = 0; i < TILE_ROWS * TILE_VECTORS; ++i) {
       sums[i] += inputs[i / TILE_VECTORS][k] * factors[i % TILE_VECTORS];
     }

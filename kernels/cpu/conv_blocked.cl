@@ -26,8 +26,9 @@ KERNEL {
       global const float* inputs[TILE_ROWS];
 
 #if POINTWISE
-      UNROLL for (int r = 0; r < TILE_ROWS; ++r) inputs[r] =
-          src + src_row(min(first_row + r, rows - 1));
+      UNROLL for (int r = 0; r < TILE_ROWS; ++r) {
+        inputs[r] = src + src_row(min(first_row + r, rows - 1));
+      }
       accumulate(sums, inputs, weights, depth, &ahead);
 #else
       int corner[TILE_ROWS];

@@ -35,8 +35,9 @@ KERNEL {
               vload16(vector, patch[tap / WINDOW_X][x * STRIDE_X + tap % WINDOW_X * DILATION_X]);
         }
       }
-      UNROLL for (int x = 0; x < TILE_X; ++x) filtered[(row - chunk_start + x) * vectors + vector] =
-          sums[x];
+      UNROLL for (int x = 0; x < TILE_X; ++x) {
+        filtered[(row - chunk_start + x) * vectors + vector] = sums[x];
+      }
     }
     row += min(TILE_X, out_width - first_x);
   }

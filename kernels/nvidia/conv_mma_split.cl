@@ -44,8 +44,9 @@ KERNEL {
     float4 totals[1][2];
     UNROLL for (int n = 0; n < 2; ++n) {
       totals[0][n] = LANE_BIAS(biases, piece_channel, n);
-      UNROLL for (int part = 0; part < WARPS; ++part) totals[0][n] +=
-          parts[part][piece][n][lane_id];
+      UNROLL for (int part = 0; part < WARPS; ++part) {
+        totals[0][n] += parts[part][piece][n][lane_id];
+      }
     }
     FINISH_WARP_TILE(totals, 1, 2, piece / PIECES_ACROSS * 16, 16,
                      channel_tile * TILE_CHANNELS + piece_channel);

@@ -17,10 +17,11 @@ KERNEL {
   // The loads of STEPS_AT_ONCE steps are all under way before the first is used.
   NO_UNROLL for (int step = 0; step < steps; step += STEPS_AT_ONCE) {
     uint4 inputs[STEPS_AT_ONCE][WARP_ROWS / 8];
-    UNROLL for (int s = 0; s < STEPS_AT_ONCE; ++s) LOAD_STEP(inputs[s], step + s, true)
-        UNROLL for (int s = 0; s < STEPS_AT_ONCE;
-                    ++s){MULTIPLY_STEP(sums, inputs[s], weights + s * STEP_WEIGHTS, 32)} weights +=
-        STEPS_AT_ONCE * STEP_WEIGHTS;
+    UNROLL for (int s = 0; s < STEPS_AT_ONCE; ++s) LOAD_STEP(inputs[s], step + s, true);
+    UNROLL for (int s = 0; s < STEPS_AT_ONCE; ++s) {
+      MULTIPLY_STEP(sums, inputs[s], weights + s * STEP_WEIGHTS, 32);
+    }
+    weights += STEPS_AT_ONCE * STEP_WEIGHTS;
   }
 
   UNROLL for (int m = 0; m < WARP_ROWS / 16; ++m) {

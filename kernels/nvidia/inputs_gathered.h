@@ -1,7 +1,7 @@
 // Inputs for nvidia/staged.h: every row's chunks are copied from wherever its window lies.
 
 #define PASSES (TILE_ROWS / PASS_ROWS)
-#define PREPARE_INPUTS FIND_WINDOWS(PASSES, row_tile* TILE_ROWS + thread / STEP_CHUNKS, PASS_ROWS)
+#define PREPARE_INPUTS FIND_WINDOWS(PASSES, OUTPUT_ROW(thread / STEP_CHUNKS), PASS_ROWS)
 #define OUTPUT_ROW(row) (row_tile * TILE_ROWS + (row))
 
 #define LOAD_INPUTS(block, to)                                                 \

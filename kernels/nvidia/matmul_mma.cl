@@ -35,8 +35,8 @@ KERNEL {
           (global const ushort*)a_data +
           (a_offset + a_at + min(top_row + i % 2 * 8, rows - 1) * a_row_stride +
            k * a_depth_stride);
-      pairs[i / 2][i % 2] = (k < depth ? from[0] : 0u) | (k + 1 < depth ? from[a_depth_stride] : 0u)
-                                                             << 16;
+      const uint second = k + 1 < depth ? from[a_depth_stride] : 0u;
+      pairs[i / 2][i % 2] = (k < depth ? from[0] : 0u) | second << 16;
     }
     wait_for_copies(0);
     BARRIER;

@@ -28,9 +28,10 @@
 
 // Stores the first 8 lanes of 16 as a vector if they fit, and gives the number that it stored.
 #ifdef SIXTEEN_FLOATS
-#define STORE_HALF(at, channel, x)                                                               \
-  ((channel) + 8 <= dst_writable ? vstore8((x).lo, 0, dst_data + dst_offset + (at) + (channel)), \
-   8                             : 0)
+#define STORE_HALF(at, channel, x) \
+  ((channel) + 8 > dst_writable    \
+       ? 0                         \
+       : (vstore8((x).lo, 0, dst_data + dst_offset + (at) + (channel)), 8))
 #else
 #define STORE_HALF(at, channel, x) 0
 #endif

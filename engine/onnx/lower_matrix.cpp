@@ -185,7 +185,8 @@ Lowerings matrix_lowerings() {
       {"GRU", [](NodeContext& node) { return recurrent(node, 1, gru_step); }},
       {"Gemm", gemm},
       {"LSTM", [](NodeContext& node) { return recurrent(node, 2, lstm_step); }},
-      {"MatMul", [](NodeContext& node) -> Outputs { return matmul(node.real_input(0), node.input(1)); }},
+      {"MatMul",
+       [](NodeContext& node) -> Outputs { return matmul(node.real_input(0), node.input(1)); }},
   };
 }
 

@@ -119,6 +119,9 @@ std::vector<AxisChange> axis_changes(NodeContext& node) {
       require(region.size() == 2 * std::ssize(axes), "it needs a start and an end for each axis");
       change.crop_start = region.at(static_cast<int64_t>(i));
       change.crop_end = region.at(static_cast<int64_t>(i + axes.size()));
+      // The operator's text scales the crop, and ONNX's reference the whole picture.
+      require(!sizes.empty() || change.crop_end - change.crop_start == 1,
+              "the size of a crop is ambiguous with scales; give sizes");
     }
     change.to =
         sizes.empty() ? static_cast<int64_t>(static_cast<float>(length)) : std::lround(length);

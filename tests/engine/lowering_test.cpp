@@ -147,8 +147,9 @@ TEST_F(Lowering, AnUnknownModeIsNotTakenForAnother) {
   const std::string x = input("x", {1, 4, 2, 2});
   const auto expect_unknown = [&](const std::string& type, const std::vector<std::string>& inputs,
                                   const std::string& attribute) {
-    expect_refusal(node(type, inputs, {{attribute, "other"}, {"blocksize", 2}, {"kernel_shape", Shape{1, 1}}}),
-                   attribute + " is \"other\"");
+    expect_refusal(
+        node(type, inputs, {{attribute, "other"}, {"blocksize", 2}, {"kernel_shape", Shape{1, 1}}}),
+        attribute + " is \"other\"");
   };
   for (const char* attribute :
        {"mode", "nearest_mode", "coordinate_transformation_mode", "keep_aspect_ratio_policy"})
@@ -199,9 +200,9 @@ TEST_F(Lowering, TheUnusedRowsOfASuppressionStayBehindTheOthers) {
 
 TEST_F(Lowering, AlignedCornersMeetAtAnyScale) {
   const auto shrunk = [&](const char* mapping) {
-    return numbers_of(
-        node("Resize", {reals({5}, {0, 1, 2, 3, 4}), reals({2}, {0, 1}), reals({1}, {0.7F})},
-             {{"mode", "linear"}, {"coordinate_transformation_mode", mapping}}));
+    return numbers_of(node("Resize",
+                           {reals({5}, {0, 1, 2, 3, 4}), reals({2}, {0, 1}), reals({1}, {0.7F})},
+                           {{"mode", "linear"}, {"coordinate_transformation_mode", mapping}}));
   };
   EXPECT_THAT(shrunk("align_corners"), ElementsAre(0, 2, 4));
   EXPECT_THAT(shrunk("tf_crop_and_resize"), ElementsAre(0, 2, 4));
@@ -271,6 +272,9 @@ TEST_F(Lowering, SizesAreNeitherGuessedNorIgnored) {
   expect_refusal(node("MaxPool", {x}), "kernel_shape is missing");
   expect_refusal(node("Split", {x}, {{"num_outputs", 2}}), "num_outputs");
   expect_refusal(node("Resize", {x, "", "", integers({2, 1, 8, 8})}), "more sizes than axes");
+  expect_refusal(node("Resize", {reals({2}, {0, 1}), reals({2}, {0, 0.5F}), reals({1}, {2})},
+                      {{"coordinate_transformation_mode", "tf_crop_and_resize"}}),
+                 "give sizes");
 }
 
 TEST_F(Lowering, WhatALaterOpsetAddsIsNotIgnored) {

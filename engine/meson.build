@@ -82,6 +82,7 @@ engine_sources = files(
   'onnx/node_context.cpp',
   'onnx/node_order.cpp',
   'passes/cancel_slices.cpp',
+  'passes/chosen_outputs.cpp',
   'passes/commute_upsampling.cpp',
   'passes/fuse.cpp',
   'passes/join_separable.cpp',

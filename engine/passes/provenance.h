@@ -18,11 +18,4 @@ std::vector<std::string> primitive_names(const Topology& topology);
 std::map<std::string, std::vector<std::string>> fused_primitives(const Topology& original,
                                                                  const Topology& optimized);
 
-// Replaces the outputs. A name is that of an output, a named value or a primitive, in that order.
-// Throws Error for an unknown one.
-void choose_outputs(Topology& topology, const std::vector<std::string>& names);
-
-// Adds an output for each primitive, with its name, unless an input or output has that name.
-void expose_primitives(Topology& topology);
-
 }  // namespace clnn

@@ -10,6 +10,7 @@
 #include "engine/graph/graphviz.h"
 #include "engine/library/describe.h"
 #include "engine/library/rows.h"
+#include "engine/passes/chosen_outputs.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/provenance.h"
 #include "engine/passes/rewrite.h"

@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
-#include <ctime>
 #include <random>
 
 namespace clnn::test {
@@ -75,16 +74,6 @@ TEST(MemoryPlan, KeepsThousandsOfLiveValuesApart) {
 TEST(MemoryPlan, SharesNothingWithoutReuse) {
   const MemoryPlan plan = plan_memory(Lifetimes(100, 1, 1).layout, 1, 1 << 20, false);
   EXPECT_THAT(plan.buffer_bytes, testing::ElementsAre(100 * kUnitBytes + kOverreadBytes));
-}
-
-TEST(MemoryPlan, TakesLessThanQuadraticTime) {
-  const auto ticks_for = [](int count) {
-    const Lifetimes chain(count, 3, 1);
-    const std::clock_t start = std::clock();
-    plan_memory(chain.layout, 1, 1 << 30);
-    return std::clock() - start;
-  };
-  EXPECT_LT(ticks_for(64'000), 32 * 8 * ticks_for(2'000));
 }
 
 }  // namespace

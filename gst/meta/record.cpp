@@ -2,6 +2,7 @@
 
 #include <gst/video/video.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 
@@ -77,6 +78,10 @@ GstStructure* writable_structure(GstBuffer* buffer) {
 Size size_of(const GstVideoInfo* info) { return {info->width, info->height}; }
 
 #if GST_CHECK_VERSION(1, 28, 0)
+bool is_affine(const GstVideoMetaTransformMatrix& change) {
+  return std::ranges::equal(change.matrix[2], std::array{0.0F, 0.0F, 1.0F});
+}
+
 // The matrix works between two rectangles, each with its own origin.
 Affine affine_of(const GstVideoMetaTransformMatrix& change) {
   const auto& rows = change.matrix;
@@ -103,6 +108,7 @@ gboolean transform_meta(GstBuffer* to, GstCustomMeta* meta, GstBuffer*, GQuark t
 #if GST_CHECK_VERSION(1, 28, 0)
   } else if (GST_VIDEO_META_TRANSFORM_IS_MATRIX(type)) {
     const auto& change = *static_cast<GstVideoMetaTransformMatrix*>(data);
+    if (!is_affine(change)) return FALSE;  // Readers then go by the standard metadata.
     resize(record, size_of(change.in_info));
     remap(record, affine_of(change), size_of(change.out_info));
 #endif

@@ -103,12 +103,10 @@ class Publish : public MetadataElement {
 
   static void install_methods(gpointer element_class) {
     MetadataElement::install_methods(element_class);
-    // stop() is called only when the streaming thread has returned, and that may be draining.
+    // stop() is called only when the streaming thread has returned, and that may be waiting.
     GST_ELEMENT_CLASS(element_class)->change_state = [](GstElement* element,
                                                         GstStateChange change) {
-      if (change == GST_STATE_CHANGE_PAUSED_TO_READY) {
-        of<Publish>(element).observe(GST_EVENT_FLUSH_START);
-      }
+      if (change == GST_STATE_CHANGE_PAUSED_TO_READY) of<Publish>(element).allow_waiting(false);
       return GST_ELEMENT_CLASS(g_type_class_peek(base_type()))->change_state(element, change);
     };
   }
@@ -119,13 +117,14 @@ class Publish : public MetadataElement {
 
   void start() override {
     json_ = FrameJson(setting(source_), setting(tags_), setting(add_tensor_data_));
+    may_wait_ = true;
     next_frame_ = 0;
     lines_written_ = 0;
     last_counts_.clear();
     change_setting(outbox_, {});
     if (setting(method_) != Method::file) return connect();
     require(setting(address_).empty(), "address is set, so set method to mqtt or kafka too");
-    file_.emplace(setting(file_path_));
+    file_.emplace(setting(file_path_), may_wait_);
   }
 
   void connect() {
@@ -179,12 +178,24 @@ class Publish : public MetadataElement {
     link_.reset();
   }
 
-  void observe(GstEventType event) override {
-    const auto outbox = setting(outbox_);
-    if (!outbox) return;
-    if (event == GST_EVENT_EOS) outbox->drain(std::chrono::seconds(setting(drain_timeout_)));
-    if (event == GST_EVENT_FLUSH_START) outbox->allow_waiting(false);
-    if (event == GST_EVENT_FLUSH_STOP) outbox->allow_waiting(true);
+  void observe(GstEvent* event) override {
+    switch (GST_EVENT_TYPE(event)) {
+      case GST_EVENT_FLUSH_START: return allow_waiting(false);
+      case GST_EVENT_FLUSH_STOP: return allow_waiting(true);
+      case GST_EVENT_EOS: return drain();
+      default: return;
+    }
+  }
+
+  void allow_waiting(bool allowed) {
+    may_wait_ = allowed;
+    if (const auto outbox = setting(outbox_)) outbox->allow_waiting(allowed);
+  }
+
+  void drain() {
+    if (file_) file_->finish();
+    if (const auto outbox = setting(outbox_))
+      outbox->drain(std::chrono::seconds(setting(drain_timeout_)));
   }
 
   void process(GstBuffer* buffer, const FrameTime& time) override {
@@ -254,6 +265,7 @@ class Publish : public MetadataElement {
   FrameJson json_;
   uint64_t next_frame_ = 0;
   std::vector<uint64_t> last_counts_;
+  std::atomic<bool> may_wait_ = true;
   std::optional<LineFile> file_;
   std::atomic<uint64_t> lines_written_ = 0;
   std::shared_ptr<Outbox> outbox_;  // Other threads take it with setting(). It outlasts a stop.

@@ -6,6 +6,7 @@
 #include "gst/meta/remap.h"
 #include "gst/support/metadata_element.h"
 #include "gst/support/property.h"
+#include "gst/video/stream_orientation.h"
 #include "gst/zones/zone_counter.h"
 
 namespace clnn::gst {
@@ -69,9 +70,11 @@ class Zones : public MetadataElement {
     }
     counter_ = ZoneCounter(std::move(list.zones), {setting(point_), setting(hysteresis_)});
     untracked_frames_ = 0;
+    orientation_ = {};
   }
 
   void cut() override { counter_.forget_tracks(); }
+  void observe(GstEvent* event) override { orientation_.observe(event); }
 
   void resize(Size /*before*/) override {
     cut();  // The same place has other coordinates now.
@@ -91,6 +94,7 @@ class Zones : public MetadataElement {
   void process(GstBuffer* buffer, const FrameTime& time) override {
     FrameResults results = read_frame_results(buffer, picture());
     std::vector<Object> objects = read_objects(buffer, picture());
+    counter_.set_orientation(orientation_.get(GST_BASE_TRANSFORM_SINK_PAD(element())));
     counter_.update(
         {.seconds = time.steady_seconds,
          .stream_seconds = time.stream_ns ? static_cast<double>(*time.stream_ns) / GST_SECOND
@@ -131,6 +135,7 @@ class Zones : public MetadataElement {
   bool draw_tripwires_ = false;
 
   ZoneCounter counter_;
+  StreamOrientation orientation_;
   uint64_t untracked_frames_ = 0;
 };
 

@@ -2,11 +2,12 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <csignal>
-#include <mutex>
 #include <string_view>
 #include <system_error>
 
@@ -15,68 +16,90 @@
 namespace clnn::gst {
 namespace {
 
-// Returns 0 or an errno.
-int write_all(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
-    if (written >= 0) {
-      bytes.remove_prefix(written);
-    } else if (errno == EAGAIN) {  // The parent process made standard output non-blocking.
-      pollfd writable{descriptor, POLLOUT, 0};
-      poll(&writable, 1, -1);
-    } else if (errno != EINTR) {
-      return errno;
-    }
-  }
-  return 0;
+constexpr int kLookAtFlagEveryMs = 50;
+
+// Also true if writing would fail, so that it tells why.
+bool is_writable(int descriptor, int within_ms) {
+  pollfd writable{descriptor, POLLOUT, 0};
+  return poll(&writable, 1, within_ms) > 0;
+}
+
+// A writable pipe takes PIPE_BUF bytes without blocking.
+size_t most_per_write_bytes(int descriptor) {
+  struct stat status{};
+  return fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? SSIZE_MAX : PIPE_BUF;
 }
 
 // A pipe with no reader, or a file at the size limit, must be an error of the element's, not the
-// end of the application.
-int write_without_signals(int descriptor, std::string_view bytes) {
+// end of the application. Returns the bytes written, or minus an errno.
+ssize_t write_without_signals(int descriptor, std::string_view bytes) {
   sigset_t fatal;
   sigset_t previous;
   sigemptyset(&fatal);
   sigaddset(&fatal, SIGPIPE);
   sigaddset(&fatal, SIGXFSZ);
   pthread_sigmask(SIG_BLOCK, &fatal, &previous);
-  const int error = write_all(descriptor, bytes);
+  const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
+  const int error = written < 0 ? errno : 0;
   if (error == EPIPE || error == EFBIG) {
     const timespec no_wait{};
     sigtimedwait(&fatal, nullptr, &no_wait);
   }
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  return error;
+  return written < 0 ? -error : written;
 }
 
 }  // namespace
 
-LineFile::LineFile(const std::string& path)
+LineFile::LineFile(const std::string& path, const std::atomic<bool>& may_wait)
     : standard_output_(path.empty() || path == "-" || path == "stdout"),
       name_(standard_output_ ? "standard output" : path),
       descriptor_(
           standard_output_
               ? STDOUT_FILENO
-              : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666)) {
+              : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666)),
+      may_wait_(may_wait) {
   if (descriptor_ < 0) {
     fail("Cannot open {} for writing: {}. Check file-path.", name_,
          std::generic_category().message(errno));
   }
+  most_per_write_bytes_ = most_per_write_bytes(descriptor_);
+  // Shared, or a pipe would interleave the long lines of several streams.
+  static const auto of_standard_output = std::make_shared<Unwritten>();
+  unwritten_ = standard_output_ ? of_standard_output : std::make_shared<Unwritten>();
 }
 
 LineFile::~LineFile() {
   if (!standard_output_) close(descriptor_);
 }
 
-void LineFile::write(std::string line) {
-  line += '\n';
-  // A pipe would interleave the long lines of several streams.
-  static std::mutex standard_output_mutex;
-  std::unique_lock lock(standard_output_mutex, std::defer_lock);
-  if (standard_output_) lock.lock();
-  if (const int error = write_without_signals(descriptor_, line)) {
-    fail("Cannot write results to {}: {}", name_, std::generic_category().message(error));
+void LineFile::write(const std::string& line) {
+  {
+    const std::lock_guard lock(unwritten_->mutex);
+    unwritten_->bytes.append(line).push_back('\n');
   }
+  finish();
+}
+
+void LineFile::finish() {
+  while (!write_what_fits() && may_wait_) is_writable(descriptor_, kLookAtFlagEveryMs);
+}
+
+bool LineFile::write_what_fits() {
+  const std::lock_guard lock(unwritten_->mutex);
+  std::string& bytes = unwritten_->bytes;
+  while (!bytes.empty() && is_writable(descriptor_, 0)) {
+    const ssize_t result = write_without_signals(
+        descriptor_, std::string_view(bytes).substr(0, most_per_write_bytes_));
+    if (result >= 0) {
+      bytes.erase(0, result);
+    } else if (result != -EAGAIN && result != -EINTR) {
+      bytes.clear();
+      fail("Cannot write results to {}: {}", name_,
+           std::generic_category().message(static_cast<int>(-result)));
+    }
+  }
+  return bytes.empty();
 }
 
 }  // namespace clnn::gst

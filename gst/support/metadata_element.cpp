@@ -26,7 +26,7 @@ void MetadataElement::install_methods(gpointer element_class) {
     const GstEventType type = GST_EVENT_TYPE(event);
     self.attempt([&] {
       if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) self.cut();
-      self.observe(type);
+      self.observe(event);
     });
     return base_methods().sink_event(base, event);
   };

@@ -30,7 +30,7 @@ class MetadataElement : public InPlaceElement {
   // The next frame does not continue the last one: there was a seek, or another stream begins.
   virtual void cut() {}
   // Before any event is passed on. FLUSH_START comes on another thread than the frames.
-  virtual void observe(GstEventType /*event*/) {}
+  virtual void observe(GstEvent* /*event*/) {}
 
   Size picture() const { return picture_; }
 

@@ -85,8 +85,11 @@ void ZoneCounter::update(const Moment& now, std::span<Object> objects) {
 }
 
 Point ZoneCounter::point_of(const Box& box) const {
-  return {(box.left + box.right) / 2,
-          options_.point == EvaluationPoint::center ? (box.top + box.bottom) / 2 : box.bottom};
+  const Point centre{(box.left + box.right) / 2, (box.top + box.bottom) / 2};
+  if (options_.point == EvaluationPoint::center) return centre;
+  const auto [mirrored, turns] = orientation_;
+  if (turns % 2 == 0) return {centre.x, turns == 0 ? box.bottom : box.top};
+  return {(turns == 1) == mirrored ? box.left : box.right, centre.y};
 }
 
 // A crossing counts as soon as the object is a little over the line. The way back counts only when

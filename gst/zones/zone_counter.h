@@ -31,6 +31,8 @@ class ZoneCounter {
 
   // Adds to each object's zones and crossings.
   void update(const Moment& now, std::span<Object> objects);
+  // Tells which edge of a box is its bottom.
+  void set_orientation(Orientation orientation) { orientation_ = orientation; }
   // Keeps the counts.
   void forget_tracks() { tracks_.clear(); }
 
@@ -71,6 +73,7 @@ class ZoneCounter {
 
   std::vector<Zone> zones_;
   Options options_;
+  Orientation orientation_;
   std::unordered_map<uint64_t, Track> tracks_;
   bool has_seen_tracks_ = false;
   uint64_t frame_ = 0;  // Counts those that the detector looked at.

@@ -1,8 +1,12 @@
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <future>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "tests/gst/rig/decimal_comma.h"
 #include "tests/gst/rig/files.h"
@@ -224,6 +228,31 @@ TEST_F(Publish, ReportsAFileAtTheSizeLimit) {
   setrlimit(RLIMIT_FSIZE, &usual);
   EXPECT_EQ(flow, GST_FLOW_ERROR);
   EXPECT_THAT(harness.messages().errors, ElementsAre(HasSubstr("too large")));
+}
+
+TEST_F(Publish, LetsAFlushPastAFullPipeAndKeepsItsLinesWhole) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(pipe(ends.data()), 0);
+  const int room_bytes = fcntl(ends[1], F_GETPIPE_SZ);
+  const std::string source(2UL * room_bytes, 'x');
+  std::optional<Harness> harness;
+  harness.emplace("clpublish file-path=/dev/fd/" + std::to_string(ends[1]) + " source=" + source);
+  harness->set_caps(kResultCaps);
+  std::jthread stream([&] { harness->push(result_frame(0)); });
+  EXPECT_TRUE(eventually([&] {
+    int bytes = 0;
+    return ioctl(ends[0], FIONREAD, &bytes) == 0 && bytes == room_bytes;
+  }));
+  harness->push(gst_event_new_flush_start());
+  stream.join();
+  harness->push(gst_event_new_flush_stop(TRUE));
+
+  auto read = std::async(std::launch::async, read_text, "/dev/fd/" + std::to_string(ends[0]));
+  harness->push(gst_event_new_eos());
+  harness.reset();
+  close(ends[1]);
+  EXPECT_EQ(Json::parse(read.get()).at("source"), source);
+  close(ends[0]);
 }
 
 TEST_F(Publish, ReportsAClosedPipe) {

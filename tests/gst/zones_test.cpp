@@ -109,6 +109,21 @@ TEST_F(Zones, TestsTheChosenPointAgainstPolygonsAndCircles) {
   EXPECT_EQ(zones_at(600, 200), "");
 }
 
+TEST_F(Zones, FindsTheBottomOfABoxInATurnedClip) {
+  start(R"({"zones":[{"id":"right","type":"circle","center":[225,200],"radius":5},
+                     {"id":"left","type":"circle","center":[175,200],"radius":5},
+                     {"id":"top","type":"circle","center":[200,150],"radius":5}]})",
+        "evaluation-point=bottom-center");
+  for (const auto& [tag, edge] : {std::pair{"rotate-90", "right"},
+                                  {"rotate-180", "top"},
+                                  {"rotate-270", "left"},
+                                  {"flip-rotate-90", "left"},
+                                  {"flip-rotate-270", "right"}}) {
+    stream->push(gst_event_new_tag(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, tag, nullptr)));
+    EXPECT_EQ(stream->pass({at(200, 200, std::nullopt)}).at(0).zones.at(0).zone, edge) << tag;
+  }
+}
+
 TEST_F(Zones, KeepsADwellThroughAShortAbsence) {
   start(kRoom);
   stay(50, 10);

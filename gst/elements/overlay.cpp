@@ -104,8 +104,6 @@ class Overlay : public Element {
     };
   }
 
-  void set_context(GstContext* context) override { engine_.set_context(context); }
-
  private:
   struct OnDevice {
     OnDevice(const Element& element, const std::shared_ptr<Engine>& engine)
@@ -149,7 +147,7 @@ class Overlay : public Element {
   void set_caps(const GstCaps* caps) {
     const GstVideoInfo old = std::exchange(info_, parse_video_caps(caps));
     if (old.width != info_.width || old.height != info_.height) trails_ = {};
-    const bool in_place = has_feature(caps, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY);
+    const bool in_place = in_system_memory(caps);
     gst_base_transform_set_in_place(GST_BASE_TRANSFORM(element()), in_place);
     if (in_place) {
       on_device_.reset();
@@ -168,7 +166,7 @@ class Overlay : public Element {
 
   // Mapping for writing first copies memory that a decoder or another branch still holds.
   void paint_in_place(GstBuffer* buffer) {
-    if (!needs_unpacking(*info_.finfo)) {
+    if (!needs_unpacking(info_)) {
       paint_results(buffer, buffer, info_);
     } else if (const UnpackedFrame copy(buffer, info_);
                paint_results(buffer, copy.buffer(), copy.info())) {

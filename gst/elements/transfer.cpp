@@ -128,8 +128,6 @@ class Upload : public Transfer {
     };
   }
 
-  void set_context(GstContext* context) override { engine_.set_context(context); }
-
  private:
   cl_context context() {
     return opencl::Sharing::of(engine_.open(setting(device_))->device()).parameters().context;

@@ -196,7 +196,7 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
 
 Frame InferenceElement::import_frame(GstBuffer* buffer, Size stored) {
   std::optional<UnpackedFrame> unpacked;
-  if (needs_unpacking(*info_.finfo)) {
+  if (needs_unpacking(info_)) {
     require(setting(zero_copy_) != ZeroCopy::require,
             "zero-copy is require, but {} frames must be unpacked on the host. Ask the source for "
             "another format; zero-copy=auto allows the copy.",

@@ -21,9 +21,6 @@ namespace clnn::gst {
 // What every element that runs a model shares: its properties, its engine and model, and the way
 // from a buffer to decoded results. A subclass may adjust the crops, and attaches the results.
 class InferenceElement : public AsyncElement {
- public:
-  void set_context(GstContext* context) override { engine_slot_.set_context(context); }
-
  protected:
   InferenceElement(GstElement* element, Task task)
       : AsyncElement(element), task_(task), engine_slot_(*this) {}

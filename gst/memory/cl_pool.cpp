@@ -13,14 +13,14 @@ namespace clnn::gst {
 namespace {
 
 OwnedClMem allocate_image(cl_context context, const GstVideoInfo& info, int plane) {
-  const PlaneTexels texels = plane_texels(info, plane);
+  const ImageLayout texels = cl_image_layout(info, plane);
   constexpr std::array<cl_channel_order, 5> order_by_channels{0, CL_R, CL_RG, 0, CL_RGBA};
   const cl_channel_type type = texels.channel_bytes == 1 ? CL_UNORM_INT8 : CL_UNORM_INT16;
   const cl_image_format format{order_by_channels.at(texels.channels), type};
   cl_image_desc shape{};
   shape.image_type = CL_MEM_OBJECT_IMAGE2D;
-  shape.image_width = texels.size.width;
-  shape.image_height = texels.size.height;
+  shape.image_width = texels.width;
+  shape.image_height = texels.height;
   cl_int status = CL_SUCCESS;
   OwnedClMem image(clCreateImage(context, CL_MEM_READ_WRITE, &format, &shape, nullptr, &status));
   require(status == CL_SUCCESS,

@@ -5,6 +5,7 @@
 
 #include "engine/base/error.h"
 #include "engine/device/cl/status.h"
+#include "gst/video/video_format.h"
 
 namespace clnn::gst {
 namespace {
@@ -56,22 +57,11 @@ OwnedClEvent retained(cl_event event) {
 
 }  // namespace
 
-PlaneTexels plane_texels(const GstVideoInfo& info, int plane) {
-  std::array<int, GST_VIDEO_MAX_COMPONENTS> components{};
-  gst_video_format_info_component(info.finfo, plane, components.data());
-  const int first = components[0];
-  const int step_bytes = GST_VIDEO_INFO_COMP_PSTRIDE(&info, first);
-  const int channel_bytes = GST_VIDEO_INFO_COMP_DEPTH(&info, first) > 8 ? 2 : 1;
-  const int channels = step_bytes / channel_bytes;
-  bool regular = channels == 1 || channels == 2 || channels == 4;
-  for (const int each : components) {
-    regular &= each < 0 || GST_VIDEO_INFO_COMP_PSTRIDE(&info, each) == step_bytes;
-  }
-  require(regular, "{} cannot be held in OpenCL images. Use a buffer, or NV12, I420 or RGBA.",
-          GST_VIDEO_INFO_NAME(&info));
-  return {{GST_VIDEO_INFO_COMP_WIDTH(&info, first), GST_VIDEO_INFO_COMP_HEIGHT(&info, first)},
-          channels,
-          channel_bytes};
+ImageLayout cl_image_layout(const GstVideoInfo& info, int plane) {
+  const std::optional<ImageLayout> layout = plane_as_image(info, plane);
+  if (layout && layout->channels != 3) return *layout;
+  fail("{} cannot be held in OpenCL images. Use a buffer, or NV12, I420 or RGBA.",
+       GST_VIDEO_INFO_NAME(&info));
 }
 
 ClStorage::ClStorage(cl_mem object, std::shared_ptr<void> owner) : owner_(std::move(owner)) {
@@ -90,16 +80,16 @@ ClStorage::ClStorage(cl_mem object, std::shared_ptr<void> owner) : owner_(std::m
 
 void ClStorage::check_holds(const GstVideoInfo& info, int plane) const {
   if (!is_image()) return;
-  const PlaneTexels needed = plane_texels(info, plane);
+  const ImageLayout needed = cl_image_layout(info, plane);
   const size_t width = image_info(handle(), CL_IMAGE_WIDTH);
   const size_t height = image_info(handle(), CL_IMAGE_HEIGHT);
   const size_t texel_bytes = image_info(handle(), CL_IMAGE_ELEMENT_SIZE);
-  require(std::cmp_greater_equal(width, needed.size.width) &&
-              std::cmp_greater_equal(height, needed.size.height) &&
-              std::cmp_equal(texel_bytes, needed.channels * needed.channel_bytes),
+  require(std::cmp_greater_equal(width, needed.width) &&
+              std::cmp_greater_equal(height, needed.height) &&
+              std::cmp_equal(texel_bytes, needed.texel_bytes()),
           "Plane {} of {} needs an image of {}x{} texels of {} bytes, but has {}x{} of {}", plane,
-          GST_VIDEO_INFO_NAME(&info), needed.size.width, needed.size.height,
-          needed.channels * needed.channel_bytes, width, height, texel_bytes);
+          GST_VIDEO_INFO_NAME(&info), needed.width, needed.height, needed.texel_bytes(), width,
+          height, texel_bytes);
 }
 
 OwnedClEvent ClStorage::event() const {

@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "engine/device/device.h"
 #include "engine/vision/geometry.h"
 #include "gst/memory/backed_memory.h"
 
@@ -18,15 +19,8 @@ namespace clnn::gst {
 using OwnedClMem = Owned<std::remove_pointer_t<cl_mem>, clReleaseMemObject>;
 using OwnedClEvent = Owned<std::remove_pointer_t<cl_event>, clReleaseEvent>;
 
-// What one plane is as an image.
-struct PlaneTexels {
-  Size size;
-  int channels = 0;
-  int channel_bytes = 0;
-};
-
-// Throws Error for formats such as RGB and YUY2, whose pixels are no texels.
-PlaneTexels plane_texels(const GstVideoInfo& info, int plane);
+// Throws Error for formats such as RGB and YUY2, whose pixels are no texels of OpenCL's.
+ImageLayout cl_image_layout(const GstVideoInfo& info, int plane);
 
 // An OpenCL buffer or image, the event that fills it, and its mapping to the host. Safe to use from
 // any thread. Failures throw Error.

@@ -11,6 +11,7 @@
 #include "engine/device/gles/sharing.h"
 #include "gst/memory/frame_caps.h"
 #include "gst/memory/rung.h"
+#include "gst/video/video_format.h"
 
 namespace clnn::gst {
 namespace {
@@ -25,21 +26,6 @@ void wait_for_writer(int descriptor) {
     ready = poll(&readable, 1, limit_ms);
   } while (ready < 0 && errno == EINTR);
   require(ready > 0, "the producer of the dma-buf has not finished it after {} ms", limit_ms);
-}
-
-// Its texels are the plane's samples, which must all be of one size and evenly spaced.
-ImageLayout plane_as_image(const GstVideoInfo& info, int plane) {
-  std::array<gint, GST_VIDEO_MAX_COMPONENTS> components{};
-  gst_video_format_info_component(info.finfo, plane, components.data());
-  const int first = components[0];
-  const int texel_bytes = GST_VIDEO_INFO_COMP_PSTRIDE(&info, first);
-  for (const int other : components) {
-    require(other < 0 || GST_VIDEO_INFO_COMP_PSTRIDE(&info, other) == texel_bytes,
-            "a plane of {} is no texture", GST_VIDEO_INFO_NAME(&info));
-  }
-  const int sample_bytes = GST_VIDEO_INFO_COMP_DEPTH(&info, first) > 8 ? 2 : 1;
-  return {GST_VIDEO_INFO_COMP_WIDTH(&info, first), GST_VIDEO_INFO_COMP_HEIGHT(&info, first),
-          texel_bytes / sample_bytes, sample_bytes};
 }
 
 // The textures over one dma-buf. New caps may lay other pictures over the same memory.
@@ -86,8 +72,11 @@ class DmaBufRung : public Rung {
   Import as_textures(GstBuffer* buffer, const GstVideoInfo& info, Frame& frame) const {
     const uint64_t modifier = incoming_modifier(element_);
     std::vector<ImageLayout> layouts;
-    for (guint plane = 0; plane < GST_VIDEO_INFO_N_PLANES(&info); ++plane)
-      layouts.push_back(plane_as_image(info, static_cast<int>(plane)));
+    for (guint plane = 0; plane < GST_VIDEO_INFO_N_PLANES(&info); ++plane) {
+      const std::optional<ImageLayout> layout = plane_as_image(info, static_cast<int>(plane));
+      if (!layout) fail("a plane of {} is no texture", GST_VIDEO_INFO_NAME(&info));
+      layouts.push_back(*layout);
+    }
     std::vector<GstMemory*> holders;
     import_planes(buffer, info, frame, [&](GstMemory* memory, int /*plane*/) {
       holders.push_back(memory);

@@ -113,7 +113,7 @@ void FrameImporter::propose_allocation(GstPad* sink, GstQuery* query) {
   // GPU memory always has strides, and producers give it only if those are allowed. Inside
   // decodebin, a VA decoder settles on system caps before it is linked, but then gives its surfaces
   // all the same. Otherwise only downstream may allow strides, as the buffers travel on.
-  const bool system_caps = has_feature(caps, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY);
+  const bool system_caps = in_system_memory(caps);
   const bool on_gpu =
       !system_caps || (kHasVa && policy_ != ZeroCopy::off && VaDisplay::upstream_of(sink).handle);
   const bool allow_strides =

@@ -8,10 +8,6 @@
 namespace clnn::gst {
 namespace {
 
-bool is_system(const GstCapsFeatures* features) {
-  return gst_caps_features_contains(features, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY);
-}
-
 // One structure of the sink's caps, as it comes out in OpenCL memory.
 Ref<GstCaps> painted(Ref<GstCaps> caps) {
   GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
@@ -32,8 +28,8 @@ Ref<GstCaps> painted(Ref<GstCaps> caps) {
 Ref<GstCaps> paintable(Ref<GstCaps> caps, const GstCaps* sink_caps) {
   auto result = adopt(gst_caps_new_empty());
   for (guint i = 0; i < gst_caps_get_size(sink_caps); ++i) {
+    if (in_system_memory(adopt(gst_caps_copy_nth(sink_caps, i)).get())) continue;
     const GstCapsFeatures* features = gst_caps_get_features(sink_caps, i);
-    if (is_system(features)) continue;
     GstStructure* fields = gst_structure_copy(gst_caps_get_structure(caps.get(), 0));
     if (gst_structure_has_field(gst_caps_get_structure(sink_caps, i), "drm-format")) {
       gst_structure_remove_field(fields, "format");
@@ -62,7 +58,7 @@ Ref<GstCaps> overlay_caps_opposite(GstPadDirection direction, const GstCaps* cap
   auto result = adopt(gst_caps_new_empty());
   for (guint i = 0; i < gst_caps_get_size(known.get()); ++i) {
     auto one = adopt(gst_caps_copy_nth(known.get(), i));
-    if (!is_system(gst_caps_get_features(known.get(), i))) {
+    if (!in_system_memory(one.get())) {
       one = from_sink ? painted(std::move(one)) : paintable(std::move(one), sink_caps.get());
     }
     result = adopt(gst_caps_merge(result.release(), one.release()));

@@ -24,12 +24,6 @@ void set_property(GObject* object, guint id, const GValue* value, GParamSpec* sp
   element.attempt([&] { property_of(spec, id).set(element, value); });
 }
 
-void set_context(GstElement* object, GstContext* context) {
-  Element& element = Element::of(object);
-  element.attempt([&] { element.set_context(context); });
-  GST_ELEMENT_CLASS(g_type_class_peek(GST_TYPE_ELEMENT))->set_context(object, context);
-}
-
 void init_class(gpointer type_class, gpointer /*data*/) {
   const ElementFactory& factory = factory_of(G_TYPE_FROM_CLASS(type_class));
   const ElementClass& description = factory.description;
@@ -43,7 +37,6 @@ void init_class(gpointer type_class, gpointer /*data*/) {
   }
 
   GstElementClass* element_class = GST_ELEMENT_CLASS(type_class);
-  element_class->set_context = set_context;
   gst_element_class_set_static_metadata(element_class, description.title,
                                         description.classification, description.description,
                                         "The gst-clnn authors");

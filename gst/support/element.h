@@ -82,8 +82,6 @@ class Element {
   // Logs the text and puts it on the bus, as an error, a warning or information.
   void post(GstMessageType type, const std::string& text) const;
 
-  virtual void set_context(GstContext* /*context*/) {}
-
  private:
   static Element& find(gpointer element);
 

@@ -82,11 +82,12 @@ SharedEngine EngineSlot::open_selected(const std::string& wanted, bool needs_dis
   return in_use_;
 }
 
+SharedEngine EngineSlot::given() const {
+  return engine_of(adopt(gst_element_get_context(owner_.element(), kEngineContextType)).get());
+}
+
+// GStreamer's custom is downstream first, but it is upstream's engine that holds the frames.
 SharedEngine EngineSlot::find_shared(const std::string& selector) const {
-  const auto given = [this] {
-    const std::lock_guard lock(mutex_);
-    return given_;
-  };
   if (SharedEngine engine = given(); fits(engine, selector)) return engine;
   GstElement* element = owner_.element();
   for (const char* pad_name : {"sink", "src"}) {
@@ -94,8 +95,7 @@ SharedEngine EngineSlot::find_shared(const std::string& selector) const {
         engine_of(peer_context(pad_of(element, pad_name).get(), kEngineContextType).get());
     if (fits(engine, selector)) return engine;
   }
-  application_context(element, kEngineContextType);
-  SharedEngine engine = given();
+  SharedEngine engine = engine_of(application_context(element, kEngineContextType).get());
   return fits(engine, selector) ? engine : nullptr;
 }
 
@@ -103,9 +103,7 @@ SharedEngine EngineSlot::find_shared(const std::string& selector) const {
 VaDisplay EngineSlot::find_display(bool needed) const {
   VaDisplay upstream = VaDisplay::upstream_of(pad_of(owner_.element(), "sink").get());
   if (upstream.handle || !needed) return upstream;
-  application_context(owner_.element(), VaDisplay::kContextType);
-  const std::lock_guard lock(mutex_);
-  return given_display_;
+  return VaDisplay::of(application_context(owner_.element(), VaDisplay::kContextType).get());
 }
 
 void EngineSlot::close() {
@@ -114,23 +112,16 @@ void EngineSlot::close() {
   last.swap(in_use_);
 }
 
-void EngineSlot::set_context(const GstContext* context) {
-  SharedEngine engine = engine_of(context);
-  VaDisplay display = VaDisplay::of(context);
-  const std::lock_guard lock(mutex_);
-  if (engine) given_.swap(engine);
-  if (display.handle) std::swap(given_display_, display);
-}
-
 bool EngineSlot::answer(GstQuery* query) const {
   const char* type = nullptr;
   if (GST_QUERY_TYPE(query) != GST_QUERY_CONTEXT || !gst_query_parse_context_type(query, &type) ||
       !g_str_equal(type, kEngineContextType)) {
     return false;
   }
+  const SharedEngine offered = given();
   const std::lock_guard lock(mutex_);
-  if (!in_use_ && !given_) return false;
-  gst_query_set_context(query, make_engine_context(in_use_ ? in_use_ : given_).get());
+  if (!in_use_ && !offered) return false;
+  gst_query_set_context(query, make_engine_context(in_use_ ? in_use_ : offered).get());
   return true;
 }
 

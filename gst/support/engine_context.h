@@ -40,7 +40,6 @@ class EngineSlot {
   std::shared_ptr<Engine> open_for(const std::string& selector, const GstCaps* caps);
   void close();
 
-  void set_context(const GstContext* context);
   // False if this is not a query for an engine, or there is none yet.
   bool answer(GstQuery* query) const;
 
@@ -48,12 +47,11 @@ class EngineSlot {
   std::shared_ptr<Engine> open_selected(const std::string& wanted, bool needs_display,
                                         bool for_textures);
   std::shared_ptr<Engine> find_shared(const std::string& selector) const;
+  std::shared_ptr<Engine> given() const;
   VaDisplay find_display(bool needed) const;
 
   Element& owner_;
   mutable std::mutex mutex_;
-  std::shared_ptr<Engine> given_;
-  VaDisplay given_display_;
   std::shared_ptr<Engine> in_use_;
 };
 

@@ -6,10 +6,12 @@
 
 namespace clnn::gst {
 
-// Adds, last, the raw formats that no kernel reads, such as v210, palettes and big-endian words.
+// Adds, last, what no kernel reads: formats such as v210, palettes and big-endian words, and
+// interlaced video with one field in each buffer.
 Ref<GstCaps> with_unpackable(Ref<GstCaps> caps);
 
-// A copy of such a frame's stored pixels, made on the host, in a format that kernels read.
+// A copy of such a frame's stored pixels, made on the host, in a format that kernels read. A
+// field is stretched to the frame's height.
 class UnpackedFrame {
  public:
   // Both throw Error if the buffer cannot be mapped.

@@ -87,6 +87,10 @@ bool needs_unpacking(const GstVideoFormatInfo& format) {
   return !is_supported(format) && format.unpack_func != nullptr;
 }
 
+bool needs_unpacking(const GstVideoInfo& info) {
+  return needs_unpacking(*info.finfo) || info.interlace_mode == GST_VIDEO_INTERLACE_MODE_ALTERNATE;
+}
+
 const std::vector<GstVideoFormat>& supported_formats() {
   static const std::vector<GstVideoFormat> formats = [] {
     guint count = 0;
@@ -127,17 +131,26 @@ bool has_feature(const GstCaps* caps, const char* feature) {
   return gst_caps_features_contains(gst_caps_get_features(caps, 0), feature);
 }
 
+// Caps that have any feature leave that of system memory out.
+bool in_system_memory(const GstCaps* caps) {
+  const GstCapsFeatures* features = gst_caps_get_features(caps, 0);
+  return has_feature(caps, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY) ||
+         (gst_caps_features_get_size(features) == 1 &&
+          has_feature(caps, GST_CAPS_FEATURE_FORMAT_INTERLACED));
+}
+
 GstVideoInfo parse_video_caps(const GstCaps* caps) {
   GstVideoInfo info;
   const auto is_readable = [&] {
-    return is_supported(*info.finfo) || (needs_unpacking(*info.finfo) &&
-                                         has_feature(caps, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY));
+    return needs_unpacking(info) ? in_system_memory(caps) : is_supported(*info.finfo);
   };
   if (gst_caps_is_fixed(caps)) require_within_limits(gst_caps_get_structure(caps, 0));
   if (!gst_caps_is_fixed(caps) || !read_info(caps, info) || !is_readable()) {
     fail("The video format is not supported: {}. Put videoconvert in front of this element.",
          OwnedString(gst_caps_to_string(caps)).get());
   }
+  require(info.interlace_mode != GST_VIDEO_INTERLACE_MODE_FIELDS,
+          "interlace-mode=fields is not supported. Use interleaved or alternate.");
   if (GST_VIDEO_INFO_IS_YUV(&info)) keep_stated_sampling(gst_caps_get_structure(caps, 0), info);
   return info;
 }
@@ -169,6 +182,20 @@ PixelFormat pixel_format(const GstVideoInfo& info) {
                             .y_shift = static_cast<int>(format.h_sub[source])};
   }
   return result;
+}
+
+std::optional<ImageLayout> plane_as_image(const GstVideoInfo& info, int plane) {
+  std::array<int, GST_VIDEO_MAX_COMPONENTS> components{};
+  gst_video_format_info_component(info.finfo, plane, components.data());
+  const int first = components[0];
+  const int texel_bytes = GST_VIDEO_INFO_COMP_PSTRIDE(&info, first);
+  for (const int other : components) {
+    if (other >= 0 && GST_VIDEO_INFO_COMP_PSTRIDE(&info, other) != texel_bytes) return {};
+  }
+  const int sample_bytes = GST_VIDEO_INFO_COMP_DEPTH(&info, first) > 8 ? 2 : 1;
+  return ImageLayout{GST_VIDEO_INFO_COMP_WIDTH(&info, first),
+                     GST_VIDEO_INFO_COMP_HEIGHT(&info, first), texel_bytes / sample_bytes,
+                     sample_bytes};
 }
 
 Orientation parse_orientation(const char* tag) {

@@ -2,6 +2,7 @@
 
 #include <gst/video/video.h>
 
+#include <optional>
 #include <vector>
 
 #include "engine/runtime/frame.h"
@@ -16,6 +17,8 @@ const std::vector<GstVideoFormat>& supported_formats();
 
 // Whether it is one of the others, which GStreamer can turn into one of those on the host.
 bool needs_unpacking(const GstVideoFormatInfo& format);
+// The same of frames. Those that come as single fields need it in any format.
+bool needs_unpacking(const GstVideoInfo& info);
 
 constexpr const char* kVaMemoryFeature = "memory:VAMemory";
 constexpr const char* kCudaMemoryFeature = "memory:CUDAMemory";
@@ -28,6 +31,8 @@ Ref<GstCaps> linear_dma_buf_caps();
 
 // Of fixed caps.
 bool has_feature(const GstCaps* caps, const char* feature);
+// Of the first structure.
+bool in_system_memory(const GstCaps* caps);
 
 // Throws Error unless the caps are fixed, within the limits, and of a supported format or one in
 // system memory that can be unpacked.
@@ -37,6 +42,9 @@ GstVideoInfo parse_video_caps(const GstCaps* caps);
 int component_offset_bytes(const GstVideoFormatInfo& format, int component);
 
 PixelFormat pixel_format(const GstVideoInfo& info);
+
+// With the plane's pixels as texels. Nothing if its samples are unevenly spaced, as in YUY2.
+std::optional<ImageLayout> plane_as_image(const GstVideoInfo& info, int plane);
 
 // The value of an `image-orientation` tag; upright if it is not understood.
 Orientation parse_orientation(const char* tag);

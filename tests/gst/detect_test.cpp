@@ -143,6 +143,27 @@ TEST_F(Detect, TakesInterlaced8kWithAnyTimestampsAndRefusesFramesPastTheLimit) {
   EXPECT_THAT(harness.messages().errors, ElementsAre(HasSubstr("40000x16 is past the limit")));
 }
 
+TEST_F(Detect, AndTheOverlayTakeASingleFieldAsTheWholeFrame) {
+  const std::string field = video_caps("I420", {128, 64});
+  const std::string caps =
+      "video/x-raw(format:Interlaced),format=I420,width=128,height=128,framerate=25/1,"
+      "interlace-mode=alternate";
+  start("", caps);
+  detect(to_buffer(quadrants({128, 64}), field));
+  EXPECT_THAT(corners(seen()), ElementsAre(0, 1, 2, 3));
+
+  auto marked = to_buffer(quadrants({128, 64}), field);
+  attach_objects(marked.get(), square, std::array{Object{.box = {20, 100, 40, 120}}});
+  Harness overlay("cloverlay show-labels=false line-width=4");
+  overlay.set_caps(caps);
+  overlay.push(std::move(marked));
+  const Picture drawn = to_picture(overlay.pull().get(), field);
+  EXPECT_THAT(overlay.messages().errors, IsEmpty());
+  EXPECT_GT(distance(drawn.at(21, 55), kCornerColors[3]), 50);
+  EXPECT_LE(distance(drawn.at(30, 55), kCornerColors[3]), 5);
+  EXPECT_LE(distance(drawn.at(100, 10), kCornerColors[1]), 5);
+}
+
 TEST_F(Detect, FollowsTheMatrixAndRange) {
   Harness& harness = start();
   for (const std::string colorimetry : {"bt601", "bt709", "bt2020", "1:3:5:1", "1:4:5:1"}) {

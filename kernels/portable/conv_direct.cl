@@ -5,10 +5,10 @@
 #define TILE_CHANNELS (TILE_VECTORS * WIDTH)
 #if VECTOR_DEPTH
 #define DEPTH_STEP WIDTH
-#define load_depth(at) load_vector_src(at)
+#define load_depth_or_zero load_vector_or_zero_src
 #else
 #define DEPTH_STEP 1
-#define load_depth(at) splat(load_src(at))
+#define load_depth_or_zero(at, wanted) splat((wanted) ? load_src(at) : 0.0f)
 #endif
 
 KERNEL {
@@ -49,8 +49,7 @@ KERNEL {
           for (int k = group * depth; k < (group + 1) * depth; k += DEPTH_STEP) {
             VALUE inputs[TILE_ROWS];
             UNROLL for (int r = 0; r < TILE_ROWS; ++r) {
-              inputs[r] = splat(0.0f);
-              if (at[r] >= 0) inputs[r] = load_depth(at[r] - src_offset + k);
+              inputs[r] = load_depth_or_zero(at[r] - src_offset + k, at[r] >= 0);
             }
             UNROLL for (int lane = 0; lane < DEPTH_STEP; ++lane) {
               UNROLL for (int v = 0; v < TILE_VECTORS; ++v) {

@@ -30,6 +30,14 @@ uint pack_halves(vec2 x) {
 #endif
 vec4 unpack_halves(uvec2 words) { return vec4(unpackHalf2x16(words.x), unpackHalf2x16(words.y)); }
 
+// These always load. Given a condition, NVIDIA's compiler branches round each load and waits for
+// it.
+VALUE or_zero(VALUE x, bool wanted) { return wanted ? x : VALUE(0.0); }
+#define load_vector_or_zero_f32(data, at, wanted) \
+  or_zero(load_vector_f32(data, (wanted) ? (at) : 0), wanted)
+#define load_vector_or_zero_f16(data, at, wanted) \
+  or_zero(load_vector_f16(data, (wanted) ? (at) : 0), wanted)
+
 // Integers are words. Those of 64 bits are read by their low word, as in OpenCL.
 #define load_u8(data, at) int(bitfieldExtract(data[(at) >> 2], ((at) & 3) << 3, 8))
 #define load_i8(data, at) bitfieldExtract(int(data[(at) >> 2]), ((at) & 3) << 3, 8)

@@ -36,10 +36,3 @@ FUNCTION VALUE op_erf(VALUE x) {
   return sign(x) * (1.0f - sum * t * op_exp(-x * x));
 }
 #endif
-
-#ifndef load_vector_or_zero_f16
-#define load_vector_or_zero_f16(data, at, wanted) \
-  ((wanted) ? load_vector_f16(data, at) : splat(0.0f))
-#endif
-#define load_vector_or_zero_f32(data, at, wanted) \
-  ((wanted) ? load_vector_f32(data, at) : splat(0.0f))

@@ -108,6 +108,13 @@ FUNCTION float lane_of(VALUE x, int lane) {
 }
 #endif
 
+#define load_vector_or_zero_f32(data, at, wanted) \
+  ((wanted) ? load_vector_f32(data, at) : splat(0.0f))
+#if !INLINE_PTX || WIDTH == 1
+#define load_vector_or_zero_f16(data, at, wanted) \
+  ((wanted) ? load_vector_f16(data, at) : splat(0.0f))
+#endif
+
 #define op_abs fabs
 #define op_round rint
 #define op_pow pow

@@ -21,7 +21,7 @@ bool is_software(std::string_view renderer) {
       kMarks, [&](const char* mark) { return renderer.find(mark) != std::string_view::npos; });
 }
 
-// GLES tells neither a device's size nor whose memory it uses. These only rank kernels and batches.
+// Plain GLES tells neither a size nor whose memory is used. These only rank kernels and batches.
 void guess_size(DeviceInfo& info) {
   const GpuTarget target = opencl::target_from_name(info.name);
   const bool large = target == GpuTarget::nvidia;
@@ -30,6 +30,10 @@ void guess_size(DeviceInfo& info) {
               : large                ? DeviceKind::discrete_gpu
                                      : DeviceKind::integrated_gpu;
   info.compute_units = large ? 64 : desktop ? 16 : 4;
+  // NVIDIA's driver tells, and others give an error. From a Jetson to an H100 no guess would do.
+  constexpr GLenum kSmCount = 0x933B;
+  if (const GLint units = gl_integer(kSmCount); glGetError() == GL_NO_ERROR)
+    info.compute_units = units;
   info.item_registers = opencl::item_registers(target);
   if (target != GpuTarget::unknown)
     info.group_size_hint = static_cast<int>(opencl::default_local_size(target)[0]);

@@ -10,7 +10,7 @@ namespace {
 constexpr int kWidth = 4;
 constexpr int kItemChannels = 8;
 constexpr int kTileDepth = 16;
-constexpr int kLargestGroup = 128;
+constexpr int kUsualGroup = 128;
 
 struct Tile {
   int rows;
@@ -47,7 +47,7 @@ std::string_view rejection(const Problem& problem) {
   const TensorView& input = problem.step.inputs[0];
   if (problem.device.is_cpu() || problem.device.has_tensor_cores())
     return "is for GPUs without tensor cores";
-  if (problem.device.max_group_size < kLargestGroup) return "needs groups of 128 work-items";
+  if (problem.device.max_group_size < kUsualGroup) return "needs groups of 128 work-items";
   if (geometry.group_channels() < kItemChannels) return "would leave most of its tile empty";
   const bool splits_vectors = geometry.groups > 1 && (geometry.depth() % kWidth != 0 ||
                                                       geometry.group_channels() % kWidth != 0);
@@ -59,8 +59,8 @@ std::string_view rejection(const Problem& problem) {
 
 // Every tile is a multiple of 16 work-items high, so that a subgroup shares its channels.
 std::vector<Parameters> configurations(const Problem& problem) {
-  constexpr Tile kTiles[] = {{128, 128, 8}, {128, 64, 8}, {256, 32, 8}, {64, 64, 4},
-                             {128, 32, 4},  {256, 16, 4}, {128, 16, 2}, {32, 32, 2}};
+  constexpr Tile kTiles[] = {{128, 128, 8}, {128, 64, 8}, {64, 128, 4}, {64, 64, 4},
+                             {128, 32, 4},  {32, 64, 2},  {64, 32, 2},  {64, 16, 2}};
   std::vector<Parameters> all;
   for (const Tile& tile : kTiles) {
     if (tile.fits(problem.device)) all.push_back(tile.parameters());
@@ -68,18 +68,23 @@ std::vector<Parameters> configurations(const Problem& problem) {
   return all;
 }
 
-// In instructions, counted and not measured. A device that is not full takes as long as a full one.
+// In instructions of the busiest compute unit. The constants are fitted to the timings of YOLOX,
+// YOLOv8 and ResNet on an H100, in OpenCL and GLES, where the choice is within 5% of the best tile.
 double cost(const Problem& problem, const Parameters& parameters) {
-  constexpr int kPerFetchedValue = 6;
+  constexpr int kPerFetchedValue = 16;
+  constexpr int kItemsThatHideLatency = 256;
   const Geometry geometry = geometry_of(problem.step);
   const Tile tile = Tile::of(parameters);
-  const int64_t items = ceil_div(problem.batch * geometry.rows(), tile.rows) * geometry.groups *
-                        ceil_div(geometry.group_channels(), tile.channels) * tile.group_size();
+  const int64_t groups = ceil_div(problem.batch * geometry.rows(), tile.rows) * geometry.groups *
+                         ceil_div(geometry.group_channels(), tile.channels);
+  const int64_t items = ceil_div(groups, problem.device.compute_units) * tile.group_size();
   const int per_step =
       kTileDepth * (tile.item_rows * kItemChannels + tile.item_rows + kItemChannels) +
       kTileDepth * (tile.rows + tile.channels) * kPerFetchedValue / tile.group_size();
-  const int64_t least = int64_t{kLargestGroup} * problem.device.compute_units;
-  return static_cast<double>(std::max(items, least) * steps_of(geometry) * per_step);
+  // More sums leave fewer groups on a unit, whose work would overlap with these stores.
+  const int to_finish = 32 * tile.item_rows * tile.item_rows;
+  return static_cast<double>((items + kItemsThatHideLatency) *
+                             (steps_of(geometry) * per_step + to_finish));
 }
 
 HostTensor pack_weights(const Step& step, const Geometry& geometry, int tile_channels) {

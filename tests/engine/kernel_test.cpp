@@ -92,6 +92,7 @@ std::vector<Setting> settings() {
                                name == "resample" || name == "matmul" || name == "normalizations";
     if (stores_halves) all.push_back({Tier::tensor_cores, true, name});
     if (stores_halves) all.push_back({Tier::gles, true, name});
+    if (name == "views" || name == "windows") all.push_back({Tier::tensor_cores, false, name});
     if (name == "views" || name == "resample")
       all.push_back({Tier::least_gles, name == "views", name});
     if (name == "views" || name == "depthwise" || name == "pools" || name == "matmul")

@@ -200,5 +200,18 @@ TEST(YoloxNano, IsAtMostOneLaunchForEachLayerAndNoCopy) {
   }
 }
 
+TEST(YoloxNano, IsTiledInFp32BesideTensorCores) {
+  SHARED_FILE_OR_SKIP(path, "models/yolox_nano.onnx");
+  const Topology topology = prepare_model(read_onnx_model(path)).topology;
+  const DeviceInfo device = facts_of(Tier::tensor_cores);
+  const Layout layout =
+      plan_steps(topology, device, {.precision = Precision::fp32, .reorder_inputs = true});
+  std::map<std::string_view, int> launches;
+  for (const Step& step : layout.steps) ++launches[match({step, device})[0].family->name];
+  EXPECT_GT(launches[kConvTiled.name], 60);
+  // Two layers of each of the three heads have too few channels for a tile.
+  EXPECT_LE(launches[kConvDirect.name], 6);
+}
+
 }  // namespace
 }  // namespace clnn::test

@@ -45,8 +45,9 @@ int64_t steps_of(const Geometry& geometry) {
 std::string_view rejection(const Problem& problem) {
   const Geometry geometry = geometry_of(problem.step);
   const TensorView& input = problem.step.inputs[0];
-  if (problem.device.is_cpu() || problem.device.has_tensor_cores())
-    return "is for GPUs without tensor cores";
+  if (problem.device.is_cpu()) return "is for GPUs";
+  if (problem.device.has_tensor_cores() && input.type == DataType::f16)
+    return "leaves FP16 to the tensor cores";
   if (problem.device.max_group_size < kUsualGroup) return "needs groups of 128 work-items";
   if (geometry.group_channels() < kItemChannels) return "would leave most of its tile empty";
   const bool splits_vectors = geometry.groups > 1 && (geometry.depth() % kWidth != 0 ||

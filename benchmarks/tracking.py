@@ -139,22 +139,8 @@ def true_crossings(truth: Rows, start: Point, end: Point) -> Counter[int]:
     return counts
 
 
-def check_lines(setup: Setup) -> bool:
-    output = setup.scratch / "counts.jsonl"
-    config = setup.scratch / "lines.json"
-    wires = [{"id": name, "points": ends} for name, ends in LINES.items()]
-    config.write_text(json.dumps({"tripwires": wires}), encoding="utf-8")
-    subprocess.run(
-        [
-            *("gst-launch-1.0", "-q", "filesrc", f"location={setup.shared}/media/pets09_s2l1.mp4"),
-            *("!", "decodebin", "!", "cldetect", f"model={setup.shared}/models/yolox_nano.onnx"),
-            *("!", "cltrack", "!", "clzones", f"config={config}", "object-class=person"),
-            *("!", "clpublish", f"file-path={output}", "!", "fakesink"),
-        ],
-        check=True,
-    )
-    print("| Line | Counted, forward + backward | Ground truth | Error |\n|---|--:|--:|--:|")
-    truth = setup.truth()
+def score_lines(name: str, truth: Rows, output: Path) -> bool:
+    print(f"| Line | From {name}, forward + backward | Ground truth | Error |\n|---|--:|--:|--:|")
     counts = []
     for wire in read_frames(output)[-1]["tripwires"]:
         true = true_crossings(truth, *LINES[wire["tripwire_id"]])
@@ -170,6 +156,27 @@ def check_lines(setup: Setup) -> bool:
         for ours, true in [*counts, (counted, wanted)]
         if true >= BUSY_LINE
     )
+
+
+def check_lines(setup: Setup) -> bool:
+    output = setup.scratch / "counts.jsonl"
+    config = setup.scratch / "lines.json"
+    wires = [{"id": name, "points": ends} for name, ends in LINES.items()]
+    config.write_text(json.dumps({"tripwires": wires}), encoding="utf-8")
+    subprocess.run(
+        [
+            *("gst-launch-1.0", "-q", "filesrc", f"location={setup.shared}/media/pets09_s2l1.mp4"),
+            *("!", "decodebin", "!", "cldetect", f"model={setup.shared}/models/yolox_nano.onnx"),
+            *("!", "cltrack", "!", "clzones", f"config={config}", "object-class=person"),
+            *("!", "clpublish", f"file-path={output}", "!", "fakesink"),
+        ],
+        check=True,
+    )
+    own = score_lines("YOLOX-nano", setup.truth(), output)
+    output.unlink()
+    elements = f'cltrack ! clzones config="{config}" ! clpublish file-path="{output}"'
+    setup.feed(setup.detections, (WIDTH, HEIGHT), 1, elements)
+    return score_lines("the public detections", setup.truth(), output) and own
 
 
 def write_crowd(path: Path, people: int, frames: int) -> int:

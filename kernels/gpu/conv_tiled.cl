@@ -1,4 +1,4 @@
-// A convolution or dense layer as a matrix product, for GPUs without tensor cores. A group makes
+// A convolution or dense layer as a matrix product on a GPU, with no tensor cores. A group makes
 // TILE_ROWS output pixels by TILE_CHANNELS channels, and a work-item keeps ITEM_ROWS by 8 of those
 // sums in registers, as floats. The depth runs through the taps, each in chunks of 4 channels, and
 // each step passes 4 chunks through local memory. Weights are [tile][depth][channel], padded with
@@ -110,7 +110,9 @@ KERNEL {
     UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) {
       bool inside = tap_y < window_y && uint_less(top[i] + down, in_height) &&
                     uint_less(left[i] + across, in_width);
-      VALUE values = load_vector_or_zero_src(corner[i] + from_corner, inside);
+      // With no branch round a load, all of a step's are in flight at once.
+      VALUE values = load_vector_src(inside ? corner[i] + from_corner : 0);
+      if (!inside) values = splat(0.0f);
 #if RAGGED_DEPTH
       // The padding of a row may hold NaN, which a weight of zero does not cancel.
       if (channel + 1 >= depth) values.y = 0.0f;

@@ -94,7 +94,12 @@ FUNCTION float load_texel(read_only image2d_t image, int channel, int at) {
 #define load_vector_f32(data, at) (*(global const VALUE*)((data) + (at)))
 #define store_vector_f32(data, at, x) (*(global VALUE*)((data) + (at)) = (x))
 #if !INLINE_PTX
-#define load_vector_f16(data, at) PASTE(vloada_half, WIDTH)(0, (data) + (at))
+// Straight from memory, NVIDIA's compiler would load each half by itself.
+FUNCTION VALUE load_halves(global const half* from) {
+  const PASTE(ushort, WIDTH) bits = *(global const PASTE(ushort, WIDTH)*)from;
+  return PASTE(vloada_half, WIDTH)(0, (const half*)&bits);
+}
+#define load_vector_f16(data, at) load_halves((data) + (at))
 #define store_vector_f16(data, at, x) PASTE(vstorea_half, WIDTH)(x, 0, (data) + (at))
 #endif
 #endif

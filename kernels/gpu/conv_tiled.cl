@@ -20,44 +20,37 @@
 #endif
 
 // On Intel's GPUs an operand can come from another lane's register at no cost. So there the 16
-// lanes of a subgroup take the same channels, and hold two of a chunk's 32 weights each. Elsewhere
-// that would cost an instruction a weight, so each item reads all of its own. Four neighbours form
-// a square: NVIDIA's local memory is twice as fast when lanes read the same vector in pairs.
+// lanes of a subgroup take the same channels, and read one weight each. Elsewhere that would cost
+// an instruction a weight, so each item reads all of its own. Four neighbours form a square:
+// NVIDIA's local memory is twice as fast when lanes read the same vector in pairs.
 #if defined(cl_intel_subgroups) && defined(cl_intel_required_subgroup_size)
+#define SHARES_WEIGHTS 1
 #define SUBGROUP_SIZE __attribute__((intel_reqd_sub_group_size(16)))
 #define ITEM ((int)(16 * get_sub_group_id() + get_sub_group_local_id()))
 #define ITEM_DOWN (ITEM & (ITEMS_DOWN - 1))
 #define ITEM_VECTOR(v) ((int)((uint)ITEM / ITEMS_DOWN) * 2 + (v))
-#define LANE_WEIGHT(k) \
-  ((SHARED float*)     \
-       step_weights)[((k) + (ITEM >> 3 & 1)) * TILE_CHANNELS + 4 * ITEM_VECTOR(0) + (ITEM & 7)]
-#define LOAD_WEIGHTS(chunk) \
-  float weights[2] = {LANE_WEIGHT(4 * (chunk)), LANE_WEIGHT(4 * (chunk) + 2)};
-#define WEIGHT(k, channel) sub_group_broadcast(weights[(k) / 2], (k) % 2 * 8 + (channel))
 #else
+#define SHARES_WEIGHTS 0
 #define SUBGROUP_SIZE
 #define ITEM LOCAL_ID
 #define ITEM_DOWN (ITEM / (2 * ITEMS_ACROSS) * 2 + (ITEM & 1))
 #define ITEM_VECTOR(v) ((ITEM >> 1 & (ITEMS_ACROSS - 1)) + ITEMS_ACROSS * (v))
-#define LOAD_DEPTH(chunk, k)                                                            \
-  weights[2 * (k)] = step_weights[(4 * (chunk) + (k)) * TILE_VECTORS + ITEM_VECTOR(0)]; \
-  weights[2 * (k) + 1] = step_weights[(4 * (chunk) + (k)) * TILE_VECTORS + ITEM_VECTOR(1)];
-#define LOAD_WEIGHTS(chunk) \
-  VALUE weights[8];         \
-  LOAD_DEPTH(chunk, 0) LOAD_DEPTH(chunk, 1) LOAD_DEPTH(chunk, 2) LOAD_DEPTH(chunk, 3)
-#define WEIGHT(k, channel) lane_of(weights[2 * (k) + (channel) / 4], (channel) % 4)
 #endif
 
-// The sums are scalars, as Intel's compiler keeps two copies of a vector that a loop carries.
+#define INPUTS_AT(chunk, r) ((chunk) * CHUNK_STRIDE + (r) * ITEMS_DOWN + ITEM_DOWN)
+#define LOAD_WEIGHTS(k)                                                               \
+  weights[2 * (k)] = step_weights[(4 * chunk + (k)) * TILE_VECTORS + ITEM_VECTOR(0)]; \
+  weights[2 * (k) + 1] = step_weights[(4 * chunk + (k)) * TILE_VECTORS + ITEM_VECTOR(1)]
+#define WEIGHT(k, channel) lane_of(weights[2 * (k) + (channel) / 4], (channel) % 4)
 #define ADD(r, channel)                                       \
   sums[8 * (r) + (channel)] += inputs.x * WEIGHT(0, channel); \
   sums[8 * (r) + (channel)] += inputs.y * WEIGHT(1, channel); \
   sums[8 * (r) + (channel)] += inputs.z * WEIGHT(2, channel); \
   sums[8 * (r) + (channel)] += inputs.w * WEIGHT(3, channel);
-#define ADD_ROW(r)                                                                   \
-  {                                                                                  \
-    VALUE inputs = step_inputs[chunk * CHUNK_STRIDE + (r) * ITEMS_DOWN + ITEM_DOWN]; \
-    ADD(r, 0) ADD(r, 1) ADD(r, 2) ADD(r, 3) ADD(r, 4) ADD(r, 5) ADD(r, 6) ADD(r, 7)  \
+#define ADD_ROW(r)                                                                  \
+  {                                                                                 \
+    VALUE inputs = step_inputs[INPUTS_AT(chunk, r)];                                \
+    ADD(r, 0) ADD(r, 1) ADD(r, 2) ADD(r, 3) ADD(r, 4) ADD(r, 5) ADD(r, 6) ADD(r, 7) \
   }
 #define FINISH_VECTOR(r, v)                                                             \
   {                                                                                     \
@@ -94,6 +87,7 @@ KERNEL {
                 (top[i] * in_width + left[i]) * src_row_stride;
   }
 
+  // Scalars, as Intel's compiler keeps two copies of a vector that a loop carries.
   float sums[8 * ITEM_ROWS];
 #define CLEAR(r) UNROLL for (int i = 0; i < 8; ++i) sums[8 * (r) + i] = 0.0f;
   EACH_ROW(CLEAR)
@@ -110,9 +104,14 @@ KERNEL {
     UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) {
       bool inside = tap_y < window_y && uint_less(top[i] + down, in_height) &&
                     uint_less(left[i] + across, in_width);
-      // With no branch round a load, all of a step's are in flight at once.
+      // With no branch round a load, all of a step's are in flight at once. Intel's GPUs lack the
+      // registers for that.
+#if SHARES_WEIGHTS
+      VALUE values = load_vector_or_zero_src(corner[i] + from_corner, inside);
+#else
       VALUE values = load_vector_src(inside ? corner[i] + from_corner : 0);
       if (!inside) values = splat(0.0f);
+#endif
 #if RAGGED_DEPTH
       // The padding of a row may hold NaN, which a weight of zero does not cancel.
       if (channel + 1 >= depth) values.y = 0.0f;
@@ -132,10 +131,29 @@ KERNEL {
     // With a constant bound, Intel's compiler unrolls the loop, keeps every address in a register,
     // and spills.
     int chunks = min(4, window_y * window_x * tap_chunks - 4 * turn);
+#if SHARES_WEIGHTS
+    // Half a chunk at a time, or the inputs would push sums out of the registers.
+    for (int k = 0; k < 4 * chunks; k += 2) {
+      int at = (k + (ITEM >> 3 & 1)) * TILE_CHANNELS + 4 * ITEM_VECTOR(0) + (ITEM & 7);
+      float weight = ((SHARED float*)step_weights)[at];
+      UNROLL for (int r = 0; r < ITEM_ROWS; ++r) {
+        float2 inputs = ((SHARED float2*)step_inputs)[2 * INPUTS_AT(k / 4, r) + (k >> 1 & 1)];
+        UNROLL for (int lane = 0; lane < 16; ++lane) {
+          sums[8 * r + lane % 8] +=
+              (lane < 8 ? inputs.x : inputs.y) * sub_group_broadcast(weight, lane);
+        }
+      }
+    }
+#else
     for (int chunk = 0; chunk < chunks; ++chunk) {
-      LOAD_WEIGHTS(chunk)
+      VALUE weights[8];
+      LOAD_WEIGHTS(0);
+      LOAD_WEIGHTS(1);
+      LOAD_WEIGHTS(2);
+      LOAD_WEIGHTS(3);
       EACH_ROW(ADD_ROW)
     }
+#endif
     BARRIER;
   }
   int first_channel = group * group_channels;

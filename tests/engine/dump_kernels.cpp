@@ -1,5 +1,5 @@
 // Writes the source of every kernel that the tests run, for other compilers to check:
-// dump_kernels FOLDER gives FOLDER/portable/*.cl and FOLDER/nvidia/*.cl.
+// dump_kernels FOLDER gives FOLDER/{nvidia,portable,few_registers}/*.cl.
 
 #include <filesystem>
 
@@ -8,19 +8,32 @@
 #include "engine/device/disk_cache.h"
 #include "tests/engine/kernel_cases.h"
 
-int main(int argc, char** argv) {
-  using namespace clnn;
-  if (argc != 2) return 2;
-  for (const auto& [tier, half] :
-       {std::pair(test::Tier::portable, false), std::pair(test::Tier::portable, true),
-        std::pair(test::Tier::tensor_cores, true)}) {
-    const auto folder =
-        std::filesystem::path(argv[1]) / (tier == test::Tier::portable ? "portable" : "nvidia");
-    std::filesystem::create_directories(folder);
-    for (const KernelSource& source : test::case_sources(tier, half)) {
-      const std::string text = text_of(source).source;
-      const std::string name = std::filesystem::path(source.files.back()).stem();
-      write_file(folder / fmt::format("{}_{}.cl", name, content_hash(text).substr(0, 8)), text);
-    }
+namespace clnn::test {
+namespace {
+
+void dump(const std::filesystem::path& folder, const DeviceInfo& device, bool half) {
+  std::filesystem::create_directories(folder);
+  for (const KernelSource& source : case_sources(device, half)) {
+    const std::string text = text_of(source).source;
+    const std::string name = std::filesystem::path(source.files.back()).stem();
+    write_file(folder / fmt::format("{}_{}.cl", name, content_hash(text).substr(0, 8)), text);
   }
+}
+
+void dump_all(const std::filesystem::path& folder) {
+  DeviceInfo few_registers = facts_of(Tier::portable);
+  few_registers.item_registers = DeviceInfo().item_registers;
+  dump(folder / "nvidia", facts_of(Tier::tensor_cores), true);
+  for (const bool half : {false, true}) {
+    dump(folder / "portable", facts_of(Tier::portable), half);
+    dump(folder / "few_registers", few_registers, half);
+  }
+}
+
+}  // namespace
+}  // namespace clnn::test
+
+int main(int argc, char** argv) {
+  if (argc != 2) return 2;
+  clnn::test::dump_all(argv[1]);
 }

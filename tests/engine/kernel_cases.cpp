@@ -295,13 +295,12 @@ std::vector<Choice> choices_to_test(const Problem& problem, size_t limit, size_t
   return chosen;
 }
 
-std::vector<KernelSource> case_sources(Tier tier, bool half) {
-  const DeviceInfo device = facts_of(tier);
+std::vector<KernelSource> case_sources(const DeviceInfo& device, bool half) {
   const Frame frame{.planes = {{}}};
   std::vector<KernelSource> sources{preprocess_source(
       device, frame, row_major_view({3, 8, 8}, half ? DataType::f16 : DataType::f32))};
   for (const std::string& name : kernel_case_names()) {
-    if (tier != Tier::tensor_cores && needs_tensor_cores(name)) continue;
+    if (!device.has_tensor_cores() && needs_tensor_cores(name)) continue;
     for (const Step& step : kernel_case_steps(name, device, half)) {
       for (const Choice& choice : choices_to_test({step, device}, 2, sources.size())) {
         sources.push_back(choice.dispatch({step, device}).source);

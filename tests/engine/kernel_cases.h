@@ -19,6 +19,6 @@ std::vector<Step> kernel_case_steps(const std::string& name, const DeviceInfo& d
 std::vector<Choice> choices_to_test(const Problem& problem, size_t limit, size_t turn);
 
 // Of all cases and of pre-processing, with a few configurations of each family.
-std::vector<KernelSource> case_sources(Tier tier, bool half);
+std::vector<KernelSource> case_sources(const DeviceInfo& device, bool half);
 
 }  // namespace clnn::test

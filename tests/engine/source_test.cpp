@@ -22,8 +22,8 @@ namespace fs = std::filesystem;
 TEST(PortableKernels, AreValidGlslEs) {
   if (std::system("command -v glslangValidator >/dev/null") != 0)
     GTEST_SKIP() << "needs glslangValidator";
-  std::vector<KernelSource> sources = case_sources(Tier::gles, false);
-  std::ranges::move(case_sources(Tier::least_gles, true), std::back_inserter(sources));
+  std::vector<KernelSource> sources = case_sources(facts_of(Tier::gles), false);
+  std::ranges::move(case_sources(facts_of(Tier::least_gles), true), std::back_inserter(sources));
   const ScratchFolder folder;
   for (const KernelSource& source : sources) {
     const std::string text = text_of(source).source;

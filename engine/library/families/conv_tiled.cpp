@@ -27,10 +27,13 @@ struct Tile {
   // The gap puts the four chunks of a pixel in different banks.
   int chunk_stride() const { return rows + 2; }
 
-  // The operands and addresses take as many registers as the sums.
+  // The sums, the operands, and the values and addresses of each row that an item fetches.
+  int registers() const {
+    const int fetched_rows = rows * kTileDepth / kWidth / group_size();
+    return item_rows * kItemChannels + 16 + 8 * fetched_rows;
+  }
   bool fits(const DeviceInfo& device) const {
-    return 2 * item_rows * kItemChannels <= device.item_registers &&
-           group_size() <= device.max_group_size &&
+    return registers() <= device.item_registers && group_size() <= device.max_group_size &&
            sizeof(float) * kTileDepth * (chunk_stride() + channels) <= device.local_memory_bytes;
   }
 };

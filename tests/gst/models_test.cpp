@@ -47,7 +47,11 @@ struct Still {
     for (int left = mark == std::string::npos ? 0 : std::stoi(name.substr(mark + 1)); left >= 0;
          --left) {
       GstSample* next = nullptr;
-      g_signal_emit_by_name(sink.get(), "pull-sample", &next);
+      g_signal_emit_by_name(sink.get(), "try-pull-sample", 30 * GST_SECOND, &next);
+      if (next == nullptr) {
+        gst_element_set_state(pipeline.get(), GST_STATE_NULL);
+        throw std::runtime_error(fmt::format("`{}` gave no picture of {}", decoder, name));
+      }
       sample = adopt(next);
     }
     buffer = adopt(gst_buffer_copy_deep(gst_sample_get_buffer(sample.get())));

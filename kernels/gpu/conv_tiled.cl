@@ -37,6 +37,12 @@
 #define ITEM_VECTOR(v) ((ITEM >> 1 & (ITEMS_ACROSS - 1)) + ITEMS_ACROSS * (v))
 #endif
 
+// Unrolled, this loop keeps every address in a register. Chunks past the depth's end are zeros.
+#if SPARE_REGISTERS
+#define EACH_CHUNK(count) UNROLL for (int chunk = 0; chunk < 4; ++chunk)
+#else
+#define EACH_CHUNK(count) for (int chunk = 0; chunk < (count); ++chunk)
+#endif
 #define INPUTS_AT(chunk, r) ((chunk) * CHUNK_STRIDE + (r) * ITEMS_DOWN + ITEM_DOWN)
 #define LOAD_WEIGHTS(k)                                                               \
   weights[2 * (k)] = step_weights[(4 * chunk + (k)) * TILE_VECTORS + ITEM_VECTOR(0)]; \
@@ -104,13 +110,12 @@ KERNEL {
     UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) {
       bool inside = tap_y < window_y && uint_less(top[i] + down, in_height) &&
                     uint_less(left[i] + across, in_width);
-      // With no branch round a load, all of a step's are in flight at once. Intel's GPUs lack the
-      // registers for that.
-#if SHARES_WEIGHTS
-      VALUE values = load_vector_or_zero_src(corner[i] + from_corner, inside);
-#else
+#if SPARE_REGISTERS
+      // With no branch round a load, all of a step's are in flight at once.
       VALUE values = load_vector_src(inside ? corner[i] + from_corner : 0);
       if (!inside) values = splat(0.0f);
+#else
+      VALUE values = load_vector_or_zero_src(corner[i] + from_corner, inside);
 #endif
 #if RAGGED_DEPTH
       // The padding of a row may hold NaN, which a weight of zero does not cancel.
@@ -128,8 +133,6 @@ KERNEL {
     }
     BARRIER;
 
-    // With a constant bound, Intel's compiler unrolls the loop, keeps every address in a register,
-    // and spills.
     int chunks = min(4, window_y * window_x * tap_chunks - 4 * turn);
 #if SHARES_WEIGHTS
     // Half a chunk at a time, or the inputs would push sums out of the registers.
@@ -145,7 +148,7 @@ KERNEL {
       }
     }
 #else
-    for (int chunk = 0; chunk < chunks; ++chunk) {
+    EACH_CHUNK(chunks) {
       VALUE weights[8];
       LOAD_WEIGHTS(0);
       LOAD_WEIGHTS(1);

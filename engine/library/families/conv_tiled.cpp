@@ -119,6 +119,7 @@ Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
   kernel.define("TILE_ROWS", tile.rows);
   kernel.define("TILE_CHANNELS", tile.channels);
   kernel.define("ITEM_ROWS", tile.item_rows);
+  kernel.define("SPARE_REGISTERS", 2 * tile.registers() <= problem.device.item_registers);
   kernel.define("RAGGED_DEPTH", geometry.depth() % kWidth != 0);
   kernel.define("CHUNK_STRIDE", tile.chunk_stride());
   kernel.shared_array("VALUE", "step_inputs", kTileDepth / kWidth * tile.chunk_stride());

@@ -102,7 +102,8 @@ void describe(Sink& to, const Frame& frame, const Placement& placement, const Re
 
 // Keeps only the arguments that describe() does not set, which come last.
 Dispatch make_dispatch(const DeviceInfo& device, const Frame& frame, const TensorView& target) {
-  KernelBuilder kernel(device, "portable/preprocess.cl", 1);
+  const int width = device.is_cpu() && !is_in_images(frame) ? 8 : 1;
+  KernelBuilder kernel(device, "portable/preprocess.cl", width);
   kernel.define("WIDE_SAMPLES", has_wide_samples(frame));
   kernel.define("IMAGES", is_in_images(frame));
   for (const char* name : {"plane0", "plane1", "plane2"}) {
@@ -111,7 +112,8 @@ Dispatch make_dispatch(const DeviceInfo& device, const Frame& frame, const Tenso
   kernel.output("dst", target);
   describe(kernel, frame, {}, {}, target);
   const auto per_frame = static_cast<ptrdiff_t>(kernel.argument_count());
-  Dispatch dispatch = kernel.over_items(target.shape[1], target.shape[2]);
+  kernel.integer("dst_width", target.shape[2]);
+  Dispatch dispatch = kernel.over_items(target.shape[1], ceil_div(target.shape[2], width));
   dispatch.arguments.erase(dispatch.arguments.begin(), dispatch.arguments.begin() + per_frame);
   return dispatch;
 }

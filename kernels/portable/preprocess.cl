@@ -1,25 +1,40 @@
-// Crops, turns, scales, letterboxes, converts colour and normalises one picture. An item is one
-// pixel of the model's input. Everything about the frame is an argument, so that new caps need no
-// new kernel: each of the three components has its own bytes, strides and subsampling, and one
-// matrix takes their raw values to the model's channels on the 0..255 scale.
+// Crops, turns, scales, letterboxes, converts colour and normalises one picture. An item is a run
+// of WIDTH pixels of the model's input. Everything about the frame is an argument, so that new caps
+// need no new kernel: each of the three components has its own bytes, strides and subsampling, and
+// one matrix takes their raw values to the model's channels on the 0..255 scale.
 
 // Images are blended here too, not by the sampler, so that they give what buffers give.
 #if IMAGES && WIDE_SAMPLES
-#define SAMPLE(load, at) \
-  to_float((to_int(load(at) * 65535.0f + 0.5f) >> sample_shift) & sample_mask)
+#define SAMPLE(load, at) ((to_int(load(at) * 65535.0f + 0.5f) >> sample_shift) & sample_mask)
 #elif IMAGES
 #define SAMPLE(load, at) op_round(load(at) * 255.0f)
 #elif WIDE_SAMPLES
-#define SAMPLE(load, at) to_float(((load(at) | load((at) + 1) << 8) >> sample_shift) & sample_mask)
+#define SAMPLE(load, at) (((load(at) | load((at) + 1) << 8) >> sample_shift) & sample_mask)
 #else
-#define SAMPLE(load, at) to_float(load(at))
+#define SAMPLE(load, at) load(at)
 #endif
 
-// Where a bilinear sample starts along one axis, the way to its second tap, and that tap's weight.
+#if WIDTH == 1
+#define INTEGERS int
+#define to_integers to_int
+#define to_reals to_float
+#define LANE_NUMBERS 0.0f
+#define SAMPLES SAMPLE
+#else
+#define INTEGERS int8
+#define to_integers(x) convert_int8(x)
+#define to_reals(x) convert_float8(x)
+#define LANE_NUMBERS (VALUE)(0, 1, 2, 3, 4, 5, 6, 7)
+#define FOUR_SAMPLES(load, at) \
+  SAMPLE(load, (at).x), SAMPLE(load, (at).y), SAMPLE(load, (at).z), SAMPLE(load, (at).w)
+#define SAMPLES(load, at) ((INTEGERS)(FOUR_SAMPLES(load, (at).lo), FOUR_SAMPLES(load, (at).hi)))
+#endif
+
+// Where the two taps of a bilinear sample lie along one axis, and the second one's weight.
 struct Taps {
-  int at;
-  int next;
-  float weight;
+  INTEGERS first;
+  INTEGERS second;
+  VALUE weight;
 };
 #if defined(GL_ES)
 #define TAPS Taps
@@ -27,54 +42,66 @@ struct Taps {
 #define TAPS struct Taps
 #endif
 
-FUNCTION TAPS taps_at(float position, int first, int last, int stride) {
-  float inside = smaller(larger(position, to_float(first)), to_float(last));
-  int before = to_int(inside);
+FUNCTION TAPS taps_at(VALUE position, int first, int last, int stride) {
+  VALUE inside = smaller(larger(position, splat(first)), splat(last));
+  INTEGERS before = to_integers(inside);
   TAPS taps;
-  taps.at = before * stride;
-  taps.next = before < last ? stride : 0;
-  taps.weight = inside - to_float(before);
+  taps.first = before * stride;
+  taps.second = before < last ? taps.first + stride : taps.first;
+  taps.weight = inside - to_reals(before);
   return taps;
 }
 
-FUNCTION float blend(float a, float b, float weight) { return a + (b - a) * weight; }
+FUNCTION VALUE blend(VALUE a, VALUE b, VALUE weight) { return a + (b - a) * weight; }
 
-#define ROW(load, at, x) blend(SAMPLE(load, at), SAMPLE(load, (at) + x.next), x.weight)
-#define BILINEAR(load, x, y) \
-  blend(ROW(load, x.at + y.at, x), ROW(load, x.at + y.at + y.next, x), y.weight)
+#define ROW(load, at, x) \
+  blend(to_reals(SAMPLES(load, at + x.first)), to_reals(SAMPLES(load, at + x.second)), x.weight)
+#define BILINEAR(load, x, y) blend(ROW(load, y.first, x), ROW(load, y.second, x), y.weight)
 
-FUNCTION float to_byte_range(float x) { return smaller(larger(x, 0.0f), 255.0f); }
+FUNCTION VALUE to_byte_range(VALUE x) { return smaller(larger(x, splat(0.0f)), splat(255.0f)); }
 
 KERNEL {
   FOR_EACH_OUTER(y) {
-    FOR_EACH_INNER(x) {
-      float out0 = pad_value;
-      float out1 = pad_value;
-      float out2 = pad_value;
-      if (uint_less(x - picture_x, picture_width) && uint_less(y - picture_y, picture_height)) {
+    FOR_EACH_INNER(run_number) {
+      int x = run_number * WIDTH;
+      VALUE out0 = splat(pad_value);
+      VALUE out1 = out0;
+      VALUE out2 = out0;
+      if (x + WIDTH > picture_x && x < picture_x + picture_width &&
+          uint_less(y - picture_y, picture_height)) {
+        VALUE xs = to_float(x) + LANE_NUMBERS;
         // In luma samples, with a sample's centre on a whole number.
-        float source_x = x_from_x * to_float(x) + x_from_y * to_float(y) + x_origin;
-        float source_y = y_from_x * to_float(x) + y_from_y * to_float(y) + y_origin;
+        VALUE source_x = x_from_x * xs + x_from_y * to_float(y) + x_origin;
+        VALUE source_y = y_from_x * xs + y_from_y * to_float(y) + y_origin;
         TAPS across = taps_at(source_x, first_x, last_x, step0);
         TAPS down = taps_at(source_y, first_y, last_y, stride0);
-        float c0 = BILINEAR(load_plane0, across, down);
+        VALUE c0 = BILINEAR(load_plane0, across, down);
 
         source_x = source_x * chroma_scale_x + chroma_origin_x;
         source_y = source_y * chroma_scale_y + chroma_origin_y;
         across = taps_at(source_x, chroma_first_x, chroma_last_x, chroma_step);
         down = taps_at(source_y, chroma_first_y, chroma_last_y, stride1);
-        float c1 = BILINEAR(load_plane1, across, down);
+        VALUE c1 = BILINEAR(load_plane1, across, down);
         down = taps_at(source_y, chroma_first_y, chroma_last_y, stride2);
-        float c2 = BILINEAR(load_plane2, across, down);
+        VALUE c2 = BILINEAR(load_plane2, across, down);
 
-        out0 = to_byte_range(m00 * c0 + m01 * c1 + m02 * c2 + m03);
-        out1 = to_byte_range(m10 * c0 + m11 * c1 + m12 * c2 + m13);
-        out2 = to_byte_range(m20 * c0 + m21 * c1 + m22 * c2 + m23);
+#define IN_PICTURE(inside)                                                          \
+  (xs >= to_float(picture_x) && xs < to_float(picture_x + picture_width) ? (inside) \
+                                                                         : splat(pad_value))
+        out0 = IN_PICTURE(to_byte_range(m00 * c0 + m01 * c1 + m02 * c2 + m03));
+        out1 = IN_PICTURE(to_byte_range(m10 * c0 + m11 * c1 + m12 * c2 + m13));
+        out2 = IN_PICTURE(to_byte_range(m20 * c0 + m21 * c1 + m22 * c2 + m23));
       }
-      int at = y * dst_row_stride + x * dst_pixel_stride;
-      store_dst(at, out0 * gain0 + shift0);
-      store_dst(at + dst_channel_stride, out1 * gain1 + shift1);
-      store_dst(at + 2 * dst_channel_stride, out2 * gain2 + shift2);
+      out0 = out0 * gain0 + shift0;
+      out1 = out1 * gain1 + shift1;
+      out2 = out2 * gain2 + shift2;
+      UNROLL for (int lane = 0; lane < WIDTH; ++lane) {
+        if (x + lane >= dst_width) break;
+        int at = y * dst_row_stride + (x + lane) * dst_pixel_stride;
+        store_dst(at, lane_of(out0, lane));
+        store_dst(at + dst_channel_stride, lane_of(out1, lane));
+        store_dst(at + 2 * dst_channel_stride, lane_of(out2, lane));
+      }
     }
   }
 }

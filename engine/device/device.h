@@ -94,6 +94,8 @@ using KernelArgument = std::variant<std::shared_ptr<Memory>, int32_t, float, std
 struct Grid {
   std::array<size_t, 3> groups{1, 1, 1};
   size_t group_size = 1;  // Groups are one-dimensional.
+  // If set, the kernel always gets this same grid, and walks so many groups of its own in it.
+  size_t walked_groups = 0;
 };
 
 // One entry point with its own arguments. Use it from one thread at a time.

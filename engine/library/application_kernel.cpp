@@ -145,13 +145,11 @@ Dispatch dispatch_application(const ApplicationKernel& kernel, const Problem& pr
   const int64_t items = item_count(kernel.scheme, step);
   builder.define("GROUP_PER_ITEM", kernel.group_size > 0);
   if (kernel.group_size > 0) builder.divisor("outer_count", items);
-  Dispatch result =
-      kernel.group_size > 0
-          ? builder.finish(kernel.group_size, [items](int samples) { return samples * items; })
-          : builder.over_items(items, 1);
   // So that the compiler's messages count the application's own lines.
-  result.source.application_text = "\n#line 1\n" + kernel.source + "\n";
-  return result;
+  builder.application_text("\n#line 1\n" + kernel.source + "\n");
+  return kernel.group_size > 0
+             ? builder.finish(kernel.group_size, [items](int samples) { return samples * items; })
+             : builder.over_items(items, 1);
 }
 
 }  // namespace clnn

@@ -29,6 +29,10 @@ void KernelBuilder::include(std::string file) {
   dispatch_.source.files.insert(dispatch_.source.files.end() - 1, std::move(file));
 }
 
+void KernelBuilder::application_text(std::string text) {
+  dispatch_.source.application_text = std::move(text);
+}
+
 void KernelBuilder::define(std::string_view name, int64_t value) {
   define_text(name, std::to_string(value));
 }
@@ -159,9 +163,22 @@ Dispatch KernelBuilder::over_items(int64_t outer_count, int64_t inner_count) {
 
 Dispatch KernelBuilder::finish(int group_size, std::function<int64_t(int)> groups) {
   define("GROUP_SIZE", group_size);
-  dispatch_.grid = [group_size, groups = std::move(groups)](int samples) {
-    return Grid{{static_cast<size_t>(groups(samples)), 1, 1}, static_cast<size_t>(group_size)};
-  };
+  KernelSource& source = dispatch_.source;
+  // One grid for all launches lets old PoCL run a kernel on several queues at once: see Turns.
+  source.walks_groups = device_.is_cpu() && device_.is_pocl_before_7() && group_size == 1 &&
+                        groups && source.shared_arrays.empty() && source.application_text.empty();
+  if (source.walks_groups) {
+    define("WALKS_GROUPS", 1);
+    const size_t fixed = size_t{8} * device_.compute_units;
+    dispatch_.grid = [fixed, groups = std::move(groups)](int samples) {
+      const auto walked = static_cast<size_t>(groups(samples));
+      return Grid{.groups = {walked > 0 ? fixed : 0, 1, 1}, .walked_groups = walked};
+    };
+  } else {
+    dispatch_.grid = [group_size, groups = std::move(groups)](int samples) {
+      return Grid{{static_cast<size_t>(groups(samples)), 1, 1}, static_cast<size_t>(group_size)};
+    };
+  }
   return std::move(dispatch_);
 }
 

@@ -46,6 +46,7 @@ class KernelBuilder {
   size_t argument_count() const { return dispatch_.arguments.size(); }
 
   void include(std::string file);
+  void application_text(std::string text);  // In place of a last file with the entry point.
   void define(std::string_view name, int64_t value);
   void define_text(std::string_view name, std::string_view text);
   void generate(std::string_view code) { dispatch_.source.generated += code; }

@@ -26,6 +26,7 @@ std::string assemble(const KernelSource& source, std::string_view prelude,
 
 std::string to_opencl(const KernelSource& source) {
   std::string text = "#define PARAMETERS";
+  std::string arguments;
   std::string members;
   std::string unpacked;
   for (const auto& [kind, name, type] : source.parameters) {
@@ -35,8 +36,9 @@ std::string to_opencl(const KernelSource& source) {
       text += fmt::format(", global {}{}* restrict {}_data", kind == Kind::input ? "const " : "",
                           opencl_element(type), name);
     }
-    const std::string number =
-        kind == Kind::integer || kind == Kind::real ? name : name + "_offset";
+    const bool is_number = kind == Kind::integer || kind == Kind::real;
+    const std::string number = is_number ? name : name + "_offset";
+    arguments += is_number ? ", " + name : fmt::format(", {0}_data, {0}_offset", name);
     const std::string declared = (kind == Kind::real ? "float " : "int ") + number;
     if (!source.packs_numbers) text += ", " + declared;
     members += fmt::format(" {};", declared);
@@ -45,6 +47,7 @@ std::string to_opencl(const KernelSource& source) {
   if (source.packs_numbers)
     text += fmt::format(
         ", Numbers numbers\ntypedef struct {{ struct {{{} }} of[PARTS]; }} Numbers;", members);
+  if (source.walks_groups) text += "\n#define ARGUMENTS" + arguments;
   text += "\n#define SHARED_ARRAYS";
   for (const auto& [type, name, size] : source.shared_arrays)
     text += fmt::format(" SHARED {} {}[{}];", type, name, size);

@@ -33,6 +33,7 @@ struct KernelSource {
   // Whether the parameters' numbers, offsets too, are one structure after the buffers.
   bool packs_numbers = false;
   bool joins_constants = false;  // Whether they share one buffer, whatever their types.
+  bool walks_groups = false;     // See Grid::walked_groups.
   std::vector<KernelParameter> parameters;
   std::vector<SharedArray> shared_arrays;
   std::string generated;           // Accessors and epilogues, in the dialect.

@@ -7,7 +7,18 @@
 #define PASTE_TOKENS(a, b) a##b
 #define PASTE(a, b) PASTE_TOKENS(a, b)
 
-#if REQUIRES_GROUP_SIZE
+#ifdef WALKS_GROUPS
+// The grid's second offset is the number of groups, of which each work-item takes an even share.
+#define KERNEL                                                                               \
+  FUNCTION void run_group(int group_number, int samples PARAMETERS);                         \
+  kernel void run(int samples PARAMETERS) {                                                  \
+    const int first_walked = get_group_id(0) * get_global_offset(1) / get_num_groups(0);     \
+    const int end_walked = (get_group_id(0) + 1) * get_global_offset(1) / get_num_groups(0); \
+    NO_UNROLL for (int walked = first_walked; walked < end_walked; ++walked)                 \
+        run_group(walked, samples ARGUMENTS);                                                \
+  }                                                                                          \
+  FUNCTION void run_group(int group_number, int samples PARAMETERS)
+#elif REQUIRES_GROUP_SIZE
 #define KERNEL \
   kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void run(int samples PARAMETERS)
 #else
@@ -24,7 +35,11 @@
 #define LEAVE_IF_IDLE
 #endif
 #define FUNCTION static inline __attribute__((always_inline))
+#ifdef WALKS_GROUPS
+#define GROUP_ID group_number
+#else
 #define GROUP_ID ((int)get_group_id(0))
+#endif
 #define LOCAL_ID ((int)get_local_id(0))
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
 // Without volatile, PoCL 7 gives wrong results where a kernel reuses an array after a barrier.

@@ -129,6 +129,34 @@ TEST_F(DeviceTest, SubmissionsCompleteInOrder) {
   EXPECT_TRUE(std::ranges::all_of(events, &Event::done));
 }
 
+// PoCL 3.1 aborts if a wider launch passes two that are running.
+TEST_F(DeviceTest, SeveralQueuesRunOneKernelOnDifferentGrids) {
+  const auto binary = engine->compile_context().build(R"(
+kernel void count(volatile global float* out, int turns) {
+  for (int turn = 0; turn < turns; ++turn) out[get_global_id(0)] += 1.0f;
+})",
+                                                      "");
+  const auto start = [&](Queue& on, size_t groups, int turns) {
+    const auto out = device.upload(bytes_of(std::vector<float>(groups)));
+    const auto kernel = binary->make_kernel("count");
+    kernel->set_argument(0, out);
+    kernel->set_argument(1, turns);
+    on.launch(*kernel, {.groups = {groups, 1, 1}}, "count");
+    return std::pair(out, on.submit());
+  };
+  const std::array others{device.make_queue(false), device.make_queue(false)};
+  constexpr int kLong = 1 << 21;
+  for (size_t groups = 2; groups < 10; ++groups) {
+    const std::array slow{start(*others[0], 1, kLong), start(*others[1], 1, kLong)};
+    const auto wide = start(*queue, groups, 1).first;
+    EXPECT_THAT(download(*wide, {.bytes = groups * sizeof(float)}), testing::Each(1));
+    for (const auto& [out, done] : slow) {
+      done.wait();
+      EXPECT_THAT(download(*out, {.bytes = sizeof(float)}), ElementsAre(kLong));
+    }
+  }
+}
+
 TEST_F(DeviceTest, HandlerMayDropTheLastReferenceToTheDevice) {
   const auto memory = device.allocate(size_bytes);
   const std::weak_ptr<Engine> watched = engine;

@@ -6,6 +6,7 @@ test('device',
     dependencies: [engine_dep, gtest_dep, threads_dep],
     override_options: 'optimization=0',
   ),
+  env: {'POCL_MAX_PTHREAD_COUNT': '4'},  # Enough for three queues to run at once.
   protocol: 'gtest',
   timeout: 300,
 )

@@ -123,11 +123,7 @@ ClDevice::ClDevice(Context context, DeviceInfo info)
     info_.ptx_architecture = 0;
     info_.warpgroup_products = false;
   }
-  // Old PoCL miscounts a kernel's users, and aborts, if two queues run it at once on grids of
-  // different sizes. One kernel keeps all its cores busy anyway.
-  if (info_.is_pocl_before_7()) {
-    only_queue_ = cl::CommandQueue(context_.context, context_.tile_device);
-  }
+  if (info_.is_pocl_before_7()) turns_ = std::make_shared<Turns>();
 }
 
 cl::Buffer ClDevice::make_buffer(cl_mem_flags flags, size_t bytes, const std::byte* host) const {
@@ -190,14 +186,13 @@ std::shared_ptr<Binary> ClDevice::load(const std::string& serialized, const std:
 std::unique_ptr<Queue> ClDevice::make_queue(bool profiling) {
   const cl_command_queue_properties properties = profiling ? CL_QUEUE_PROFILING_ENABLE : 0;
   return checked([&] {
-    const bool shares = context_.application_queue() == nullptr && !profiling;
-    const cl::CommandQueue& given = shares ? only_queue_ : context_.application_queue;
+    const cl::CommandQueue& given = context_.application_queue;
     const cl::CommandQueue queue =
         given() != nullptr ? given
                            : cl::CommandQueue(context_.context, context_.tile_device, properties);
     require((queue.getInfo<CL_QUEUE_PROPERTIES>() & properties) == properties,
             "profiling needs CL_QUEUE_PROFILING_ENABLE on the application's queue");
-    return make_cl_queue(queue, {profiling, failures_persist_}, completions_);
+    return make_cl_queue(queue, {profiling, failures_persist_, turns_}, completions_);
   });
 }
 

@@ -7,6 +7,7 @@
 #include "engine/device/cl/cl_sharing.h"
 #include "engine/device/cl/completions.h"
 #include "engine/device/cl/host_views.h"
+#include "engine/device/cl/turns.h"
 #include "engine/device/device.h"
 
 namespace clnn::opencl {
@@ -49,7 +50,7 @@ class ClDevice final : public Device {
   Context context_;
   DeviceInfo info_;
   bool failures_persist_;
-  cl::CommandQueue only_queue_;     // Null unless all work must go through one.
+  std::shared_ptr<Turns> turns_;    // Null unless the driver needs them.
   cl::CommandQueue mapping_queue_;  // Apart, so that a mapping never waits behind a network.
   std::shared_ptr<Completions> completions_;
   ClSharing sharing_;
@@ -59,6 +60,7 @@ class ClDevice final : public Device {
 struct QueueOptions {
   bool profiling = false;
   bool failures_persist = false;  // After a command has failed, the driver fails all later ones.
+  std::shared_ptr<Turns> turns;
 };
 
 std::unique_ptr<Queue> make_cl_queue(cl::CommandQueue queue, QueueOptions options,

@@ -100,6 +100,7 @@ class ClQueue final : public Queue {
       : queue_(std::move(queue)),
         profiling_(options.profiling),
         commands_(queue_(), !options.failures_persist),
+        turns_(std::move(options.turns)),
         completions_(std::move(completions)) {}
 
   ~ClQueue() override { clFinish(queue_()); }
@@ -115,21 +116,19 @@ class ClQueue final : public Queue {
   }
 
   void launch(const Kernel& kernel, const Grid& grid, std::string_view label) override {
-    const std::array<size_t, 3> local{grid.group_size, 1, 1};
-    const std::array<size_t, 3> global{grid.groups[0] * grid.group_size, grid.groups[1],
-                                       grid.groups[2]};
-    if (global[0] == 0 || global[1] == 0 || global[2] == 0) return;  // An error before OpenCL 2.1.
-    cl::Event timed;
-    const cl_int status = clEnqueueNDRangeKernel(
-        queue_(), static_cast<const ClKernel&>(kernel).handle(), 3, nullptr, global.data(),
-        local.data(), 0, nullptr, profiling_ ? &timed() : commands_.next_event());
-    if (status != CL_SUCCESS) {
-      fail("cannot launch '{}' in {} x {} x {} groups of {}: {}", label, grid.groups[0],
-           grid.groups[1], grid.groups[2], grid.group_size, status_name(status));
-    }
-    if (!profiling_) return;
-    commands_.add(timed);
-    launches_.push_back({std::string(label), timed});
+    if (std::ranges::count(grid.groups, 0) > 0) return;  // An error before OpenCL 2.1.
+    const bool takes_turn = turns_ && grid.walked_groups == 0;
+    if (!takes_turn && !profiling_) return enqueue(kernel, grid, label, {}, commands_.next_event());
+    const auto with_event = [&](std::span<const cl_event> earlier) {
+      cl::Event event;
+      enqueue(kernel, grid, label, earlier, &event());
+      // Another queue may wait for it.
+      if (takes_turn) check("clFlush", clFlush(queue_()));
+      return event;
+    };
+    const cl::Event event = takes_turn ? turns_->take(with_event) : with_event({});
+    commands_.add(event);
+    if (profiling_) launches_.push_back({std::string(label), event});
   }
 
   void with_access(std::span<const Memory* const> memories,
@@ -171,9 +170,26 @@ class ClQueue final : public Queue {
   }
 
  private:
+  void enqueue(const Kernel& kernel, const Grid& grid, std::string_view label,
+               std::span<const cl_event> earlier, cl_event* event) {
+    const std::array<size_t, 3> offset{0, grid.walked_groups, 0};
+    const std::array<size_t, 3> local{grid.group_size, 1, 1};
+    const std::array<size_t, 3> global{grid.groups[0] * grid.group_size, grid.groups[1],
+                                       grid.groups[2]};
+    const cl_int status = clEnqueueNDRangeKernel(
+        queue_(), static_cast<const ClKernel&>(kernel).handle(), 3,
+        grid.walked_groups > 0 ? offset.data() : nullptr, global.data(), local.data(),
+        static_cast<cl_uint>(earlier.size()), earlier.empty() ? nullptr : earlier.data(), event);
+    if (status != CL_SUCCESS) {
+      fail("cannot launch '{}' in {} x {} x {} groups of {}: {}", label, grid.groups[0],
+           grid.groups[1], grid.groups[2], grid.group_size, status_name(status));
+    }
+  }
+
   cl::CommandQueue queue_;
   bool profiling_;
   Commands commands_;
+  std::shared_ptr<Turns> turns_;
   std::shared_ptr<Completions> completions_;
   std::vector<TimedLaunch> launches_;
 };
@@ -200,7 +216,7 @@ void copy_image(Queue& queue, const Memory& from, const Memory& to) {
 
 std::unique_ptr<Queue> make_cl_queue(cl::CommandQueue queue, QueueOptions options,
                                      std::shared_ptr<Completions> completions) {
-  return std::make_unique<ClQueue>(std::move(queue), options, std::move(completions));
+  return std::make_unique<ClQueue>(std::move(queue), std::move(options), std::move(completions));
 }
 
 }  // namespace clnn::opencl

@@ -39,9 +39,11 @@ class PosingDevice : public Device {
   std::shared_ptr<Binary> compile(const std::string& source, const std::string& options) override {
     if (!info_.has_tensor_cores() || real().info().has_tensor_cores())
       return real().compile(source, options);
-    // PoCL's optimiser, before version 7, miscompiles barriers in nested loops.
+    // PoCL's optimiser, before version 7, miscompiles the emulation's barriers in nested loops.
+    // Version 7 cannot build conv_tiled without it.
+    const bool has_warps = source.find("WARP_STATE;") != std::string::npos;
     return real().compile(std::string(kernel_file("nvidia/ptx_emulation.h")) + source,
-                          options + " -cl-opt-disable");
+                          has_warps ? options + " -cl-opt-disable" : options);
   }
 
  private:

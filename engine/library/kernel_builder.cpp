@@ -169,7 +169,8 @@ Dispatch KernelBuilder::finish(int group_size, std::function<int64_t(int)> group
                         groups && source.shared_arrays.empty() && source.application_text.empty();
   if (source.walks_groups) {
     define("WALKS_GROUPS", 1);
-    const size_t fixed = size_t{8} * device_.compute_units;
+    // Wide, so that the driver deals it out in small shares and a slow core gets fewer.
+    const size_t fixed = size_t{96} * device_.compute_units;
     dispatch_.grid = [fixed, groups = std::move(groups)](int samples) {
       const auto walked = static_cast<size_t>(groups(samples));
       return Grid{.groups = {walked > 0 ? fixed : 0, 1, 1}, .walked_groups = walked};

@@ -153,7 +153,7 @@ Dispatch KernelBuilder::over_items(int64_t outer_count, int64_t inner_count) {
   if (device_.is_cpu()) {
     const int64_t chunk = cpu_chunk(device_, outer_count, inner_count * width_);
     integer("outer_chunk", chunk);
-    return finish(1, [=](int samples) { return ceil_div(samples * outer_count, chunk); });
+    return over_chunks([=](int samples) { return ceil_div(samples * outer_count, chunk); });
   }
   const int group_size = default_group_size(device_);
   return finish(group_size, [=](int samples) {
@@ -161,25 +161,28 @@ Dispatch KernelBuilder::over_items(int64_t outer_count, int64_t inner_count) {
   });
 }
 
+Dispatch KernelBuilder::over_chunks(std::function<int64_t(int)> chunks) {
+  // An application's text may call get_group_id, or leave a barrier to the driver.
+  const bool is_ours = dispatch_.source.application_text.empty();
+  Dispatch dispatch = finish(1, chunks);
+  if (!device_.is_pocl_before_7() || !is_ours) return dispatch;
+
+  // One grid for all launches lets old PoCL run a kernel on several queues at once: see Turns. It
+  // is wide, so that the driver deals it out in small shares and a slow core gets fewer.
+  const size_t fixed = size_t{96} * device_.compute_units;
+  dispatch.source.walks_groups = true;
+  dispatch.grid = [fixed, chunks = std::move(chunks)](int samples) {
+    const auto walked = static_cast<size_t>(chunks(samples));
+    return Grid{.groups = {walked > 0 ? fixed : 0, 1, 1}, .walked_groups = walked};
+  };
+  return dispatch;
+}
+
 Dispatch KernelBuilder::finish(int group_size, std::function<int64_t(int)> groups) {
   define("GROUP_SIZE", group_size);
-  KernelSource& source = dispatch_.source;
-  // One grid for all launches lets old PoCL run a kernel on several queues at once: see Turns.
-  source.walks_groups = device_.is_cpu() && device_.is_pocl_before_7() && group_size == 1 &&
-                        groups && source.shared_arrays.empty() && source.application_text.empty();
-  if (source.walks_groups) {
-    define("WALKS_GROUPS", 1);
-    // Wide, so that the driver deals it out in small shares and a slow core gets fewer.
-    const size_t fixed = size_t{96} * device_.compute_units;
-    dispatch_.grid = [fixed, groups = std::move(groups)](int samples) {
-      const auto walked = static_cast<size_t>(groups(samples));
-      return Grid{.groups = {walked > 0 ? fixed : 0, 1, 1}, .walked_groups = walked};
-    };
-  } else {
-    dispatch_.grid = [group_size, groups = std::move(groups)](int samples) {
-      return Grid{{static_cast<size_t>(groups(samples)), 1, 1}, static_cast<size_t>(group_size)};
-    };
-  }
+  dispatch_.grid = [group_size, groups = std::move(groups)](int samples) {
+    return Grid{{static_cast<size_t>(groups(samples)), 1, 1}, static_cast<size_t>(group_size)};
+  };
   return std::move(dispatch_);
 }
 

@@ -67,8 +67,10 @@ class KernelBuilder {
   // LOCATE(n) finds element n of `shape`, in row-major order and through all samples, in each view.
   void locate(const Shape& shape, std::vector<Located> views);
 
-  // The ways to end: by prelude/items.h, or with a grid of the kernel's own.
+  // The ways to end: by prelude/items.h, as a CPU's work-items that GROUP_ID alone tells apart, or
+  // with a grid of the kernel's own.
   Dispatch over_items(int64_t outer_count, int64_t inner_count);
+  Dispatch over_chunks(std::function<int64_t(int samples)> chunks);
   Dispatch finish(int group_size, std::function<int64_t(int samples)> groups);
 
  private:

@@ -24,9 +24,18 @@ std::string assemble(const KernelSource& source, std::string_view prelude,
   return text + source.application_text;
 }
 
+// Lets the entry point pass its parameters on to the function that runs one group.
+std::string walking_definitions(const KernelSource& source) {
+  std::string text = "#define WALKS_GROUPS\n#define ARGUMENTS";
+  for (const auto& [kind, name, type] : source.parameters) {
+    const bool is_number = kind == Kind::integer || kind == Kind::real;
+    text += is_number ? ", " + name : fmt::format(", {0}_data, {0}_offset", name);
+  }
+  return text + "\n";
+}
+
 std::string to_opencl(const KernelSource& source) {
   std::string text = "#define PARAMETERS";
-  std::string arguments;
   std::string members;
   std::string unpacked;
   for (const auto& [kind, name, type] : source.parameters) {
@@ -38,7 +47,6 @@ std::string to_opencl(const KernelSource& source) {
     }
     const bool is_number = kind == Kind::integer || kind == Kind::real;
     const std::string number = is_number ? name : name + "_offset";
-    arguments += is_number ? ", " + name : fmt::format(", {0}_data, {0}_offset", name);
     const std::string declared = (kind == Kind::real ? "float " : "int ") + number;
     if (!source.packs_numbers) text += ", " + declared;
     members += fmt::format(" {};", declared);
@@ -47,11 +55,11 @@ std::string to_opencl(const KernelSource& source) {
   if (source.packs_numbers)
     text += fmt::format(
         ", Numbers numbers\ntypedef struct {{ struct {{{} }} of[PARTS]; }} Numbers;", members);
-  if (source.walks_groups) text += "\n#define ARGUMENTS" + arguments;
   text += "\n#define SHARED_ARRAYS";
   for (const auto& [type, name, size] : source.shared_arrays)
     text += fmt::format(" SHARED {} {}[{}];", type, name, size);
   text = assemble(source, kernel_file("prelude/opencl.h"), text + "\n");
+  if (source.walks_groups) text.insert(0, walking_definitions(source));
   constexpr std::string_view kOpening = "\nKERNEL {";
   if (source.packs_numbers)
     text.insert(text.rfind(kOpening) + kOpening.size(), unpacked + " LEAVE_IF_IDLE;");

@@ -110,13 +110,7 @@ KERNEL {
     UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) {
       bool inside = tap_y < window_y && uint_less(top[i] + down, in_height) &&
                     uint_less(left[i] + across, in_width);
-#if SPARE_REGISTERS
-      // With no branch round a load, all of a step's are in flight at once.
-      VALUE values = load_vector_src(inside ? corner[i] + from_corner : 0);
-      if (!inside) values = splat(0.0f);
-#else
       VALUE values = load_vector_or_zero_src(corner[i] + from_corner, inside);
-#endif
 #if RAGGED_DEPTH
       // The padding of a row may hold NaN, which a weight of zero does not cancel.
       if (channel + 1 >= depth) values.y = 0.0f;

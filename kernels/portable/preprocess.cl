@@ -20,7 +20,8 @@
 #define to_reals to_float
 #define LANE_NUMBERS 0.0f
 #define SAMPLES SAMPLE
-#else
+#define IN_PICTURE(xs, inside) (inside)
+#elif WIDTH == 8
 #define INTEGERS int8
 #define to_integers(x) convert_int8(x)
 #define to_reals(x) convert_float8(x)
@@ -28,6 +29,10 @@
 #define FOUR_SAMPLES(load, at) \
   SAMPLE(load, (at).x), SAMPLE(load, (at).y), SAMPLE(load, (at).z), SAMPLE(load, (at).w)
 #define SAMPLES(load, at) ((INTEGERS)(FOUR_SAMPLES(load, (at).lo), FOUR_SAMPLES(load, (at).hi)))
+// A run may straddle the picture's edge.
+#define IN_PICTURE(xs, inside)                                                      \
+  (xs >= to_float(picture_x) && xs < to_float(picture_x + picture_width) ? (inside) \
+                                                                         : splat(pad_value))
 #endif
 
 // Where the two taps of a bilinear sample lie along one axis, and the second one's weight.
@@ -85,12 +90,9 @@ KERNEL {
         down = taps_at(source_y, chroma_first_y, chroma_last_y, stride2);
         VALUE c2 = BILINEAR(load_plane2, across, down);
 
-#define IN_PICTURE(inside)                                                          \
-  (xs >= to_float(picture_x) && xs < to_float(picture_x + picture_width) ? (inside) \
-                                                                         : splat(pad_value))
-        out0 = IN_PICTURE(to_byte_range(m00 * c0 + m01 * c1 + m02 * c2 + m03));
-        out1 = IN_PICTURE(to_byte_range(m10 * c0 + m11 * c1 + m12 * c2 + m13));
-        out2 = IN_PICTURE(to_byte_range(m20 * c0 + m21 * c1 + m22 * c2 + m23));
+        out0 = IN_PICTURE(xs, to_byte_range(m00 * c0 + m01 * c1 + m02 * c2 + m03));
+        out1 = IN_PICTURE(xs, to_byte_range(m10 * c0 + m11 * c1 + m12 * c2 + m13));
+        out2 = IN_PICTURE(xs, to_byte_range(m20 * c0 + m21 * c1 + m22 * c2 + m23));
       }
       out0 = out0 * gain0 + shift0;
       out1 = out1 * gain1 + shift1;

@@ -9,6 +9,7 @@
 
 #ifdef WALKS_GROUPS
 // The grid's second offset is the number of groups, of which each work-item takes an even share.
+#define GROUP_ID group_number
 #define KERNEL                                                                               \
   FUNCTION void run_group(int group_number, int samples PARAMETERS);                         \
   kernel void run(int samples PARAMETERS) {                                                  \
@@ -35,9 +36,7 @@
 #define LEAVE_IF_IDLE
 #endif
 #define FUNCTION static inline __attribute__((always_inline))
-#ifdef WALKS_GROUPS
-#define GROUP_ID group_number
-#else
+#ifndef GROUP_ID
 #define GROUP_ID ((int)get_group_id(0))
 #endif
 #define LOCAL_ID ((int)get_local_id(0))
@@ -128,11 +127,16 @@ FUNCTION float lane_of(VALUE x, int lane) {
 }
 #endif
 
-#define load_vector_or_zero_f32(data, at, wanted) \
-  ((wanted) ? load_vector_f32(data, at) : splat(0.0f))
+#if SPARE_REGISTERS
+// With no branch round them, neighbouring loads are in flight at once, each in its own registers.
+FUNCTION VALUE or_zero(VALUE x, bool wanted) { return wanted ? x : splat(0.0f); }
+#define load_if(load, data, at, wanted) or_zero(load(data, (wanted) ? (at) : 0), wanted)
+#else
+#define load_if(load, data, at, wanted) ((wanted) ? load(data, at) : splat(0.0f))
+#endif
+#define load_vector_or_zero_f32(data, at, wanted) load_if(load_vector_f32, data, at, wanted)
 #if !INLINE_PTX || WIDTH == 1
-#define load_vector_or_zero_f16(data, at, wanted) \
-  ((wanted) ? load_vector_f16(data, at) : splat(0.0f))
+#define load_vector_or_zero_f16(data, at, wanted) load_if(load_vector_f16, data, at, wanted)
 #endif
 
 #define op_abs fabs

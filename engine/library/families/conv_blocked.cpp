@@ -53,7 +53,7 @@ Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
   kernel.divisor("block_chunks", block_chunks);
   if (!geometry.is_pointwise())
     kernel.constant("zeros", HostTensor({geometry.depth()}), DataType::f32);
-  return kernel.finish(1, [=, rows = geometry.rows()](int samples) {
+  return kernel.over_chunks([=, rows = geometry.rows()](int samples) {
     return ceil_div(samples * rows, chunk_rows) * block_chunks;
   });
 }
@@ -79,8 +79,8 @@ Dispatch dispatch_separable(const Problem& problem, const Parameters& parameters
   kernel.integer("vectors", vectors);
   kernel.integer("chunk_rows", chunk_rows);
   kernel.constant("zeros", HostTensor({vectors * kWidth}), DataType::f32);
-  return kernel.finish(
-      1, [=, rows = geometry.rows()](int samples) { return ceil_div(samples * rows, chunk_rows); });
+  return kernel.over_chunks(
+      [=, rows = geometry.rows()](int samples) { return ceil_div(samples * rows, chunk_rows); });
 }
 
 }  // namespace

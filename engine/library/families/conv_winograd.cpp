@@ -101,7 +101,7 @@ Dispatch dispatch(const Problem& problem, const Parameters& /*parameters*/) {
   kernel.integer("chunk_blocks", chunk_blocks);
   kernel.divisor("block_chunks", block_chunks);
   kernel.constant("zeros", HostTensor({plan.vectors * kWidth}), DataType::f32);
-  return kernel.finish(1, [=, squares = plan.squares](int samples) {
+  return kernel.over_chunks([=, squares = plan.squares](int samples) {
     return ceil_div(samples * squares, chunk_squares) * block_chunks;
   });
 }

@@ -38,7 +38,7 @@ Dispatch over_lines(KernelBuilder& kernel, std::vector<Located> views, size_t ax
   if (device.is_cpu()) {
     const int64_t chunk = cpu_chunk(device, count, length);
     kernel.integer("line_chunk", chunk);
-    return kernel.finish(1, [=](int samples) { return ceil_div(samples * count, chunk); });
+    return kernel.over_chunks([=](int samples) { return ceil_div(samples * count, chunk); });
   }
   const int group_size = default_group_size(device);
   kernel.define("LANES_ADJACENT", walked.strides[axis] == 1);

@@ -85,6 +85,7 @@ engine_sources = files(
   'passes/chosen_outputs.cpp',
   'passes/commute_upsampling.cpp',
   'passes/fuse.cpp',
+  'passes/gather_shuffles.cpp',
   'passes/join_separable.cpp',
   'passes/layout.cpp',
   'passes/memory_plan.cpp',

@@ -140,6 +140,8 @@ struct Suppress {
 struct Gather {
   static constexpr std::string_view kName = "gather";
   size_t axis = 0;
+  // The indices are then one line along the axis, which serves every line of the data.
+  bool shares_indices = false;
 };
 
 struct Reshape {

@@ -258,7 +258,7 @@ class Reference {
     const int64_t extent = in(0).shape()[op.axis];
     int64_t next = 0;
     for_each_index(type_.shape, [&](const Shape& at) {
-      const int64_t index = in(1).integers()[next];
+      const int64_t index = in(1).integers()[op.shares_indices ? at[op.axis] : next];
       const int64_t source = std::clamp<int64_t>(index < 0 ? index + extent : index, 0, extent - 1);
       out_.copy(next++, in(0), dot(at, strides) + (source - at[op.axis]) * strides[op.axis]);
     });

@@ -142,6 +142,10 @@ class Rules {
     const Shape& indices = input(1).shape;
     expect(input(1).numeric == Numeric::integer && indices.size() == data.size() &&
            extent(0, op.axis) > 0);
+    if (op.shares_indices) {
+      expect(element_count(indices) == indices[op.axis]);
+      return {with_extent(data, op.axis, indices[op.axis]), input(0).numeric};
+    }
     for (size_t axis = 0; axis < data.size(); ++axis) {
       expect(axis == op.axis || indices[axis] <= data[axis]);
     }

@@ -110,7 +110,7 @@ Value take(Value x, size_t axis, Value indices) {
     }
   }
   const Value line = reshape(indices, with_extent(Shape(x.rank(), 1), axis, count));
-  return add_node(op::Gather{axis}, {x, expand(line, with_extent(x.shape(), axis, count))});
+  return add_node(op::Gather{axis, true}, {x, line});
 }
 
 Value compute(Opcode opcode, const std::vector<Value>& arguments) {

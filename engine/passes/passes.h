@@ -28,6 +28,10 @@ Topology fuse(const Topology& topology, int max_buffers = 64);
 // A layer with more than `max_weights` becomes several, each with a part of its output channels.
 Topology split_large_layers(const Topology& topology, int64_t max_weights);
 
+// After fuse: the channels that a chain of concats, shuffles and splits passes along stay where
+// their layers wrote them, and each reader gathers its own.
+Topology gather_shuffles(const Topology& topology);
+
 // For tensor cores, after fuse: a depthwise convolution and the pointwise one that alone reads it
 // become op::SeparableConv.
 Topology join_separable(const Topology& topology);

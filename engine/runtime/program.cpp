@@ -92,6 +92,7 @@ Topology run_passes(Topology topology, const DeviceInfo& device, const BuildOpti
                 {"recognise_attention", recognise_attention, tensor_cores && joins_layers},
                 {"split_large_layers", split, splits},
                 {"fuse", fuse_within_limits, rewrites},
+                {"gather_shuffles", gather_shuffles, joins_layers},
                 {"join_separable", join_separable, (tensor_cores || cpu_vectors) && joins_layers},
                 {"merge_siblings", merge_siblings, joins_layers && !splits},
                 {"commute_upsampling", commute_upsampling,

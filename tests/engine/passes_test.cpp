@@ -27,8 +27,8 @@ class Passes : public testing::Test, public GraphMaker {
     const auto expected = evaluate(topology, inputs);
     Topology rewritten = topology;
     for (const auto pass : {simplify, cancel_slices, pair_stem_pixels, recognise_attention,
-                            +[](const Topology& each) { return fuse(each); }, join_separable,
-                            merge_siblings, commute_upsampling})
+                            +[](const Topology& each) { return fuse(each); }, gather_shuffles,
+                            join_separable, merge_siblings, commute_upsampling})
       rewritten = pass(rewritten);
     const auto actual = evaluate(rewritten, inputs);
     for (size_t i = 0; i < expected.size(); ++i)
@@ -62,6 +62,39 @@ TEST_F(Passes, SplitAndConcatNeedNoKernel) {
   output(conv(concat({slice(both, 1, 0, 8), second, conv(second, 8)}, 1), 4));
   EXPECT_THAT(launches(Tier::tensor_cores),
               ElementsAre("conv 1x1 8>16", "conv 1x1 8>8", "conv 1x1 24>4"));
+}
+
+// Interleaves the two halves of the channels, as PyTorch exports it.
+Value shuffled(Value x) {
+  const Value halves = reshape(x, {1, 2, x.extent(1) / 2, x.extent(2), x.extent(3)});
+  return reshape(transpose(halves, {0, 2, 1, 3, 4}), x.shape());
+}
+
+TEST_F(Passes, EachBlockOfAShuffleNetGathersOnlyWhatItReads) {
+  const Value x = input({1, 8, 3, 5});
+  Value y = shuffled(concat({square_conv(x, 10, 3), max(conv(x, 10), 0)}, 1));
+  for (int block = 0; block < 3; ++block)
+    y = shuffled(concat({slice(y, 1, 0, 10), max(conv(slice(y, 1, 10, 10), 10), 0)}, 1));
+  output(conv(y, 4));
+  for (const Tier tier : {Tier::cpu, Tier::tensor_cores}) {
+    EXPECT_THAT(launches(tier),
+                ElementsAre("conv 3x3 8>16", "conv 1x1 8>16 max", "gather", "conv 1x1 10>16 max",
+                            "gather", "conv 1x1 10>16 max", "gather", "conv 1x1 10>16 max",
+                            "gather", "conv 1x1 20>4"));
+  }
+}
+
+TEST_F(Passes, AShuffleKeepsItsResultWhereChannelsAreSharedOrPixelsMove) {
+  const Value x = input({1, 6, 4, 4});
+  const Value shared = conv(x, 6);
+  const Value y = shuffled(concat({shared, x, conv(shared, 6) + x, shared}, 1));
+  output(y);
+  output(slice(y, 1, 22, 7, -3));
+  output(shuffled(transpose(y, {0, 1, 3, 2})));
+  output(shuffled(slice(y, 2, 3, 4, -1)));
+  output(shuffled(reshape(y, {1, 48, 2, 4})));
+  output(slice(concat({reshape(y, {1, 48, 2, 4}), slice(y, 2, 0, 2)}, 1), 1, 40, 16));
+  EXPECT_THAT(launches(), testing::Contains("gather"));
 }
 
 TEST_F(Passes, ADepthwiseLayerJoinsThePointwiseOneThatAloneReadsIt) {

@@ -162,10 +162,11 @@ Dispatch KernelBuilder::over_items(int64_t outer_count, int64_t inner_count) {
 }
 
 Dispatch KernelBuilder::over_chunks(std::function<int64_t(int)> chunks) {
-  // An application's text may call get_group_id, or leave a barrier to the driver.
-  const bool is_ours = dispatch_.source.application_text.empty();
   Dispatch dispatch = finish(1, chunks);
-  if (!device_.is_pocl_before_7() || !is_ours) return dispatch;
+  // Only an entry point may declare local arrays, and an application's may call get_group_id.
+  if (!device_.is_pocl_before_7() || !dispatch.source.shared_arrays.empty() ||
+      !dispatch.source.application_text.empty())
+    return dispatch;
 
   // One grid for all launches lets old PoCL run a kernel on several queues at once: see Turns. It
   // is wide, so that the driver deals it out in small shares and a slow core gets fewer.

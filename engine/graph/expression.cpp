@@ -173,6 +173,9 @@ double Expression::evaluate(std::span<const double> operands, std::vector<double
       scratch[i] = operands[from[0]];
     } else if (opcode == Opcode::constant) {
       scratch[i] = constant;
+    } else if (numeric == Numeric::integer && (opcode == Opcode::div || opcode == Opcode::fmod) &&
+               scratch[from[1]] == 0) {
+      scratch[i] = 0;  // As the kernels have it.
     } else {
       const double x =
           row_of(opcode).compute({scratch[from[0]], scratch[from[1]], scratch[from[2]]});

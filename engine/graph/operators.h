@@ -111,6 +111,13 @@ struct Softmax {
   size_t axis = 0;
 };
 
+// The sum of constant values [extent], weighted by the softmax of x along the axis, which stays
+// with an extent of 1. Detectors find a box's sides so. Inputs: x, values.
+struct Expectation {
+  static constexpr std::string_view kName = "expectation";
+  size_t axis = 0;
+};
+
 // Zero mean and unit variance along the axis. Inputs: x, scale [extent], bias [extent].
 struct LayerNorm {
   static constexpr std::string_view kName = "layer_norm";
@@ -207,11 +214,12 @@ struct Custom {
 
 namespace clnn {
 
-using Operator = std::variant<op::Input, op::Constant, op::Conv, op::SeparableConv, op::Dense,
-                              op::MatMul, op::Attention, op::Pool, op::Resample, op::Elementwise,
-                              op::Reduce, op::Softmax, op::LayerNorm, op::TopIndices, op::Suppress,
-                              op::Gather, op::Reshape, op::Transpose, op::Slice, op::Expand,
-                              op::Concat, op::Pad, op::BestClass, op::KeepAbove, op::Custom>;
+using Operator =
+    std::variant<op::Input, op::Constant, op::Conv, op::SeparableConv, op::Dense, op::MatMul,
+                 op::Attention, op::Pool, op::Resample, op::Elementwise, op::Reduce, op::Softmax,
+                 op::Expectation, op::LayerNorm, op::TopIndices, op::Suppress, op::Gather,
+                 op::Reshape, op::Transpose, op::Slice, op::Expand, op::Concat, op::Pad,
+                 op::BestClass, op::KeepAbove, op::Custom>;
 
 // Conv's and Dense's inputs before the epilogue's operands.
 constexpr size_t kFirstEpilogueInput = 3;

@@ -216,6 +216,13 @@ class Reference {
 
   void operator()(const op::Softmax& op) { map_lines(op.axis, softmax); }
 
+  void operator()(const op::Expectation& op) {
+    map_lines(op.axis, [&](std::vector<double>& x) {
+      softmax(x);
+      x[0] = std::inner_product(x.begin(), x.end(), in(1).reals().begin(), 0.0);
+    });
+  }
+
   void operator()(const op::LayerNorm& op) {
     map_lines(op.axis, [&](std::vector<double>& x) {
       const auto count = static_cast<double>(x.size());

@@ -120,6 +120,11 @@ class Rules {
     return {real(0)};
   }
 
+  TensorType operator()(const op::Expectation& op) const {
+    expect(extent(0, op.axis) > 0 && real(1, 1)[0] == extent(0, op.axis));
+    return {with_extent(real(0), op.axis, 1)};
+  }
+
   TensorType operator()(const op::LayerNorm& op) const {
     expect(real(1, 1)[0] == extent(0, op.axis) && real(2, 1) == real(1, 1));
     return {real(0)};

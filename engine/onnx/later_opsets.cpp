@@ -42,6 +42,7 @@ constexpr Signature kSignatures[] = {
     {"DepthToSpace SpaceToDepth", 1, "blocksize mode"},
     {"DequantizeLinear", 3, "axis block_size output_dtype"},
     {"Dropout", 3, "ratio seed"},
+    {"Einsum", kAny, "equation"},
     {"Flatten LogSoftmax Softmax", 1, "axis"},
     {"GRU", 6,
      "activation_alpha activation_beta activations clip direction hidden_size layout "

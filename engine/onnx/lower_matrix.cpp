@@ -182,6 +182,7 @@ Outputs recurrent(NodeContext& node, size_t state_count,
 
 Lowerings matrix_lowerings() {
   return {
+      {"Einsum", lower_einsum},
       {"GRU", [](NodeContext& node) { return recurrent(node, 1, gru_step); }},
       {"Gemm", gemm},
       {"LSTM", [](NodeContext& node) { return recurrent(node, 2, lstm_step); }},

@@ -127,6 +127,8 @@ Lowerings suppression_lowerings();
 // All of the above.
 const Lowerings& lowerings();
 
+Outputs lower_einsum(NodeContext& node);
+
 // The least and the greatest value of a truth value, or an integer type of 8 or 16 bits.
 std::pair<double, double> narrow_integer_range(DataType type);
 // Clamps to that range, if `type` is one of those.

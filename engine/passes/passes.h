@@ -21,6 +21,9 @@ Topology pair_stem_pixels(const Topology& topology);
 // For tensor cores: the softmax of a product, times values, becomes op::Attention.
 Topology recognise_attention(const Topology& topology);
 
+// A softmax over a few bins that only a layer with one channel reads becomes op::Expectation.
+Topology recognise_expectation(const Topology& topology);
+
 // Joins elementwise nodes to each other, and to the convolution or dense layer before them. No
 // kernel then needs more than `max_buffers`, if a layer's constants share one.
 Topology fuse(const Topology& topology, int max_buffers = 64);

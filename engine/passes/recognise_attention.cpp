@@ -15,6 +15,12 @@ bool is_scalar(Value value) { return value.constant() && value.size() == 1; }
 
 // Takes products and quotients with numbers off the value, and into `scale`.
 Value unscaled(Value value, const Readers& readers, double& scale) {
+  if (const auto* moved = value.as<op::Transpose>();
+      moved != nullptr && readers.only_one(value) &&
+      value.input(0).as<op::Elementwise>() != nullptr) {
+    const Value inner = unscaled(value.input(0), readers, scale);
+    return inner.id() == value.input(0).id() ? value : transpose(inner, moved->order);
+  }
   const bool divides = computes(value, Opcode::div);
   if (!readers.only_one(value) || (!divides && !computes(value, Opcode::mul))) return value;
   const size_t number = !divides && is_scalar(value.input(0)) ? 0 : 1;

@@ -90,6 +90,7 @@ Topology run_passes(Topology topology, const DeviceInfo& device, const BuildOpti
                 {"cancel_slices", cancel_slices, rewrites},
                 {"pair_stem_pixels", pair_stem_pixels, tensor_cores},
                 {"recognise_attention", recognise_attention, tensor_cores && joins_layers},
+                {"recognise_expectation", recognise_expectation, joins_layers},
                 {"split_large_layers", split, splits},
                 {"fuse", fuse_within_limits, rewrites},
                 {"gather_shuffles", gather_shuffles, joins_layers},

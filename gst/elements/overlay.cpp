@@ -220,7 +220,11 @@ class Overlay : public Element {
     const int font_size = pixels(font_size_, 44, 11);
     const int width = view.picture().width;
     if (!text_ || text_->font_size_pixels() != font_size || text_->max_width() != width) {
-      text_.emplace(font_size, width);
+      const bool is_first = !text_;
+      if (!text_.emplace(font_size, width).has_font() && is_first) {
+        post(GST_MESSAGE_WARNING,
+             "No font is installed, so captions are empty boxes. Install fonts-dejavu-core.");
+      }
     }
     Captions captions(scene, view, *text_);
     const bool labels = setting(show_labels_);

@@ -35,6 +35,11 @@ TextMasks::TextMasks(int font_size_pixels, int max_width)
   pango_layout_set_ellipsize(layout_.get(), PANGO_ELLIPSIZE_END);
 }
 
+bool TextMasks::has_font() const {
+  pango_layout_set_text(layout_.get(), "a", -1);
+  return pango_layout_get_unknown_glyphs_count(layout_.get()) == 0;
+}
+
 const Stencil& TextMasks::mask(const std::string& text) {
   if (const auto found = cache_.find(text); found != cache_.end()) return found->second;
   if (cached_bytes_ > kCacheLimitBytes) {

@@ -18,6 +18,7 @@ class TextMasks {
 
   int font_size_pixels() const { return font_size_pixels_; }
   int max_width() const { return max_width_; }
+  bool has_font() const;  // Without one, Pango draws every letter as an empty box.
   // Valid until the next call.
   const Stencil& mask(const std::string& text);
 

@@ -1,12 +1,6 @@
 // Normalises each line in FP32. The variance has a pass of its own: the mean square minus the
 // squared mean would cancel where the mean is large. An element of a line is one VALUE.
 
-FUNCTION float sum_of_lanes(VALUE x) {
-  float sum = lane_of(x, 0);
-  UNROLL for (int lane = 1; lane < WIDTH; ++lane) sum += lane_of(x, lane);
-  return sum;
-}
-
 #define ELEMENT(i) load_vector_src(src_at + (i) * WIDTH * src_step)
 
 KERNEL {

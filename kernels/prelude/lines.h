@@ -29,6 +29,12 @@
 #define FOR_EACH_IN_RUN(i) \
   for (int i = LANE * RUN_LENGTH; i < min((LANE + 1) * RUN_LENGTH, line_length); ++i)
 
+FUNCTION float sum_of_lanes(VALUE x) {
+  float sum = lane_of(x, 0);
+  UNROLL for (int lane = 1; lane < WIDTH; ++lane) sum += lane_of(x, lane);
+  return sum;
+}
+
 #define plus(a, b) ((a) + (b))
 #define times(a, b) ((a) * (b))
 

@@ -163,6 +163,7 @@ void elementwise(GraphMaker& graph) {
                compute(Opcode::floor, {x * 4}) -
                compute(Opcode::ceil, {y * 4}) * compute(Opcode::round, {x * 8}) +
                compute(Opcode::fmod, {x * 8, x.make_scalar(2)}) + max(x, 0));
+  graph.output(sigmoid(transpose(x, {0, 2, 1})) * graph.input({5}) + graph.weights({24, 1}));
   const Value whole = graph.input({3, 7}, DataType::i64);
   const Value other = convert(graph.input({7}) * 8, Numeric::integer);
   const Value divisor = compute(Opcode::abs, {other}) + 1;
@@ -202,6 +203,9 @@ void normalizations(GraphMaker& graph) {
         add_node(op::LayerNorm{1, 1e-5F}, {x, graph.weights({length}), graph.weights({length})}));
   }
   graph.output(add_node(op::Softmax{1}, {graph.input({2, 16, 37})}));
+  for (const Shape& shape : {Shape{130, 16}, {5, 33}, {2, 16, 37}})
+    graph.output(
+        add_node(op::Expectation{1}, {graph.input(shape) * 90, graph.weights({shape[1]})}));
 }
 
 void top_indices(GraphMaker& graph) {

@@ -69,6 +69,24 @@ TEST_F(Lowering, GemmTakesAnyRankAndLeavesOutCForABetaOfZero) {
   EXPECT_THAT(product(reals({1, 2, 2}, {1, 2, 3, 4})), ElementsAre(31, 42));
 }
 
+TEST_F(Lowering, EinsumTakesOuterProductsChainsAndBroadcasts) {
+  const auto einsum = [&](const char* equation, const std::vector<std::string>& inputs) {
+    return node("Einsum", inputs, {{"equation", equation}});
+  };
+  const std::string v = reals({2}, {1, 10});
+  const std::string m = reals({2, 2}, {1, 2, 3, 4});
+  EXPECT_THAT(numbers_of(einsum("j, i", {v, reals({3}, {1, 2, 3})})),
+              ElementsAre(1, 10, 2, 20, 3, 30));
+  EXPECT_THAT(numbers_of(einsum("i,ij,jk->k", {v, m, m})), ElementsAre(157, 230));
+  EXPECT_THAT(numbers_of(einsum("ii", {m})), ElementsAre(5));
+  EXPECT_THAT(numbers_of(einsum("...i,...i->...", {m, v})), ElementsAre(21, 43));
+  EXPECT_THAT(numbers_of(einsum("ij,ij->j", {m, reals({1, 2}, {1, 10})})), ElementsAre(4, 60));
+  expect_refusal(einsum("ij,j", {m}), "one term for each input");
+  expect_refusal(einsum("ijk", {m}), "does not suit");
+  expect_refusal(einsum("i1", {m}), "not of letters");
+  expect_refusal(einsum("ij->k", {m}), "that no input has");
+}
+
 TEST_F(Lowering, AFlooredRemainderOfRealsKeepsSmallValues) {
   const std::string a = reals({5}, {1e-9F, -1, 1, 4, 2});
   const std::string b = reals({5}, {3, 3, -3, -2, INFINITY});

@@ -27,8 +27,8 @@ class Passes : public testing::Test, public GraphMaker {
     const auto expected = evaluate(topology, inputs);
     Topology rewritten = topology;
     for (const auto pass : {simplify, cancel_slices, pair_stem_pixels, recognise_attention,
-                            +[](const Topology& each) { return fuse(each); }, gather_shuffles,
-                            join_separable, merge_siblings, commute_upsampling})
+                            recognise_expectation, +[](const Topology& each) { return fuse(each); },
+                            gather_shuffles, join_separable, merge_siblings, commute_upsampling})
       rewritten = pass(rewritten);
     const auto actual = evaluate(rewritten, inputs);
     for (size_t i = 0; i < expected.size(); ++i)
@@ -97,6 +97,15 @@ TEST_F(Passes, AShuffleKeepsItsResultWhereChannelsAreSharedOrPixelsMove) {
   EXPECT_THAT(launches(), testing::Contains("gather"));
 }
 
+TEST_F(Passes, TheMeanBinOfASoftmaxIsOneKernel) {
+  const Value bins = input({1, 4, 16, 5});
+  const Value shares = add_node(op::Softmax{3}, {transpose(bins, {0, 3, 1, 2})});
+  output(conv(transpose(shares, {0, 3, 2, 1}), 1));
+  output(dense(add_node(op::Softmax{3}, {bins}), 1));
+  output(dense(add_node(op::Softmax{2}, {bins}), 1));
+  EXPECT_THAT(launches(), ElementsAre("expectation", "expectation", "softmax", "dense 5>1"));
+}
+
 TEST_F(Passes, ADepthwiseLayerJoinsThePointwiseOneThatAloneReadsIt) {
   const Value x = input({1, 8, 6, 6});
   const Value y = silu(conv(max(square_conv(x, 8, 3, 1, 8), 0), 8)) + x;
@@ -151,7 +160,7 @@ TEST_F(Passes, AMaskedAttentionBlockIsThreeLaunches) {
 TEST_F(Passes, AttentionWithTheChannelsFirstIsRecognised) {
   const Value all = reshape(conv(input({1, 8, 2, 3}), 64), {1, 2, 32, 6});
   const Value scores =
-      add_node(op::MatMul{}, {move_axis(slice(all, 2, 0, 8), 2, 3), slice(all, 2, 8, 8)});
+      add_node(op::MatMul{}, {move_axis(slice(all, 2, 0, 8) * 0.5, 2, 3), slice(all, 2, 8, 8)});
   const Value shares = move_axis(add_node(op::Softmax{3}, {scores * 0.3}), 2, 3);
   output(conv(reshape(add_node(op::MatMul{}, {slice(all, 2, 16, 16), shares}), {1, 32, 2, 3}), 8));
   EXPECT_THAT(launches(Tier::tensor_cores),

@@ -22,6 +22,21 @@ def detect(tmp_path, model):
     return run
 
 
+def test_the_overlay_warns_once_where_no_font_is_installed(tmp_path):
+    (tmp_path / "fonts.conf").write_text("<fontconfig/>")
+    pipeline = "videotestsrc num-buffers=3 ! cloverlay ! fakesink"
+
+    def warnings(**environment):
+        command = ["gst-launch-1.0", *pipeline.split()]
+        done = subprocess.run(
+            command, env=os.environ | environment, capture_output=True, text=True, check=True
+        )
+        return (done.stdout + done.stderr).count("No font is installed")
+
+    assert warnings() == 0
+    assert warnings(FONTCONFIG_FILE=str(tmp_path / "fonts.conf")) == 1
+
+
 def test_writes_the_elements_results_and_draws_them(tmp_path, detect, model, clip):
     done = detect(clip, "--json")
     assert done.returncode == 0, done.stderr

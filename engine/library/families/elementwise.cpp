@@ -69,26 +69,37 @@ Traversal traverse(const DeviceInfo& device, std::vector<Located> views) {
   return traversal;
 }
 
-Dispatch over_elements(KernelBuilder& kernel, const Traversal& traversal) {
+// An item takes `run` elements of the last axis.
+Dispatch over_elements(KernelBuilder& kernel, const Traversal& traversal, int run) {
   for (const auto& [name, view] : traversal.views)
     kernel.integer(name + "_step", view.strides.back());
   const Shape outer = with_extent(traversal.shape, traversal.last(), 1);
   kernel.locate(outer, traversal.views);
-  return kernel.over_items(element_count(outer), ceil_div(traversal.shape.back(), kernel.width()));
+  return kernel.over_items(element_count(outer), ceil_div(traversal.shape.back(), run));
 }
 
-int elementwise_width(const DeviceInfo& device, const Expression& expression,
-                      const Traversal& traversal) {
-  const size_t axis = traversal.last();
-  const int width = vector_width(device, kChannelAlignment);
-  const bool fits =
-      expression.is_all_real() &&
-      writable_extent(device, traversal.views[0].view, axis, width) >=
-          round_up(traversal.shape[axis], width) &&
-      std::all_of(traversal.views.begin(), traversal.views.end(), [&](const Located& each) {
-        return each.view.strides[axis] == 0 || reads_vectors(device, each.view, axis, width);
-      });
-  return fits ? width : 1;
+bool reads_whole_vectors(const DeviceInfo& device, const Traversal& traversal, size_t axis,
+                         int width) {
+  return std::all_of(traversal.views.begin() + 1, traversal.views.end(), [&](const Located& each) {
+    return each.view.strides[axis] == 0 || reads_vectors(device, each.view, axis, width);
+  });
+}
+
+// The axis along which an item takes a vector: the last if it can be stored as one too. Else, as
+// where channels become planes, one along which the inputs are dense.
+std::optional<size_t> vector_axis(const DeviceInfo& device, const Traversal& traversal, int width) {
+  const size_t last = traversal.last();
+  if (writable_extent(device, traversal.views[0].view, last, width) >=
+          round_up(traversal.shape[last], width) &&
+      reads_whole_vectors(device, traversal, last, width))
+    return last;
+  for (size_t axis = 0; axis < last; ++axis) {
+    const auto is_dense = [&](const Located& each) { return each.view.strides[axis] == 1; };
+    if (traversal.shape[axis] % width == 0 && std::ranges::any_of(traversal.views, is_dense) &&
+        reads_whole_vectors(device, traversal, axis, width))
+      return axis;
+  }
+  return {};
 }
 
 Dispatch dispatch_elementwise(const Problem& problem, const Parameters& /*parameters*/) {
@@ -97,10 +108,13 @@ Dispatch dispatch_elementwise(const Problem& problem, const Parameters& /*parame
   std::vector<Located> views{{"dst", step.output}};
   for (const TensorView& input : step.inputs)
     views.push_back({fmt::format("x{}", views.size() - 1), input});
-  const Traversal traversal = traverse(problem.device, views);
+  Traversal traversal = traverse(problem.device, views);
+  const int width = vector_width(problem.device, kChannelAlignment);
+  const std::optional<size_t> found = vector_axis(problem.device, traversal, width);
+  const bool vectors = found && expression.is_all_real();
+  const size_t axis = found.value_or(traversal.last());
 
-  KernelBuilder kernel(problem.device, "portable/elementwise.cl",
-                       elementwise_width(problem.device, expression, traversal));
+  KernelBuilder kernel(problem.device, "portable/elementwise.cl", vectors ? width : 1);
   kernel.output("dst", step.output);
   std::vector<Numeric> operands;
   std::string call;
@@ -109,14 +123,24 @@ Dispatch dispatch_elementwise(const Problem& problem, const Parameters& /*parame
     kernel.input(name, step.inputs[i]);
     operands.push_back(numeric_of(view.type));
     const char* load = "load_{0}({0}_at + (i) * {0}_step)";
-    if (kernel.width() > 1) {
-      load = view.strides.back() == 0 ? "splat(load_{0}({0}_at))" : "load_vector_{0}({0}_at + (i))";
-    }
+    if (vectors)
+      load = view.strides[axis] == 0 ? "splat(load_{0}({0}_at + (i) * {0}_step))"
+                                     : "load_vector_{0}({0}_at + (i) * {0}_step)";
     call += (i > 0 ? ", " : "") + fmt::format(fmt::runtime(load), name);
   }
   add_expression(kernel, expression, operands);
   kernel.generate(fmt::format("#define COMPUTE(i) compute({})\n", call));
-  return over_elements(kernel, traversal);
+
+  const bool scatters = vectors && axis != traversal.last();
+  kernel.define("STORE_LANES", scatters);
+  if (!scatters) return over_elements(kernel, traversal, kernel.width());
+  kernel.integer("dst_lane_step", traversal.views[0].view.strides[axis]);
+  traversal.shape[axis] /= width;
+  for (auto& [name, view] : traversal.views) {
+    view.shape = traversal.shape;
+    view.strides[axis] *= width;
+  }
+  return over_elements(kernel, traversal, 1);
 }
 
 Dispatch dispatch_gather(const Problem& problem, const Parameters& /*parameters*/) {
@@ -132,8 +156,10 @@ Dispatch dispatch_gather(const Problem& problem, const Parameters& /*parameters*
   source.shape = step.output.shape;
   source.strides[axis] = 0;
   return over_elements(
-      kernel, traverse(problem.device,
-                       {{"dst", step.output}, {"src", source}, {"indices", step.inputs[1]}}));
+      kernel,
+      traverse(problem.device,
+               {{"dst", step.output}, {"src", source}, {"indices", step.inputs[1]}}),
+      1);
 }
 
 }  // namespace

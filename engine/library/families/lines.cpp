@@ -128,6 +128,19 @@ Dispatch dispatch_softmax(const Problem& problem, const Parameters& parameters) 
                     parameters.at("lanes"));
 }
 
+Dispatch dispatch_expectation(const Problem& problem, const Parameters& /*parameters*/) {
+  const Step& step = problem.step;
+  const TensorView& input = step.inputs[0];
+  const size_t axis = axis_of(step.op);
+  const int width = vector_width(problem.device, input.shape[axis]);
+  const bool fits =
+      input.shape[axis] % width == 0 && reads_vectors(problem.device, input, axis, width);
+  KernelBuilder kernel(problem.device, "portable/expectation.cl", fits ? width : 1);
+  kernel.define("STORE_LANES", 1);
+  kernel.constant("values", *step.inputs[1].constant, DataType::f32);
+  return over_lines(kernel, {{"src", input}, {"dst", step.output}}, axis, 1);
+}
+
 Dispatch finish_layer_norm(KernelBuilder& kernel, const Problem& problem, int lanes) {
   const Step& step = problem.step;
   const auto& [axis, epsilon] = std::get<op::LayerNorm>(step.op);
@@ -242,6 +255,8 @@ constexpr KernelFamily with_lanes(Dispatch (*dispatch)(const Problem&, const Par
 
 const KernelFamily kReduce = with_lanes<op::Reduce>(dispatch_reduce);
 const KernelFamily kSoftmax = with_lanes<op::Softmax>(dispatch_softmax);
+const KernelFamily kExpectation{
+    .name = "expectation", .implements = is<op::Expectation>, .dispatch = dispatch_expectation};
 const KernelFamily kLayerNorm = with_lanes<op::LayerNorm>(dispatch_layer_norm);
 const KernelFamily kLayerNormWarp{.name = "layer_norm_warp",
                                   .implements = is<op::LayerNorm>,

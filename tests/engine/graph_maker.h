@@ -77,4 +77,10 @@ class GraphMaker {
 
 inline Value silu(Value x) { return x * sigmoid(x); }
 
+// Interleaves the two halves of the channels, as PyTorch exports it.
+inline Value shuffled(Value x) {
+  const Value halves = reshape(x, {x.extent(0), 2, x.extent(1) / 2, x.extent(2), x.extent(3)});
+  return reshape(transpose(halves, {0, 2, 1, 3, 4}), x.shape());
+}
+
 }  // namespace clnn::test

@@ -180,6 +180,8 @@ void gather(GraphMaker& graph) {
   const Value x = graph.input({3, 9, 5});
   graph.output(add_node(op::Gather{1}, {x, graph.input({2, 4, 5}, DataType::i64)}));
   graph.output(take(x, 2, graph.input({7}, DataType::i64)));
+  const Value picture = graph.conv(graph.input({1, 8, 3, 5}), 24);
+  graph.output(graph.conv(take(picture, 1, graph.input({13}, DataType::i64)), 8));
 }
 
 void reductions(GraphMaker& graph) {

@@ -64,12 +64,6 @@ TEST_F(Passes, SplitAndConcatNeedNoKernel) {
               ElementsAre("conv 1x1 8>16", "conv 1x1 8>8", "conv 1x1 24>4"));
 }
 
-// Interleaves the two halves of the channels, as PyTorch exports it.
-Value shuffled(Value x) {
-  const Value halves = reshape(x, {1, 2, x.extent(1) / 2, x.extent(2), x.extent(3)});
-  return reshape(transpose(halves, {0, 2, 1, 3, 4}), x.shape());
-}
-
 TEST_F(Passes, EachBlockOfAShuffleNetGathersOnlyWhatItReads) {
   const Value x = input({1, 8, 3, 5});
   Value y = shuffled(concat({square_conv(x, 10, 3), max(conv(x, 10), 0)}, 1));

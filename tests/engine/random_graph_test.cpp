@@ -76,7 +76,7 @@ class RandomGraph : public GraphMaker {
   Value grow(Value x) {
     const int64_t channels = x.extent(1);
     const size_t axis = below(4);
-    switch (below(20)) {
+    switch (below(23)) {
       case 0:
       case 1: return conv(x, pick({3, 8, 16, 20}));
       case 2: return square_conv(x, pick({8, 12}), pick({2, 3}), pick({1, 2}));
@@ -94,6 +94,9 @@ class RandomGraph : public GraphMaker {
       case 13:
         return silu(conv(concat({enlarge(x, 2, 1), conv(enlarge(partner(x), 2, 1), 3)}, 1), 8));
       case 14: return attend(dense(x, 8), partner(x));
+      case 15:
+      case 16: return shuffled(concat({x, below(2) > 0 ? conv(x, channels) : partner(x)}, 1));
+      case 17: return conv(add_node(op::Softmax{1}, {x}), 1);
       default: return move(x);
     }
   }

@@ -78,6 +78,11 @@ Dispatch over_elements(KernelBuilder& kernel, const Traversal& traversal, int ru
   return kernel.over_items(element_count(outer), ceil_div(traversal.shape.back(), run));
 }
 
+bool writes_whole_vectors(const DeviceInfo& device, const Traversal& traversal, int width) {
+  return writable_extent(device, traversal.views[0].view, traversal.last(), width) >=
+         round_up(traversal.shape.back(), width);
+}
+
 bool reads_whole_vectors(const DeviceInfo& device, const Traversal& traversal, size_t axis,
                          int width) {
   return std::all_of(traversal.views.begin() + 1, traversal.views.end(), [&](const Located& each) {
@@ -89,8 +94,7 @@ bool reads_whole_vectors(const DeviceInfo& device, const Traversal& traversal, s
 // where channels become planes, one along which the inputs are dense.
 std::optional<size_t> vector_axis(const DeviceInfo& device, const Traversal& traversal, int width) {
   const size_t last = traversal.last();
-  if (writable_extent(device, traversal.views[0].view, last, width) >=
-          round_up(traversal.shape[last], width) &&
+  if (writes_whole_vectors(device, traversal, width) &&
       reads_whole_vectors(device, traversal, last, width))
     return last;
   for (size_t axis = 0; axis < last; ++axis) {
@@ -146,20 +150,24 @@ Dispatch dispatch_elementwise(const Problem& problem, const Parameters& /*parame
 Dispatch dispatch_gather(const Problem& problem, const Parameters& /*parameters*/) {
   const Step& step = problem.step;
   const size_t axis = std::get<op::Gather>(step.op).axis;
-  KernelBuilder kernel(problem.device, "portable/gather.cl", 1);
+  TensorView source = step.inputs[0];
+  source.shape = step.output.shape;
+  source.strides[axis] = 0;
+  const Traversal traversal = traverse(
+      problem.device, {{"dst", step.output}, {"src", source}, {"indices", step.inputs[1]}});
+  const int width = vector_width(problem.device, kChannelAlignment);
+  // A CPU takes longer to build a vector than to store its elements.
+  const bool vectors = !problem.device.is_cpu() && numeric_of(step.output.type) == Numeric::real &&
+                       writes_whole_vectors(problem.device, traversal, width);
+
+  KernelBuilder kernel(problem.device, "portable/gather.cl", vectors ? width : 1);
   kernel.output("dst", step.output);
   kernel.input("src", step.inputs[0]);
   kernel.input("indices", step.inputs[1]);
   kernel.integer("axis_extent", step.inputs[0].shape[axis]);
   kernel.integer("axis_stride", step.inputs[0].strides[axis]);
-  TensorView source = step.inputs[0];
-  source.shape = step.output.shape;
-  source.strides[axis] = 0;
-  return over_elements(
-      kernel,
-      traverse(problem.device,
-               {{"dst", step.output}, {"src", source}, {"indices", step.inputs[1]}}),
-      1);
+  kernel.integer("last_inner", traversal.shape.back() - 1);
+  return over_elements(kernel, traversal, kernel.width());
 }
 
 }  // namespace

@@ -76,6 +76,7 @@ constexpr Signature kSignatures[] = {
     {"Resize", 4,
      "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
      "extrapolation_value keep_aspect_ratio_policy mode nearest_mode"},
+    {"ScatterND", 3, "reduction"},
     {"Selu", 1, "alpha gamma"},
     {"Shape", 1, "end start"},
     {"Slice", 5, "axes ends starts"},

@@ -208,21 +208,47 @@ Outputs gather_elements(NodeContext& node) {
   return add_node(op::Gather{axis}, {node.input(0), node.input(1)});
 }
 
-// The index tuples are folded into one index over the flattened axes.
+// The index tuples, folded into one index over the axes of x that they name, from `first` on.
+Value flat_indices(Value x, Value tuples, size_t first) {
+  const size_t tuple_axis = normalize_axis(-1, tuples.rank());
+  const size_t last = first + tuples.extent(tuple_axis);
+  require(last <= x.rank(), "its index tuples are longer than the data has axes");
+  Value flat = tuples.make_scalar(0);
+  for (size_t axis = first; axis < last; ++axis) {
+    const auto extent = static_cast<double>(x.extent(axis));
+    const Value index = slice(tuples, tuple_axis, static_cast<int64_t>(axis - first), 1);
+    require_within(index, x.extent(axis));
+    flat = flat * extent + compute(Opcode::fmod, {index + extent, index.make_scalar(extent)});
+  }
+  return flat;
+}
+
+// PyTorch exports an assignment to a slice so. Each row of the result is the data's or an update.
+Outputs scatter_nd(NodeContext& node) {
+  node.choice("reduction", {"none"});
+  require(node.constant(1).numeric() == Numeric::integer, "its indices must be integers");
+  const Value x = node.input(0);
+  const Shape targets = flat_indices(x, node.input(1), 0).constant()->integers();
+  const auto named_axes = static_cast<size_t>(node.input(1).shape().back());
+  const int64_t rows = element_count(x.shape(), 0, named_axes);
+  const int64_t inner = element_count(x.shape(), named_axes, x.rank());
+  const Value updates = reshape(node.input(2), {std::ssize(targets), inner});
+  node.count_folding({rows});
+  Shape sources(rows);
+  std::iota(sources.begin(), sources.end(), 0);
+  for (int64_t i = 0; i < std::ssize(targets); ++i) sources[targets[i]] = rows + i;
+  return reshape(take(concat({reshape(x, {rows, inner}), updates}, 0), 0,
+                      node.make_constant(HostTensor::of_integers({rows}, std::move(sources)))),
+                 x.shape());
+}
+
 Outputs gather_nd(NodeContext& node) {
   const Value x = node.input(0);
   const Value indices = node.input(1);
   const size_t tuple_axis = normalize_axis(-1, indices.rank());
   const size_t first = normalize_axis(node.integer("batch_dims", 0), indices.rank());
   const size_t last = first + indices.extent(tuple_axis);
-  require(last <= x.rank(), "its index tuples are longer than the data has axes");
-  Value flat = indices.make_scalar(0);
-  for (size_t axis = first; axis < last; ++axis) {
-    const auto extent = static_cast<double>(x.extent(axis));
-    const Value index = slice(indices, tuple_axis, static_cast<int64_t>(axis - first), 1);
-    require_within(index, x.extent(axis));
-    flat = flat * extent + compute(Opcode::fmod, {index + extent, index.make_scalar(extent)});
-  }
+  const Value flat = flat_indices(x, indices, first);
   const int64_t batches = element_count(x.shape(), 0, first);
   const int64_t tuples = element_count(indices.shape(), first, tuple_axis);
   const int64_t inner = element_count(x.shape(), last, x.rank());
@@ -321,6 +347,7 @@ Lowerings shape_lowerings() {
       {"Pad", pad_axes},
       {"Range", range},
       {"Reshape", reshape_to},
+      {"ScatterND", scatter_nd},
       {"Shape", shape_of},
       {"Size",
        [](Node& node) -> Outputs {

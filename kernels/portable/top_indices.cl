@@ -1,5 +1,5 @@
 // The positions of a line's `count` largest elements, with one group for each line. It finds the
-// smallest key to keep bit by bit, collects those elements in order, and ranks them.
+// smallest key to keep a byte at a time, collects those elements in order, and ranks them.
 
 // Unsigned integers that sort as the floats do. -0 is equal to 0.
 FUNCTION uint key_of(float x) {
@@ -8,18 +8,38 @@ FUNCTION uint key_of(float x) {
 }
 #define KEY(i) key_of(load_src(src_at + (i) * src_step))
 
+#if LANES == 1
+#define COUNT(counter) ++counter
+#define WAIT_FOR_LANES
+#else
+#define COUNT increment_shared
+#define WAIT_FOR_LANES BARRIER
+#endif
+#define byte_counts kept_indices  // Free until the least key is known.
+
 KERNEL {
   SHARED_ARRAYS;
   FOR_EACH_LINE(line) {
     LOCATE(line);
     uint least = 0u;
-    for (int bit = 31; bit >= 0; --bit) {
-      uint trial = least | 1u << bit;
-      int reached = 0;
-      FOR_EACH_ELEMENT(i) reached += KEY(i) >= trial ? 1 : 0;
-      float total = to_float(reached);
-      COMBINE(total, plus);
-      if (to_int(total) >= count) least = trial;
+    int kept_ties = count;  // Of the keys that start as `least` does.
+    for (int shift = 24; shift >= 0; shift -= 8) {
+      for (int value = LANE; value < 256; value += LANES) byte_counts[value] = 0;
+      WAIT_FOR_LANES;
+      FOR_EACH_ELEMENT(i) {
+        uint next_byte = (KEY(i) ^ least) >> shift;
+        if (next_byte < 256u) COUNT(byte_counts[next_byte]);
+      }
+      WAIT_FOR_LANES;
+      uint found = 0u;
+      int wanted = kept_ties;
+      for (int value = 255; value >= 0; --value) {
+        found = wanted > 0 ? to_uint(value) : found;
+        kept_ties = wanted > 0 ? wanted : kept_ties;
+        wanted -= byte_counts[value];
+      }
+      least |= found << shift;
+      WAIT_FOR_LANES;
     }
 
     float above = 0.0f;
@@ -28,12 +48,10 @@ KERNEL {
       above += KEY(i) > least ? 1.0f : 0.0f;
       ties += KEY(i) == least ? 1.0f : 0.0f;
     }
-    float all_above = above;
-    COMBINE(all_above, plus);
     SCAN(above);
     SCAN(ties);
     int next_above = to_int(above);
-    int next_tie = to_int(all_above + ties);
+    int next_tie = count - kept_ties + to_int(ties);
     FOR_EACH_IN_RUN(i) {
       uint key = KEY(i);
       int slot = key > least ? next_above++ : key == least ? next_tie++ : count;
@@ -42,9 +60,7 @@ KERNEL {
         kept_indices[slot] = i;
       }
     }
-#if LANES > 1
-    BARRIER;
-#endif
+    WAIT_FOR_LANES;
 
     for (int slot = LANE; slot < count; slot += LANES) {
       int rank = 0;

@@ -10,6 +10,7 @@ uniform int window_start;
 #define FUNCTION
 #define GROUP_ID (window_start + int(gl_WorkGroupID.x))
 #define LOCAL_ID int(gl_LocalInvocationID.x)
+#define increment_shared(x) atomicAdd(x, 1)
 #define BARRIER          \
   memoryBarrierShared(); \
   barrier()
@@ -18,6 +19,7 @@ uniform int window_start;
 
 #define to_float(x) float(x)
 #define to_int(x) int(x)
+#define to_uint(x) uint(x)
 #define uint_less(a, b) (uint(a) < uint(b))
 #define float_bits(x) floatBitsToUint(x)
 #define bits_float(x) uintBitsToFloat(x)

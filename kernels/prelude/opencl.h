@@ -41,6 +41,7 @@
 #endif
 #define LOCAL_ID ((int)get_local_id(0))
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+#define increment_shared(x) atomic_inc(&(x))
 // Without volatile, PoCL 7 gives wrong results where a kernel reuses an array after a barrier.
 #ifdef POCL_DEVICE_ADDRESS_BITS
 #define SHARED volatile local
@@ -54,6 +55,7 @@
 
 #define to_float(x) ((float)(x))
 #define to_int(x) ((int)(x))
+#define to_uint(x) ((uint)(x))
 #define uint_less(a, b) ((uint)(a) < (uint)(b))  // 0 <= a < b, in one comparison.
 #define float_bits(x) as_uint(x)
 #define bits_float(x) as_float(x)

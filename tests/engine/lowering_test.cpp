@@ -87,6 +87,15 @@ TEST_F(Lowering, EinsumTakesOuterProductsChainsAndBroadcasts) {
   expect_refusal(einsum("ij->k", {m}), "that no input has");
 }
 
+TEST_F(Lowering, ScatterNDReplacesElementsOrRows) {
+  const std::string x = reals({2, 2}, {1, 2, 3, 4});
+  const std::string updates = reals({2}, {8, 9});
+  const std::string pairs = node("Reshape", {integers({-1, 0, 0, 1}), integers({2, 2})});
+  EXPECT_THAT(numbers_of(node("ScatterND", {x, pairs, updates})), ElementsAre(1, 9, 8, 4));
+  EXPECT_THAT(numbers_of(node("ScatterND", {x, integers({1}), updates})), ElementsAre(1, 2, 8, 9));
+  expect_refusal(node("ScatterND", {x, integers({2}), updates}), "outside");
+}
+
 TEST_F(Lowering, AFlooredRemainderOfRealsKeepsSmallValues) {
   const std::string a = reals({5}, {1e-9F, -1, 1, 4, 2});
   const std::string b = reals({5}, {3, 3, -3, -2, INFINITY});

@@ -27,7 +27,7 @@ const fs::path kCases = "/usr/share/libonnx-testdata/data/node";
 const std::regex kStatedLimits(
     "ONNX data type|is not a tensor|opset \\d+ is not|two spatial axes|training mode|"
     "its output \\d+ is not supported|peepholes|default activations|differing lengths|"
-    "only nearest and linear|blocked quantisation");
+    "only nearest and linear|blocked quantisation|ScatterND.*reduction");
 
 struct Case {
   Topology topology;

@@ -92,6 +92,12 @@ struct Resample {
   static constexpr std::string_view kName = "resample";
 };
 
+// Bilinear samples of x [N, C, H, W], which is zero outside, at places [N, H', W', 2]: a column and
+// a row, with the pixels' centres on whole numbers.
+struct GridSample {
+  static constexpr std::string_view kName = "grid_sample";
+};
+
 // The inputs are the expression's operands, and are broadcast.
 struct Elementwise {
   static constexpr std::string_view kName = "elementwise";
@@ -216,9 +222,9 @@ namespace clnn {
 
 using Operator =
     std::variant<op::Input, op::Constant, op::Conv, op::SeparableConv, op::Dense, op::MatMul,
-                 op::Attention, op::Pool, op::Resample, op::Elementwise, op::Reduce, op::Softmax,
-                 op::Expectation, op::LayerNorm, op::TopIndices, op::Suppress, op::Gather,
-                 op::Reshape, op::Transpose, op::Slice, op::Expand, op::Concat, op::Pad,
+                 op::Attention, op::Pool, op::Resample, op::GridSample, op::Elementwise, op::Reduce,
+                 op::Softmax, op::Expectation, op::LayerNorm, op::TopIndices, op::Suppress,
+                 op::Gather, op::Reshape, op::Transpose, op::Slice, op::Expand, op::Concat, op::Pad,
                  op::BestClass, op::KeepAbove, op::Custom>;
 
 // Conv's and Dense's inputs before the epilogue's operands.

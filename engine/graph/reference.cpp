@@ -176,6 +176,27 @@ class Reference {
     });
   }
 
+  void operator()(const op::GridSample& /*op*/) {
+    const Shape& shape = in(0).shape();
+    compute([&](const Shape& at) {
+      const int64_t place = 2 * ((at[0] * type_.shape[2] + at[2]) * type_.shape[3] + at[3]);
+      const double x = in(1).at(place);
+      const double y = in(1).at(place + 1);
+      double sum = 0;
+      for (const double row : {std::floor(y), std::floor(y) + 1}) {
+        for (const double column : {std::floor(x), std::floor(x) + 1}) {
+          const double weight = (1 - std::abs(row - y)) * (1 - std::abs(column - x));
+          if (weight > 0 && row >= 0 && row < static_cast<double>(shape[2]) && column >= 0 &&
+              column < static_cast<double>(shape[3])) {
+            const int64_t line = (at[0] * shape[1] + at[1]) * shape[2] + static_cast<int64_t>(row);
+            sum += weight * in(0).at(line * shape[3] + static_cast<int64_t>(column));
+          }
+        }
+      }
+      return sum;
+    });
+  }
+
   void operator()(const op::Resample& /*op*/) {
     const Shape& x = in(0).shape();
     const int64_t taps_y = in(1).shape()[1];

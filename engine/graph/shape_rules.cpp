@@ -88,6 +88,13 @@ class Rules {
              window_count(op.x, x[3], op.ceil_mode)}};
   }
 
+  TensorType operator()(const op::GridSample& /*op*/) const {
+    const Shape& x = real(0, 4);
+    const Shape& places = real(1, 4);
+    expect(places[0] == x[0] && places[3] == 2 && x[2] > 0 && x[3] > 0);
+    return {{x[0], x[1], places[1], places[2]}};
+  }
+
   TensorType operator()(const op::Resample& /*op*/) const {
     Shape shape = real(0, 4);
     for (const size_t axis : {2, 3}) {

@@ -33,7 +33,7 @@ std::span<const KernelFamily* const> kernel_families() {
       &kDepthwise,     &kConvDirect,       &kConvTiled,    &kMatMulMma,    &kMatMul,
       &kMaxPoolHalves, &kLayerNormWarp,    &kPool,         &kResample,     &kElementwise,
       &kGather,        &kReduce,           &kSoftmax,      &kLayerNorm,    &kTopIndices,
-      &kSuppress,      &kBestClass,        &kKeepAbove,    &kExpectation,
+      &kSuppress,      &kBestClass,        &kKeepAbove,    &kExpectation,  &kGridSample,
   };
   return kTable;
 }

@@ -167,22 +167,22 @@ Outputs resize(NodeContext& node) {
   return convert(saturate(compute(Opcode::round, {x}), node.input_type(0)), Numeric::integer);
 }
 
-// One coordinate of a sampling grid, in pixels.
-Value grid_position(NodeContext& node, int64_t coordinate, int64_t extent) {
-  const Value grid = node.input(1);
-  const auto size = static_cast<double>(extent);
-  const Value unit =
-      reshape(slice(grid, 3, coordinate, 1), {grid.extent(0), 1, grid.extent(1) * grid.extent(2)});
-  const Value position =
-      unit * ((node.flag("align_corners") ? size - 1 : size) / 2) + (size - 1) / 2;
-  const std::string_view padding = node.choice("padding_mode", {"zeros", "border", "reflection"});
-  if (padding == "zeros") return position;
-  if (padding == "border" || extent == 1) return min(max(position, 0), size - 1);
+// The grid in pixels of a picture of `shape`.
+Value grid_places(NodeContext& node, const Shape& shape) {
+  const Value size = node.make_constant(
+      HostTensor::of_reals({2}, {static_cast<float>(shape[3]), static_cast<float>(shape[2])}));
+  const Value last = size - 1;
   const double margin = node.flag("align_corners") ? 0 : 0.5;
-  const double span = size - 1 + 2 * margin;
-  const Value folded = compute(
-      Opcode::fmod, {compute(Opcode::abs, {position + margin}), grid.make_scalar(2 * span)});
-  return min(max(-compute(Opcode::abs, {folded - span}) + (span - margin), 0), size - 1);
+  const Value span = last + 2 * margin;
+  Value places = node.input(1) * (span * 0.5) + last * 0.5;
+  const std::string_view padding = node.choice("padding_mode", {"zeros", "border", "reflection"});
+  if (padding == "zeros") return places;
+  if (padding == "reflection") {
+    const Value folded =
+        compute(Opcode::fmod, {compute(Opcode::abs, {places + margin}), max(span, 1) * 2});
+    places = span - margin - compute(Opcode::abs, {folded - span});
+  }
+  return compute(Opcode::min, {max(places, 0), last});
 }
 
 Outputs grid_sample(NodeContext& node) {
@@ -191,35 +191,9 @@ Outputs grid_sample(NodeContext& node) {
       node.choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"});
   require(x.rank() == 4 && !mode.ends_with("cubic"),
           "only nearest and linear 2D sampling is supported");
-  struct Tap {
-    Value index;
-    Value weight;
-  };
-  const auto taps = [&](int64_t coordinate, int64_t extent) {
-    const Value position = grid_position(node, coordinate, extent);
-    const auto tap = [&](Value source, Value weight) {
-      const Value inside = min(max(source, 0), static_cast<double>(extent - 1));
-      return Tap{inside, weight * max(-compute(Opcode::abs, {source - inside}) + 1, 0)};
-    };
-    if (mode == "nearest")
-      return std::vector{tap(compute(Opcode::round, {position}), x.make_scalar(1))};
-    const Value before = compute(Opcode::floor, {position});
-    return std::vector{tap(before, before - position + 1), tap(before + 1, position - before)};
-  };
-  const Value pixels = reshape(x, {x.extent(0), x.extent(1), x.extent(2) * x.extent(3)});
-  // A pixel's index is worked out in floating point.
-  require(pixels.extent(2) <= 1 << 24, "its picture is past the limit of 2^24 pixels");
-  const std::vector<Tap> columns = taps(0, x.extent(3));
-  Value sum = x.make_scalar(0);
-  for (const Tap& row : taps(1, x.extent(2))) {
-    for (const Tap& column : columns) {
-      const Value index =
-          convert(row.index * static_cast<double>(x.extent(3)) + column.index, Numeric::integer);
-      const Value indices = expand(index, with_extent(index.shape(), 1, x.extent(1)));
-      sum = sum + add_node(op::Gather{2}, {pixels, indices}) * (row.weight * column.weight);
-    }
-  }
-  return reshape(sum, {x.extent(0), x.extent(1), node.input(1).extent(1), node.input(1).extent(2)});
+  const Value places = grid_places(node, x.shape());
+  return add_node(op::GridSample{},
+                  {x, mode == "nearest" ? compute(Opcode::round, {places}) : places});
 }
 
 }  // namespace

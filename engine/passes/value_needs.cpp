@@ -16,8 +16,9 @@ bool is_attention_bias(const Operator& op, size_t input) {
 
 // Whether the input's elements reach the output at about the same size.
 bool passes_on(const Operator& op, size_t input) {
-  return is<op::Concat>(op) || (input == 0 && is<op::Reshape, op::Transpose, op::Slice, op::Expand,
-                                                 op::Pad, op::Pool, op::Resample, op::Gather>(op));
+  return is<op::Concat>(op) ||
+         (input == 0 && is<op::Reshape, op::Transpose, op::Slice, op::Expand, op::Pad, op::Pool,
+                           op::Resample, op::GridSample, op::Gather>(op));
 }
 
 // The values that become integers with at most a rounding on the way, as the sums of MatMulInteger.
@@ -87,7 +88,7 @@ Order producer_order(const Topology& topology, const Node& node,
                      const std::vector<ValueNeeds>& needs) {
   const size_t rank = node.shape.size();
   if (rank == 0) return {};
-  if (writes_rows(node.op) || is<op::MatMul, op::Attention>(node.op)) {
+  if (writes_rows(node.op) || is<op::MatMul, op::Attention, op::GridSample>(node.op)) {
     return {channel_axis(node.op, rank), kChannelAlignment};
   }
   for (const NodeId input : node.inputs) {

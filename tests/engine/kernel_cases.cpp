@@ -142,6 +142,13 @@ void resample(GraphMaker& graph) {
                                            sources(2, {0, 1, 1, 2, 3, 3}), graph.weights({3, 2})}));
 }
 
+// The places run from -1 to 1, so they fall on each side of these pictures.
+void grid_sample(GraphMaker& graph) {
+  graph.output(add_node(op::GridSample{}, {graph.input({2, 3, 1, 4}), graph.input({2, 5, 7, 2})}));
+  const Value places = move_axis(graph.input({1, 2, 9, 5}), 1, 3);
+  feed_on(graph, add_node(op::GridSample{}, {picture(graph, 32, 3, 1), places}));
+}
+
 void matmul(GraphMaker& graph) {
   for (const auto [rows, depth, columns] :
        {std::array{1, 1, 2}, {6, 8, 17}, {13, 21, 35}, {70, 67, 66}}) {
@@ -211,11 +218,11 @@ void normalizations(GraphMaker& graph) {
 }
 
 void top_indices(GraphMaker& graph) {
-  for (const auto [length, count] : {std::array{2, 1}, {129, 129}, {1000, 300}}) {
+  for (const auto [length, count] : {std::array{2, 1}, {33, 4}, {129, 129}, {1000, 300}}) {
     graph.output(add_node(op::TopIndices{1, count}, {graph.input({2, length})}));
   }
-  graph.output(
-      add_node(op::TopIndices{1, 40}, {expand(graph.input({2, 1}), {2, 300})}));  // All ties.
+  for (const int64_t ties : {50, 300})
+    graph.output(add_node(op::TopIndices{1, 40}, {expand(graph.input({2, 1}), {2, ties})}));
 }
 
 void suppress(GraphMaker& graph) {
@@ -251,6 +258,7 @@ const std::map<std::string, void (*)(GraphMaker&)> kCases{
     {"depthwise", depthwise},
     {"pools", pools},
     {"resample", resample},
+    {"grid_sample", grid_sample},
     {"matmul", matmul},
     {"elementwise", elementwise},
     {"gather", gather},

@@ -206,9 +206,6 @@ TEST_F(Lowering, ShapesThatWouldLoseElementsAreRefused) {
   expect_refusal(node("Split", {x, integers({3})}), "3 entries in all");
   expect_refusal(node("Split", {x, integers({3, 1})}), "2 parts");
   expect_refusal(node("Unsqueeze", {x, integers({0, 0})}), "named twice");
-  expect_refusal(
-      node("GridSample", {input("large", {1, 1, 4097, 4096}), reals({1, 1, 1, 2}, {1, 1})}),
-      "2^24 pixels");
 }
 
 TEST_F(Lowering, TheUnusedRowsOfASuppressionStayBehindTheOthers) {

@@ -10,6 +10,7 @@ namespace clnn {
 namespace {
 
 constexpr int64_t kMaxTopCount = 4096;  // Two arrays of it fill OpenCL's least local memory.
+constexpr int64_t kShortLine = 64;      // Cheaper to rank whole than to select from.
 constexpr const char* kTooLittleSharedMemory = "cannot keep so many in the device's shared memory";
 
 // The first view is the one whose lines are walked. Each gets NAME_at and NAME_step.
@@ -193,10 +194,15 @@ Dispatch dispatch_top_indices(const Problem& problem, const Parameters& /*parame
   const auto& [axis, count] = std::get<op::TopIndices>(step.op);
   KernelBuilder kernel(problem.device, "portable/top_indices.cl", 1);
   kernel.integer("count", count);
-  kernel.shared_array("uint", "kept_keys", round_up(count, 512));
-  kernel.shared_array("int", "kept_indices", round_up(count, 512));
+  const bool is_short = step.inputs[0].shape[axis] <= kShortLine;
+  kernel.define("SHORT_LINES", is_short);
+  if (!is_short) {
+    kernel.shared_array("uint", "kept_keys", round_up(count, 512));
+    kernel.shared_array("int", "kept_indices", round_up(count, 512));
+  }
+  const int group_size = default_group_size(problem.device);
   return over_lines(kernel, {{"src", step.inputs[0]}, {"dst", step.output}}, axis,
-                    default_group_size(problem.device));
+                    is_short ? std::min(group_size, 8) : group_size);
 }
 
 std::string_view reject_suppress(const Problem& problem) {

@@ -1,5 +1,7 @@
 // Kernels that treat each channel of a picture by itself.
 
+#include <utility>
+
 #include "engine/library/families/all.h"
 #include "engine/library/rows.h"
 
@@ -82,6 +84,30 @@ Dispatch dispatch_resample(const Problem& problem, const Parameters& /*parameter
   return over_pixels(kernel, problem.step);
 }
 
+Dispatch dispatch_grid_sample(const Problem& problem, const Parameters& /*parameters*/) {
+  const Step& step = problem.step;
+  const Shape& shape = step.output.shape;
+  const int width = vector_width(problem.device, shape[1]);
+  const bool vectors = shape[1] % width == 0 &&
+                       reads_vectors(problem.device, step.inputs[0], 1, width) &&
+                       reads_vectors(problem.device, step.output, 1, width);
+  KernelBuilder kernel(problem.device, "portable/grid_sample.cl", vectors ? width : 1);
+  kernel.input("src", step.inputs[0]);
+  kernel.input("places", step.inputs[1]);
+  kernel.output("dst", step.output);
+  TensorView source = step.inputs[0];
+  kernel.integer("in_height", source.shape[2]);
+  kernel.integer("in_width", source.shape[3]);
+  kernel.integer("src_down", std::exchange(source.strides[2], 0));
+  kernel.integer("src_across", std::exchange(source.strides[3], 0));
+  const std::vector<Located> views{
+      {"src", source}, {"places", transposed(step.inputs[1], {0, 3, 1, 2})}, {"dst", step.output}};
+  for (const auto& [name, view] : views) kernel.integer(name + "_step", view.strides[1]);
+  const Shape places = with_extent(shape, 1, 1);
+  kernel.locate(places, views);
+  return kernel.over_items(element_count(places), shape[1] / kernel.width());
+}
+
 std::string_view reject_depthwise(const Problem& problem) {
   if (!is_depthwise(problem.step.op, problem.step.inputs[1].shape))
     return "is for depthwise layers";
@@ -149,6 +175,10 @@ const KernelFamily kResample{.name = "resample",
                              .implements = is<op::Resample>,
                              .dispatch = dispatch_resample,
                              .takes_any_group_size = true};
+const KernelFamily kGridSample{.name = "grid_sample",
+                               .implements = is<op::GridSample>,
+                               .dispatch = dispatch_grid_sample,
+                               .takes_any_group_size = true};
 const KernelFamily kDepthwise{.name = "depthwise",
                               .implements = is<op::Conv>,
                               .rejection = reject_depthwise,

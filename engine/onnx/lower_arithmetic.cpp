@@ -165,7 +165,10 @@ Lowerings arithmetic_lowerings() {
        }},
       {"LeakyRelu",
        [](Node& node) -> Outputs {
-         return leaky(node.input(0), node.input(0).make_scalar(node.real("alpha", 0.01F)));
+         const Value x = node.input(0);
+         const double slope = node.real("alpha", 0.01F);
+         return slope > 0 && slope <= 1 ? compute(Opcode::max, {x, x * slope})
+                                        : leaky(x, x.make_scalar(slope));
        }},
       {"Less", compare<Opcode::less>},
       {"LessOrEqual", compare<Opcode::less_equal>},

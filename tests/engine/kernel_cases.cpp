@@ -200,6 +200,7 @@ void reductions(GraphMaker& graph) {
     }
   }
   graph.output(add_node(op::Reduce{Kind::mean, 1}, {graph.input({2, 33, 70})}));
+  graph.output(add_node(op::Reduce{Kind::mean, 1}, {graph.input({2, 150, 24})}));
   graph.output(add_node(op::Reduce{Kind::arg_max, 1},
                         {graph.input({3, 200}, DataType::i32)}));  // Full of ties.
 }

@@ -13,11 +13,13 @@ constexpr int64_t kMaxTopCount = 4096;  // Two arrays of it fill OpenCL's least 
 constexpr int64_t kShortLine = 64;      // Cheaper to rank whole than to select from.
 constexpr const char* kTooLittleSharedMemory = "cannot keep so many in the device's shared memory";
 
-// The first view is the one whose lines are walked. Each gets NAME_at and NAME_step.
-Dispatch over_lines(KernelBuilder& kernel, std::vector<Located> views, size_t axis, int lanes) {
+// The first view is the one whose lines are walked. Each gets NAME_at and NAME_step. A VALUE lies
+// along a line, unless the kernel takes neighbouring lines `abreast`.
+Dispatch over_lines(KernelBuilder& kernel, std::vector<Located> views, size_t axis, int lanes,
+                    bool abreast = false) {
   const DeviceInfo& device = kernel.device();
   const TensorView walked = views[0].view;
-  const int64_t length = walked.shape[axis] / kernel.width();
+  const int64_t length = walked.shape[axis] / (abreast ? 1 : kernel.width());
   // Number the lines so that neighbours are close in memory.
   std::vector<size_t> order;
   for (size_t other = 0; other < walked.shape.size(); ++other) order.push_back(other);
@@ -80,6 +82,18 @@ int line_width(const Problem& problem) {
   return fits ? width : 1;
 }
 
+// On a GPU, a sum over the pixels takes a vector of channels at once.
+int lines_abreast(const Problem& problem) {
+  const auto* reduce = std::get_if<op::Reduce>(&problem.step.op);
+  const TensorView& input = problem.step.inputs[0];
+  const std::optional<size_t> dense = inner_axis(input);
+  if (reduce == nullptr || reduce->kind > op::Reduce::Kind::mean || problem.device.is_cpu() ||
+      numeric_of(input.type) != Numeric::real || !dense || *dense == reduce->axis)
+    return 1;
+  const int width = vector_width(problem.device, kChannelAlignment);
+  return input.shape[*dense] % width == 0 && is_aligned(input, *dense, width) ? width : 1;
+}
+
 std::vector<Parameters> lane_counts(const Problem& problem) {
   std::vector<Parameters> all;
   for (int lanes = default_group_size(problem.device); lanes > 1; lanes /= 4)
@@ -93,15 +107,17 @@ double lanes_cost(const Problem& problem, const Parameters& parameters) {
   const TensorView& input = problem.step.inputs[0];
   const size_t axis = axis_of(problem.step.op);
   const int lanes = parameters.at("lanes");
-  const auto items =
-      static_cast<double>(element_count(with_extent(input.shape, axis, 1)) * problem.batch * lanes);
-  const double waves = std::max(items / (1024.0 * problem.device.compute_units), 1.0);
+  const int abreast = lines_abreast(problem);
+  const int64_t items =
+      element_count(with_extent(input.shape, axis, 1)) / abreast * problem.batch * lanes;
+  const double waves =
+      std::max(static_cast<double>(items) / (1024.0 * problem.device.compute_units), 1.0);
   const int adjacent =
-      input.strides[axis] == 1 ? lanes : default_group_size(problem.device) / lanes;
+      input.strides[axis] == 1 ? lanes : default_group_size(problem.device) / lanes * abreast;
   const double scatter = adjacent >= 8 ? 1 : 2;
   return waves *
          (static_cast<double>(ceil_div(input.shape[axis] / line_width(problem), lanes)) * scatter +
-          std::bit_width<unsigned>(lanes - 1));
+          std::bit_width<unsigned>(lanes - 1) * (abreast > 1 ? 2 : 1));
 }
 
 Dispatch dispatch_reduce(const Problem& problem, const Parameters& parameters) {
@@ -112,14 +128,22 @@ Dispatch dispatch_reduce(const Problem& problem, const Parameters& parameters) {
   if (kind == Kind::product) fold = {"times", "1.0f"};
   if (kind == Kind::max || kind == Kind::arg_max) fold = {"larger", "(-UNBOUNDED)"};
   if (kind == Kind::min || kind == Kind::arg_min) fold = {"smaller", "UNBOUNDED"};
-  KernelBuilder kernel(problem.device, "portable/reduce.cl", 1);
+  KernelBuilder kernel(problem.device, "portable/reduce.cl", lines_abreast(problem));
   kernel.define_text("FOLD", fold.first);
   kernel.define_text("START", fold.second);
   kernel.define("FIND_INDEX", kind >= Kind::arg_max);
   kernel.real("result_divisor",
               kind == Kind::mean ? static_cast<float>(step.inputs[0].shape[axis]) : 1);
-  return over_lines(kernel, {{"src", step.inputs[0]}, {"dst", step.output}}, axis,
-                    parameters.at("lanes"));
+  std::vector<Located> views{{"src", step.inputs[0]}, {"dst", step.output}};
+  if (const auto dense = inner_axis(step.inputs[0]); dense && kernel.width() > 1) {
+    kernel.define("STORE_LANES", 1);
+    kernel.integer("dst_lane_step", step.output.strides[*dense]);
+    for (auto& [name, view] : views) {
+      view.shape[*dense] /= kernel.width();
+      view.strides[*dense] *= kernel.width();
+    }
+  }
+  return over_lines(kernel, views, axis, parameters.at("lanes"), true);
 }
 
 Dispatch dispatch_softmax(const Problem& problem, const Parameters& parameters) {

@@ -1,32 +1,5 @@
-// The positions of a line's `count` largest elements. Those of SHORT_LINES are all ranked.
-// Otherwise a group takes each line: it finds the smallest key to keep a byte at a time, collects
-// those elements in order, and ranks them.
-
-// Unsigned integers that sort as the floats do. -0 is equal to 0.
-FUNCTION uint key_of(float x) {
-  uint bits = float_bits(x) == 0x80000000u ? 0u : float_bits(x);
-  return bits >= 0x80000000u ? ~bits : bits | 0x80000000u;
-}
-#define KEY(i) key_of(load_src(src_at + (i) * src_step))
-
-#define RANKS_BEFORE(key, at, other_key, other_at) \
-  ((at) < (other_at) ? (key) >= (other_key) : (key) > (other_key))
-
-#if SHORT_LINES
-KERNEL {
-  FOR_EACH_LINE(line) {
-    LOCATE(line);
-    FOR_EACH_ELEMENT(i) {
-      uint key = KEY(i);
-      int rank = 0;
-      for (int other = 0; other < line_length; ++other) {
-        rank += RANKS_BEFORE(KEY(other), other, key, i) ? 1 : 0;
-      }
-      if (HAS_LINE && rank < count) store_dst(dst_at + rank * dst_step, i);
-    }
-  }
-}
-#else
+// The positions of a line's `count` largest elements, with one group for each line. It finds the
+// smallest key to keep a byte at a time, collects those elements in order, and ranks them.
 
 #if LANES == 1
 #define COUNT(counter) ++counter
@@ -91,4 +64,3 @@ KERNEL {
     }
   }
 }
-#endif

@@ -73,6 +73,9 @@ std::ostream& operator<<(std::ostream& stream, const Setting& setting) {
 std::vector<Setting> settings() {
   const std::set<std::string> convolutions{"pointwise", "windows",   "views",
                                            "dense",     "depthwise", "upsampling"};
+  // Portable kernels, which on that tier get wider vectors and their numbers in one structure.
+  const std::set<std::string> eight_wide{"elementwise", "gather", "grid_sample", "reductions",
+                                         "top_indices"};
   std::vector<Setting> all;
   for (const std::string& name : kernel_case_names()) {
     if (needs_tensor_cores(name)) {
@@ -90,7 +93,7 @@ std::vector<Setting> settings() {
     all.push_back({Tier::gles, false, name});
     const bool stores_halves = convolutions.contains(name) || name == "pools" ||
                                name == "resample" || name == "matmul" || name == "normalizations";
-    if (stores_halves) all.push_back({Tier::tensor_cores, true, name});
+    if (stores_halves || eight_wide.contains(name)) all.push_back({Tier::tensor_cores, true, name});
     if (stores_halves) all.push_back({Tier::gles, true, name});
     if (name == "views" || name == "windows") all.push_back({Tier::tensor_cores, false, name});
     if (name == "views" || name == "resample")

@@ -216,10 +216,11 @@ std::string_view reject_top_indices(const Problem& problem) {
 Dispatch dispatch_top_indices(const Problem& problem, const Parameters& /*parameters*/) {
   const Step& step = problem.step;
   const auto& [axis, count] = std::get<op::TopIndices>(step.op);
-  KernelBuilder kernel(problem.device, "portable/top_indices.cl", 1);
-  kernel.integer("count", count);
   const bool is_short = step.inputs[0].shape[axis] <= kShortLine;
-  kernel.define("SHORT_LINES", is_short);
+  KernelBuilder kernel(problem.device,
+                       is_short ? "portable/top_indices_short.cl" : "portable/top_indices.cl", 1);
+  kernel.include("portable/top_order.h");
+  kernel.integer("count", count);
   if (!is_short) {
     kernel.shared_array("uint", "kept_keys", round_up(count, 512));
     kernel.shared_array("int", "kept_indices", round_up(count, 512));

@@ -41,7 +41,10 @@ KERNEL {
     }
     row += min(TILE_X, out_width - first_x);
   }
-  for (int i = 0; i < (chunk_end - chunk_start) * vectors; ++i) filtered[i] = activate(filtered[i]);
+  const int filled = (chunk_end - chunk_start) * vectors;
+  for (int i = 0; i < filled; ++i) filtered[i] = activate(filtered[i]);
+  // Whole tiles, so that rows need no clamp: LLVM would redo that in the innermost loop, and spill.
+  for (int i = filled; i < chunk_rows * vectors; ++i) filtered[i] = 0.0f;
 
   for (int block = 0; block < blocks; ++block) {
     global const float* const weights = weights_data + (size_t)block * depth * BLOCK_CHANNELS;
@@ -50,8 +53,7 @@ KERNEL {
       START_TILE(sums, block)
       const float* inputs[TILE_ROWS];
       UNROLL for (int r = 0; r < TILE_ROWS; ++r) {
-        inputs[r] =
-            (const float*)&filtered[(min(first_row + r, chunk_end - 1) - chunk_start) * vectors];
+        inputs[r] = (const float*)&filtered[(first_row - chunk_start + r) * vectors];
       }
       accumulate(sums, inputs, weights, depth, &ahead);
       FINISH_TILE(sums, block, first_row, chunk_end)

@@ -147,6 +147,7 @@ engine_sources = files(
 )
 
 libclnn = library('clnn', device_sources, engine_sources, kernel_files,
+  cpp_pch: '../pch/engine.h',
   include_directories: root_include,
   dependencies: [device_deps, json_dep, onnx_schema_dep],
   version: meson.project_version(),

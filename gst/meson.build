@@ -11,79 +11,22 @@ gst_analytics_dep = dependency('gstreamer-analytics-1.0',
   version: '>= 1.24', required: get_option('analytics'), include_type: 'system')
 gst_gl_dep = dependency('gstreamer-gl-egl-1.0', required: get_option('gles'), include_type: 'system')
 kafka_dep = dependency('rdkafka', version: '>= 1.6', required: get_option('kafka'), include_type: 'system')
+magick_dep = dependency('GraphicsMagick++', required: get_option('pictures'), include_type: 'system')
 mqtt_dep = dependency('libmosquitto', version: '>= 2.0', required: get_option('mqtt'), include_type: 'system')
 pangocairo_dep = dependency('pangocairo', include_type: 'system')
 
-gst_sources = files(
-  'elements/classify.cpp',
-  'elements/detect.cpp',
-  'elements/elements.cpp',
-  'elements/infer.cpp',
-  'elements/overlay.cpp',
-  'elements/publish.cpp',
-  'elements/segment.cpp',
-  'elements/source.cpp',
-  'elements/track.cpp',
-  'elements/transfer.cpp',
-  'elements/zones.cpp',
-  'infer/async_element.cpp',
-  'infer/inference_element.cpp',
-  'infer/inference_properties.cpp',
-  'infer/labels.cpp',
-  'infer/loaded_model.cpp',
-  'infer/model_info.cpp',
-  'infer/output_fifo.cpp',
-  'infer/picture_dump.cpp',
-  'infer/regions.cpp',
-  'infer/statistics.cpp',
-  'infer/tensor_description.cpp',
-  'memory/backed_memory.cpp',
-  'memory/cl_frame.cpp',
-  'memory/cl_memory.cpp',
-  'memory/cl_pool.cpp',
-  'memory/cl_rung.cpp',
-  'memory/cl_storage.cpp',
-  'memory/dma_buf_rung.cpp',
-  'memory/frame_caps.cpp',
-  'memory/frame_importer.cpp',
-  'memory/packed_view.cpp',
-  'memory/pinned_allocator.cpp',
-  'memory/rung.cpp',
-  'meta/attacher.cpp',
-  'meta/copies.cpp',
-  'meta/frame_results.cpp',
-  'meta/gather.cpp',
-  'meta/objects.cpp',
-  'meta/record.cpp',
-  'meta/regions.cpp',
-  'meta/remap.cpp',
-  'overlay/captions.cpp',
-  'overlay/device_painter.cpp',
-  'overlay/frame_drawing.cpp',
-  'overlay/host_painter.cpp',
-  'overlay/object_drawing.cpp',
-  'overlay/overlay_caps.cpp',
-  'overlay/scene.cpp',
-  'overlay/text_masks.cpp',
-  'overlay/trails.cpp',
-  'overlay/upright_view.cpp',
-  'publish/broker.cpp',
-  'publish/frame_json.cpp',
-  'publish/line_file.cpp',
-  'publish/outbox.cpp',
-  'source/camera_connection.cpp',
-  'support/element.cpp',
-  'support/engine_context.cpp',
-  'support/in_place_element.cpp',
-  'support/metadata_element.cpp',
-  'support/va_display.cpp',
-  'video/mapped_frame.cpp',
-  'video/stream_orientation.cpp',
-  'video/unpacked_frame.cpp',
-  'video/video_format.cpp',
-  'zones/zone_counter.cpp',
-  'zones/zone_file.cpp',
-)
+gst_sources = []
+subdir('elements')
+subdir('files')
+subdir('infer')
+subdir('memory')
+subdir('meta')
+subdir('overlay')
+subdir('publish')
+subdir('source')
+subdir('support')
+subdir('video')
+subdir('zones')
 
 gst_optional_parts = {
   'ANALYTICS': [gst_analytics_dep.found(), ['meta/analytics_read.cpp', 'meta/analytics_write.cpp']],
@@ -91,6 +34,7 @@ gst_optional_parts = {
   'GL': [has_gles and gst_gl_dep.found(), ['memory/gl_rung.cpp', 'support/gl_context.cpp']],
   'KAFKA': [kafka_dep.found(), 'publish/kafka.cpp'],
   'MQTT': [mqtt_dep.found(), 'publish/mqtt.cpp'],
+  'PICTURES': [magick_dep.found(), []],
   'VA': [va_interop_dep.found(), 'memory/va_rung.cpp'],
 }
 gst_features = []
@@ -104,17 +48,21 @@ endif
 
 # The elements are a library of their own, so that applications can link what they share with them.
 gst_library = library('clnn-gst', gst_sources,
+  cpp_pch: '../pch/gst.h',
   # OpenCL 1.2 drivers have only the old way to make a queue.
   cpp_args: [gst_features, '-DCL_USE_DEPRECATED_OPENCL_1_2_APIS'],
   dependencies: [
     dependency('dl'),
+    dependency('gio-2.0', include_type: 'system'),
     dependency('gstreamer-tag-1.0', version: gst_version, include_type: 'system'),
+    dependency('yaml-cpp', include_type: 'system'),
     engine_dep,
     gst_analytics_dep,
     gst_dep,
     gst_gl_dep,
     json_dep,
     kafka_dep,
+    magick_dep,
     mqtt_dep,
     opencl_dep,
     pangocairo_dep,

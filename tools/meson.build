@@ -28,6 +28,7 @@ clnn_tool = executable('clnn',
   model_inputs_source,
   npy_source,
   trial_sources,
+  cpp_pch: '../pch/gst.h',
   cpp_args: '-DCLNN_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [
     clnn_gst_dep,

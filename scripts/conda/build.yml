@@ -9,6 +9,7 @@ dependencies:
   - fmt=12.2
   - glslang=16.6
   - gmock=1.17
+  - graphicsmagick=1.3
   - gst-libav=1.28
   - gst-plugins-bad=1.28
   - gst-plugins-base=1.28
@@ -30,4 +31,5 @@ dependencies:
   - pango=1.58
   - pkg-config=0.29
   - xxhash=0.8
+  - yaml-cpp=0.8
   - zlib=1.3

@@ -1,17 +1,16 @@
-kernel_cases_dep = declare_dependency(
-  link_with: static_library('kernel_cases', 'kernel_cases.cpp', 'tiers.cpp',
-    dependencies: [engine_dep, gtest_dep],
-    override_options: 'optimization=0',
-  ),
-  dependencies: [test_support_dep, gtest_dep],
-)
-
-executable('dump_kernels', 'dump_kernels.cpp',
-  dependencies: kernel_cases_dep,
-  override_options: 'optimization=0',
-)
-
+# Every test that needs neither GStreamer nor the rig.
+kernel_case_sources = files('kernel_cases.cpp', 'tiers.cpp')
 engine_test = executable('engine_test',
+  '../device/compile_context_test.cpp',
+  '../device/device_test.cpp',
+  '../device/event_test.cpp',
+  '../library/application_kernel_test.cpp',
+  '../library/c_api_test.cpp',
+  '../library/introspection_test.cpp',
+  '../library/threads_test.cpp',
+  '../preprocess/preprocess_test.cpp',
+  '../zero_copy/sharing_test.cpp',
+  'family_test.cpp',
   'gles_test.cpp',
   'kernel_test.cpp',
   'lowering_test.cpp',
@@ -23,45 +22,51 @@ engine_test = executable('engine_test',
   'random_graph_test.cpp',
   'side_by_side_test.cpp',
   'source_test.cpp',
+  'tool_test.cpp',
   'tracker_test.cpp',
   'tuner_test.cpp',
-  dependencies: kernel_cases_dep,
+  'vision_model_test.cpp',
+  'vision_test.cpp',
+  kernel_case_sources,
+  model_inputs_source,
+  npy_source,
+  cpp_pch: '../../pch/engine_tests.h',
+  dependencies: [dependency('gtest', main: true), gtest_dep, json_dep, opencl_dep, test_support_dep],
+  override_options: 'optimization=0',
+)
+kernel_case_objects = engine_test.extract_objects(kernel_case_sources)
+
+# For scripts/check-kernels.
+executable('dump_kernels', 'dump_kernels.cpp',
+  objects: kernel_case_objects,
+  dependencies: [gtest_dep, test_support_dep],
   override_options: 'optimization=0',
 )
 
 # PoCL compiles on one core, so the kernel tests run as several processes.
-foreach name, filter : {
-  'engine': '-All/Kernels.*:*.Slow*:*Gles*',
-  'gles': 'All/Kernels.*/*gles_*:*Gles*',
-  'cpu_kernels': 'All/Kernels.*/cpu_*',
-  'portable_kernels': 'All/Kernels.*/portable_*',
-  'tensor_core_kernels': 'All/Kernels.*/tensor_cores_*',
-}
-  test(name, engine_test, args: '--gtest_filter=' + filter, protocol: 'gtest', timeout: 900)
-endforeach
+test_programs += {'program': engine_test, 'suite': 'engine', 'runs': {
+  'engine': {},
+  'device': {
+    'filter': 'CompileContextTest.*:DeviceTest.*:Engine.*:SelectDevice.*',
+    'env': {'POCL_MAX_PTHREAD_COUNT': '4'},  # Enough for three queues to run at once.
+  },
+  'library': {'filter': 'ApplicationKernel.*:CustomOperator.*:CApi.*:Threads.*'},
+  'preprocess': {'filter': 'Preprocess.*:SharingTest.*'},
+  'cpu_kernels': {'filter': 'All/Kernels.*/cpu_*'},
+  'portable_kernels': {'filter': 'All/Kernels.*/portable_*'},
+  'tensor_core_kernels': {'filter': 'All/Kernels.*/tensor_cores_*'},
+  'gles': {'filter': 'All/Kernels.*/*gles_*:*Gles*', 'suite': 'gles'},
+  'tool': {
+    'filter': 'Tool.*',
+    'env': {'CLNN_TOOL': clnn_tool.full_path()},
+    'depends': clnn_tool,
+    'suite': 'tool',
+  },
+  'engine_on_device': {'filter': '*.Slow*', 'suite': 'slow'},
+}}
+
 if has_gles
-  test('gles_networks', engine_test, args: '--gtest_filter=Network.*', env: on_gles,
-    protocol: 'gtest', timeout: 300)
+  # The same cases on the other back end, but for those that make OpenCL's images.
+  test('gles_networks', engine_test, args: '--gtest_filter=Network.*:Preprocess.*-*Images*',
+    env: {'CLNN_DEVICE': 'gles'}, suite: 'gles', protocol: 'gtest', timeout: 300)
 endif
-test('engine_on_device', engine_test, args: '--gtest_filter=*.Slow*', suite: 'slow',
-  protocol: 'gtest', timeout: 1200)
-
-test('tool',
-  executable('tool_test', 'tool_test.cpp', model_inputs_source, npy_source,
-    dependencies: [test_support_dep, gtest_dep, json_dep],
-    override_options: 'optimization=0',
-  ),
-  env: {'CLNN_TOOL': clnn_tool.full_path()},
-  depends: clnn_tool,
-  protocol: 'gtest',
-  timeout: 300,
-)
-
-test('tasks',
-  executable('tasks_test', 'family_test.cpp', 'vision_model_test.cpp', 'vision_test.cpp',
-    dependencies: kernel_cases_dep,
-    override_options: 'optimization=0',
-  ),
-  protocol: 'gtest',
-  timeout: 300,
-)

@@ -1,0 +1,10 @@
+gst_sources += files(
+  'attacher.cpp',
+  'copies.cpp',
+  'frame_results.cpp',
+  'gather.cpp',
+  'objects.cpp',
+  'record.cpp',
+  'regions.cpp',
+  'remap.cpp',
+)

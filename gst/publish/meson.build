@@ -1,0 +1,6 @@
+gst_sources += files(
+  'broker.cpp',
+  'frame_json.cpp',
+  'line_file.cpp',
+  'outbox.cpp',
+)

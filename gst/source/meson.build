@@ -1,0 +1,3 @@
+gst_sources += files(
+  'camera_connection.cpp',
+)

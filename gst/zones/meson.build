@@ -1,0 +1,4 @@
+gst_sources += files(
+  'zone_counter.cpp',
+  'zone_file.cpp',
+)

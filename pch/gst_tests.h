@@ -1,0 +1,2 @@
+#include "pch/engine_tests.h"
+#include "pch/gst.h"

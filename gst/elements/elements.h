@@ -4,11 +4,15 @@
 
 namespace clnn::gst {
 
+// In the details of an error of clfilesrc that follows all the frames of a file that is cut off.
+constexpr const char* kEndsEarlyDetail = "ends-early";
+
 // Registers every element. It touches no device.
 gboolean register_elements(GstPlugin* plugin);
 
 bool register_classify(GstPlugin* plugin);
 bool register_detect(GstPlugin* plugin);
+bool register_file_source(GstPlugin* plugin);
 bool register_infer(GstPlugin* plugin);
 bool register_segment(GstPlugin* plugin);
 bool register_overlay(GstPlugin* plugin);

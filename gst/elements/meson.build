@@ -2,6 +2,7 @@ gst_sources += files(
   'classify.cpp',
   'detect.cpp',
   'elements.cpp',
+  'file_source.cpp',
   'infer.cpp',
   'overlay.cpp',
   'publish.cpp',

@@ -1,1 +1,7 @@
-gst_sources += files()
+gst_sources += files(
+  'file_kind.cpp',
+  'length_check.cpp',
+  'photo_source.cpp',
+  'video_decoding.cpp',
+  magick_dep.found() ? 'photo.cpp' : 'photo_absent.cpp',
+)

@@ -1,4 +1,5 @@
 gst_sources += files(
+  'exif_orientation.cpp',
   'mapped_frame.cpp',
   'stream_orientation.cpp',
   'unpacked_frame.cpp',

@@ -1,13 +1,12 @@
 #include "gst/video/stream_orientation.h"
 
-#include <gst/tag/tag.h>
 #include <gst/video/video.h>
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "gst/support/ref.h"
+#include "gst/video/exif_orientation.h"
 #include "gst/video/jpeg_exif.h"
-#include "gst/video/video_format.h"
 
 namespace clnn::gst {
 namespace {
@@ -17,14 +16,7 @@ constexpr size_t kJpegHeaderBytes = size_t{256} << 10;
 // A pipeline may hold a loop.
 constexpr int kMostPadsUpstream = 1000;
 
-std::optional<Orientation> orientation_in(const GstTagList* tags) {
-  const char* text = nullptr;
-  if (!tags || !gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &text))
-    return {};
-  return parse_orientation(text);
-}
-
-// jpegdec ignores EXIF, and decodebin does not plug jpegparse, which would make a tag of it.
+// For a decoder that makes no tag of the EXIF, or gets it in pieces.
 Orientation orientation_of_source_file(GstPad* sink) try {
   const auto query = adopt(gst_query_new_uri());
   char* uri = nullptr;
@@ -34,12 +26,7 @@ Orientation orientation_of_source_file(GstPad* sink) try {
   // Reading a pipe would take the source's bytes.
   if (!path || !g_file_test(path.get(), G_FILE_TEST_IS_REGULAR)) return {};
   const std::string header = read_start(path.get(), kJpegHeaderBytes);
-  const std::string_view exif = exif_block(header);
-  if (exif.empty()) return {};
-  const auto block = adopt(gst_buffer_new_memdup(exif.data(), exif.size()));
-  const Owned<GstTagList, gst_tag_list_unref> tags(
-      gst_tag_list_from_exif_buffer_with_tiff_header(block.get()));
-  return orientation_in(tags.get()).value_or(Orientation{});
+  return orientation_in_exif(exif_block(header)).value_or(Orientation{});
 } catch (const Error&) {
   return {};  // The source reports a file that cannot be read.
 }

@@ -8,9 +8,6 @@
 namespace clnn::gst {
 namespace {
 
-constexpr int kMaxFrameSide = 32768;
-constexpr int64_t kMaxFramePixels = 250'000'000;  // At 8 bytes each, kernels can still index them.
-
 int color_components(const GstVideoFormatInfo& format) {
   return GST_VIDEO_FORMAT_INFO_IS_GRAY(&format) ? 1 : 3;
 }
@@ -206,6 +203,11 @@ Orientation parse_orientation(const char* tag) {
     if (text == fmt::format("rotate-{}", 90 * turns)) return {mirrored, turns};
   }
   return {};
+}
+
+std::string orientation_tag(Orientation orientation) {
+  return fmt::format("{}rotate-{}", orientation.mirrored ? "flip-" : "",
+                     90 * orientation.quarter_turns);
 }
 
 VisibleArea visible_area(GstBuffer* buffer, const GstVideoInfo& info) {

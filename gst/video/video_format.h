@@ -3,6 +3,7 @@
 #include <gst/video/video.h>
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "engine/runtime/frame.h"
@@ -11,6 +12,9 @@
 // GStreamer's descriptions of a picture, in the engine's terms.
 
 namespace clnn::gst {
+
+constexpr int kMaxFrameSide = 32768;
+constexpr int64_t kMaxFramePixels = 250'000'000;  // At 8 bytes each, kernels can still index them.
 
 // Every format whose samples are whole bytes or little-endian words on a regular grid.
 const std::vector<GstVideoFormat>& supported_formats();
@@ -48,6 +52,7 @@ std::optional<ImageLayout> plane_as_image(const GstVideoInfo& info, int plane);
 
 // The value of an `image-orientation` tag; upright if it is not understood.
 Orientation parse_orientation(const char* tag);
+std::string orientation_tag(Orientation orientation);
 
 // Which of a buffer's stored pixels count.
 struct VisibleArea {

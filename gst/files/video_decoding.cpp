@@ -1,0 +1,190 @@
+#include "gst/files/video_decoding.h"
+
+#include <algorithm>
+
+#include "engine/base/files.h"
+#include "gst/files/add_element.h"
+#include "gst/support/ref.h"
+
+namespace clnn::gst {
+namespace {
+
+constexpr int kIdleSecondsBeforeGivingUp = 15;
+
+// The length of other formats is a guess from the bit rate, or from timestamps that may jump.
+constexpr std::string_view kFormatsThatStateTheirLength[] = {
+    "application/mxf", "application/x-3gp", "video/quicktime", "video/webm",
+    "video/x-flv",     "video/x-matroska",  "video/x-ms-asf",  "video/x-msvideo"};
+
+std::string_view media_type(const GstCaps* caps) {
+  return caps && gst_caps_get_size(caps) > 0
+             ? gst_structure_get_name(gst_caps_get_structure(caps, 0))
+             : "";
+}
+
+bool shows_pictures(std::string_view type) {
+  return type.starts_with("video/") || type.starts_with("image/");
+}
+
+// An unlinked pad would stop the demuxer at the end of the video, before the other streams' ends.
+void discard_buffers(GstPad* pad) {
+  gst_pad_add_probe(
+      pad, GST_PAD_PROBE_TYPE_BUFFER,
+      [](GstPad*, GstPadProbeInfo*, gpointer) { return GST_PAD_PROBE_DROP; }, nullptr, nullptr);
+}
+
+// avidemux counts the frames that are there, and forgets what the header says. 0 for other files.
+GstClockTime length_in_avi_header(const std::filesystem::path& file) {
+  constexpr size_t kMicrosecondsAFrameAt = 32;
+  constexpr size_t kFramesAt = 48;
+  const std::string header = read_start(file, kFramesAt + 4);
+  if (header.size() < kFramesAt + 4 || header.compare(20, 8, "hdrlavih") != 0) return 0;
+  return GstClockTime{GST_READ_UINT32_LE(&header[kMicrosecondsAFrameAt])} *
+         GST_READ_UINT32_LE(&header[kFramesAt]) * GST_USECOND;
+}
+
+double seconds(GstClockTime time) { return static_cast<double>(time) / GST_SECOND; }
+
+}  // namespace
+
+VideoDecoding::VideoDecoding(GstBin* bin, GstGhostPad* output, const std::filesystem::path& file,
+                             Handlers handlers)
+    : output_(GST_PAD(output)), handlers_(std::move(handlers)) {
+  GstElement* source = add_element(bin, "filesrc");
+  g_object_set(source, "location", file.c_str(), nullptr);
+  decoder_ = add_element(bin, "decodebin");
+  gst_element_link(source, decoder_);
+  connect_signals();
+
+  if (!std::filesystem::is_regular_file(file)) return;  // A pipe's writer may take its time.
+  length_in_header_ = length_in_avi_header(file);
+  gst_pad_add_probe(
+      adopt(gst_element_get_static_pad(source, "src")).get(), GST_PAD_PROBE_TYPE_BUFFER,
+      [](GstPad*, GstPadProbeInfo*, gpointer self) {
+        static_cast<VideoDecoding*>(self)->has_read_ = true;
+        return GST_PAD_PROBE_OK;
+      },
+      this, nullptr);
+  watchdog_ = std::jthread([this](const std::stop_token& stop) { watch_for_stall(stop); });
+}
+
+void VideoDecoding::connect_signals() {
+  const auto found = +[](GstElement*, GstPad*, GstCaps* caps, VideoDecoding* self) -> gboolean {
+    return self->should_decode(caps);
+  };
+  const auto unknown = +[](GstElement*, GstPad*, GstCaps* caps, VideoDecoding* self) {
+    self->note_undecodable(caps);
+  };
+  const auto added = +[](GstElement*, GstPad* pad, VideoDecoding* self) { self->take_stream(pad); };
+  const auto all_added = +[](GstElement*, VideoDecoding* self) {
+    if (!adopt(gst_ghost_pad_get_target(GST_GHOST_PAD(self->output_)))) self->fail_without_video();
+  };
+  g_signal_connect(decoder_, "autoplug-continue", G_CALLBACK(found), this);
+  g_signal_connect(decoder_, "unknown-type", G_CALLBACK(unknown), this);
+  g_signal_connect(decoder_, "pad-added", G_CALLBACK(added), this);
+  g_signal_connect(decoder_, "no-more-pads", G_CALLBACK(all_added), this);
+}
+
+bool VideoDecoding::should_decode(const GstCaps* caps) {
+  const std::string_view type = media_type(caps);
+  // Only a pipe brings one here, and libav's demuxer never ends.
+  if (type == "image/gif") {
+    fail_once("a GIF cannot be read from a pipe. Save it as a file");
+    return false;
+  }
+  if (std::ranges::count(kFormatsThatStateTheirLength, type) > 0) states_its_length_ = true;
+  const bool is_whole_file = !knows_format_.exchange(true);
+  return is_whole_file || shows_pictures(type);
+}
+
+void VideoDecoding::take_stream(GstPad* pad) {
+  auto caps = adopt(gst_pad_get_current_caps(pad));
+  if (!caps) caps = adopt(gst_pad_query_caps(pad, nullptr));
+  const std::string_view type = media_type(caps.get());
+  length_.follow(pad);
+  if (type.starts_with("audio/") && handlers_.sound) return handlers_.sound(pad);
+  // When a file's streams change, decodebin removes the old pads before it adds the new.
+  if (type != "video/x-raw" || adopt(gst_ghost_pad_get_target(GST_GHOST_PAD(output_))))
+    return discard_buffers(pad);
+
+  gst_ghost_pad_set_target(GST_GHOST_PAD(output_), pad);
+  gst_pad_add_probe(
+      pad, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM,
+      [](GstPad* video, GstPadProbeInfo* info, gpointer data) {
+        auto& self = *static_cast<VideoDecoding*>(data);
+        if (!GST_IS_EVENT(info->data)) {
+          self.gave_frame_ = true;
+        } else if (GST_EVENT_TYPE(info->data) == GST_EVENT_EOS) {
+          self.check_end(video);
+        }
+        return GST_PAD_PROBE_OK;
+      },
+      this, nullptr);
+  const std::lock_guard lock(mutex_);
+  has_video_ = true;
+  changed_.notify_all();
+}
+
+void VideoDecoding::note_undecodable(const GstCaps* caps) {
+  if (!shows_pictures(media_type(caps))) return;
+  const std::lock_guard lock(mutex_);
+  undecodable_ = media_type(caps);
+}
+
+// What follows the first error only says that the stream has stopped.
+void VideoDecoding::fail_once(const std::string& cause) {
+  if (!failed_.exchange(true)) handlers_.failed(cause);
+}
+
+void VideoDecoding::fail_without_video() {
+  std::unique_lock lock(mutex_);
+  const std::string format = undecodable_;
+  lock.unlock();
+  fail_once(format.empty() ? "this file holds no video"
+                           : "no installed GStreamer plugin decodes " + format);
+}
+
+bool VideoDecoding::take_error(GstMessage* message) {
+  GError* parsed = nullptr;
+  gst_message_parse_error(message, &parsed, nullptr);
+  const Owned<GError, g_error_free> error(parsed);
+  // decodebin says this of a file with no video at all too.
+  if (g_error_matches(parsed, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN)) {
+    fail_without_video();
+  } else if (!has_video_ && parsed->domain == GST_STREAM_ERROR) {
+    fail_once(fmt::format("it is damaged, or neither a video nor a photo: {}", error->message));
+  } else {
+    return failed_.exchange(true);
+  }
+  return true;
+}
+
+void VideoDecoding::check_end(GstPad* video) {
+  // An element downstream has had enough, or has failed.
+  if (gst_pad_get_last_flow_return(output_) != GST_FLOW_OK || plays_a_part_) return;
+  if (!gave_frame_) return fail_once("no frame of it can be decoded");
+  gint64 duration = 0;
+  if (!states_its_length_ || !gst_pad_query_duration(video, GST_FORMAT_TIME, &duration)) return;
+  const auto stated = std::max<GstClockTime>(std::max<gint64>(duration, 0), length_in_header_);
+  const std::optional<GstClockTime> end = length_.early_end(stated);
+  if (!end) return;
+  gst_pad_peer_query(output_, adopt(gst_query_new_drain()).get());
+  handlers_.ended_early(
+      fmt::format("the file is cut off or damaged: it ends at {:.1f} s of {:.1f} s", seconds(*end),
+                  seconds(stated)));
+}
+
+// decodebin can swallow the error of a demuxer that fails at once, and then waits for ever.
+void VideoDecoding::watch_for_stall(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  for (int idle_seconds = 0; idle_seconds < kIdleSecondsBeforeGivingUp; ++idle_seconds) {
+    const auto is_settled = [&] { return has_video_ || failed_; };
+    if (changed_.wait_for(lock, stop, std::chrono::seconds(1), is_settled) || stop.stop_requested())
+      return;
+    if (has_read_.exchange(false)) idle_seconds = 0;
+  }
+  lock.unlock();
+  fail_once("no video was found in this file, which may be damaged");
+}
+
+}  // namespace clnn::gst

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <gst/gst.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <filesystem>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "gst/files/length_check.h"
+
+namespace clnn::gst {
+
+// The elements that read a video file and decode its first video stream. Destroy it only when they
+// have stopped.
+class VideoDecoding {
+ public:
+  // Any thread may call these.
+  struct Handlers {
+    std::function<void(GstPad*)> sound;  // A stream, not decoded. May be empty.
+    std::function<void(const std::string&)> failed;
+    // Every frame has reached the sink, and the end of the stream follows.
+    std::function<void(const std::string&)> ended_early;
+  };
+
+  // Adds the elements to the bin. The frames will leave through `output`.
+  VideoDecoding(GstBin* bin, GstGhostPad* output, const std::filesystem::path& file,
+                Handlers handlers);
+
+  // Call it when the application seeks, or ends the stream.
+  void expect_only_a_part() { plays_a_part_ = true; }
+  // Takes an error of one of the elements. False if it should be posted as it is.
+  bool take_error(GstMessage* message);
+
+ private:
+  void connect_signals();
+  bool should_decode(const GstCaps* caps);
+  void take_stream(GstPad* pad);
+  void note_undecodable(const GstCaps* caps);
+  void fail_once(const std::string& cause);
+  void fail_without_video();
+  void check_end(GstPad* video);
+  void watch_for_stall(const std::stop_token& stop);
+
+  GstPad* output_;
+  GstElement* decoder_ = nullptr;
+  Handlers handlers_;
+  LengthCheck length_;
+  GstClockTime length_in_header_ = 0;
+  std::atomic<bool> knows_format_ = false;
+  std::atomic<bool> states_its_length_ = false;
+  std::atomic<bool> has_read_ = false;
+  std::atomic<bool> has_video_ = false;
+  std::atomic<bool> gave_frame_ = false;
+  std::atomic<bool> plays_a_part_ = false;
+  std::atomic<bool> failed_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::string undecodable_;
+
+  std::jthread watchdog_;
+};
+
+}  // namespace clnn::gst

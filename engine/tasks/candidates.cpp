@@ -50,7 +50,11 @@ Head box_head(const Candidates& candidates, DecodeBox decode, FinishBox finish) 
   head.labels = usual_names(head.class_count);
   head.decode = [columns = records.extent(1), decode = std::move(decode),
                  finish = std::move(finish)](const Job& job, const Selection& selection) {
-    const std::vector<Candidate> all = read_records(job.output(0), columns);
+    std::vector<Candidate> all = read_records(job.output(0), columns);
+    if (!selection.class_thresholds.empty()) {
+      // Before suppression, so that an unwanted class cannot hide a wanted one.
+      std::erase_if(all, [&](const Candidate& each) { return !selection.keeps(decode(each)); });
+    }
     std::vector<Detection> boxes(all.size());
     std::ranges::transform(all, boxes.begin(), decode);
     Results results;
@@ -77,6 +81,7 @@ Head finished_head(const Evidence& evidence, Value corners, Value scores, Value 
 
 void assume_classes(Head& head, const Evidence& evidence, int unnamed_count) {
   head.class_count = evidence.names.empty() ? unnamed_count : std::ssize(evidence.names);
+  head.class_count_is_assumed = evidence.names.empty();
   head.labels = usual_names(head.class_count);
 }
 

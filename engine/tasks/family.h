@@ -25,7 +25,8 @@ struct Head {
   std::vector<Value> outputs;  // What comes back to the host: reals as floats, integers as bytes.
   Decoder decode;
   int64_t class_count = 0;
-  std::vector<std::string> labels;  // Where the metadata has none.
+  bool class_count_is_assumed = false;  // The outputs hold only the number of each class.
+  std::vector<std::string> labels;      // Where the metadata has none.
   bool reads_text = false;
   std::shared_ptr<const Skeleton> skeleton;
 };

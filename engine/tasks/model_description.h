@@ -58,8 +58,9 @@ struct ModelDescription {
   std::string reason;  // Why this family and recipe were taken.
   Recipe recipe;
   int class_count = 0;
-  std::vector<std::string> labels;  // From the model or its class count; empty if unknown.
-  bool reads_text = false;          // The classes are characters, and class 0 is CTC's blank.
+  bool class_count_is_assumed = false;  // The file does not say.
+  std::vector<std::string> labels;      // From the model or its class count; empty if unknown.
+  bool reads_text = false;              // The classes are characters, and class 0 is CTC's blank.
   std::shared_ptr<const Skeleton> skeleton;
   float threshold = 0;
   float iou_threshold = 1;                 // 1 where the model needs no suppression.

@@ -137,6 +137,7 @@ void attach_head(PreparedModel& prepared, const Family& family, const Evidence& 
   }
   ModelDescription& description = prepared.description;
   description.class_count = static_cast<int>(head.class_count);
+  description.class_count_is_assumed = head.class_count_is_assumed;
   description.labels =
       std::ssize(evidence.names) == head.class_count ? evidence.names : head.labels;
   description.reads_text = head.reads_text;
@@ -176,12 +177,19 @@ PreparedModel prepare_model(OnnxModel model, const ModelHints& hints, std::optio
     const bool follows =
         (usual.resize == ResizeMode::shrink || usual.resize == ResizeMode::shrink_to_multiple);
     const Size input = port.size(hints.overrides, follows ? size_for(picture, usual) : usual.input);
-    if (follows && port.size(hints.overrides, {1, 1}) == Size{1, 1})
-      prepared.input_for = [usual](std::optional<Size> other) { return size_for(other, usual); };
     try {
       if (input != imported.input) imported = {input, import_onnx(model, port.bind(input))};
-    } catch (const Error&) {
-      prepared.input_for = {};  // Its sizes are not as open as it says, and the first one works.
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // Its sizes are not as open as it says, and the first one works.
+    }
+    if (follows) {
+      prepared.input_for = [usual, input, used = imported.input,
+                            fixed = port.size(hints.overrides, {1, 1})](std::optional<Size> other) {
+        Size wanted = size_for(other, usual);
+        if (fixed.width != 1) wanted.width = fixed.width;
+        if (fixed.height != 1) wanted.height = fixed.height;
+        return wanted == input ? used : wanted;
+      };
     }
   }
   settle_recipe(description, imported, port, hints);

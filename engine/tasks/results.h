@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,6 +43,14 @@ struct Selection {
   float iou_threshold = 1;
   bool across_classes = false;  // Whether boxes of different classes suppress each other.
   int top_classes = 1;
+  // For detectors, if not empty: the lowest score of each class. None may be under `threshold`.
+  std::vector<float> class_thresholds;
+  static constexpr float kNever = std::numeric_limits<float>::infinity();
+
+  bool keeps(const Detection& found) const {
+    return class_thresholds.empty() || (found.class_index < std::ssize(class_thresholds) &&
+                                        found.score >= class_thresholds[found.class_index]);
+  }
 };
 
 }  // namespace clnn

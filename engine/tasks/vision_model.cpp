@@ -116,7 +116,9 @@ Results VisionModel::decode(const Job& job, const Selection& selection, int x, i
   }
   const Placement placement = relative_to(job.placement, x, y);
   for (Detection& found : results.detections) found = to_frame(placement, std::move(found));
-  std::erase_if(results.detections, [](const Detection& found) { return !(found.box.area() > 0); });
+  std::erase_if(results.detections, [&](const Detection& found) {
+    return !(found.box.area() > 0) || !selection.keeps(found);
+  });
   if (results.classes) results.classes = to_frame(placement, *results.classes);
   return results;
 }

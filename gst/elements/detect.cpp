@@ -4,6 +4,7 @@
 #include "gst/infer/inference_element.h"
 #include "gst/meta/frame_results.h"
 #include "gst/meta/objects.h"
+#include "gst/meta/remap.h"
 #include "gst/support/property.h"
 
 namespace clnn::gst {
@@ -23,7 +24,13 @@ class Detect : public InferenceElement {
     return describe_as(
         Task::detect, "GstClDetect", "Object detector",
         "Finds objects with an ONNX model on an OpenCL device",
-        {property(&Detect::class_agnostic_,
+        {property(
+             &Detect::classes_,
+             {"classes", "Keep only these labels, each perhaps with a threshold: person,car:0.6"}),
+         property(&Detect::min_size_,
+                  {"min-size", "Drop boxes with a side of fewer pixels than this", true},
+                  {0, G_MAXINT, 0}),
+         property(&Detect::class_agnostic_,
                   {"class-agnostic", "Let boxes of different classes suppress each other", true},
                   false),
          property(&Detect::tile_size_,
@@ -41,6 +48,8 @@ class Detect : public InferenceElement {
     return side == 0 ? std::nullopt : std::optional(std::max(side, kSmallestTile));
   }
 
+  std::string chosen_classes() const override { return setting(classes_); }
+
   Size crop_size(Size region) const override {
     const int side = tile_side().value_or(INT_MAX);
     return {std::min(region.width, side), std::min(region.height, side)};
@@ -52,6 +61,9 @@ class Detect : public InferenceElement {
     if (pass.selection.across_classes)
       pass.selection.iou_threshold = std::min(pass.selection.iou_threshold, 0.9F);
     if (pass.skipped) return mark_skipped;
+    std::vector<float>& thresholds = pass.selection.class_thresholds;
+    thresholds = pass.model->classes().thresholds(pass.selection.threshold);
+    if (!thresholds.empty()) pass.selection.threshold = std::ranges::min(thresholds);
     if (const auto side = tile_side()) {
       for (Region& region : pass.regions) add_tiles(region, *side);
     }
@@ -85,9 +97,12 @@ class Detect : public InferenceElement {
   }
 
   void attach(GstBuffer* buffer, Pass& pass) {
+    const auto least_side = static_cast<float>(setting(min_size_));
     std::vector<Object> objects;
     for (Region& region : pass.regions) {
       for (Detection& found : take_detections(region, pass.selection.across_classes)) {
+        const TurnedBox sides = found.turned.value_or(turn(found.box));
+        if (std::min(sides.width, sides.height) < least_side) continue;
         objects.push_back(
             {.box = found.box,
              .label = pass.model->label(found.class_index),
@@ -117,6 +132,8 @@ class Detect : public InferenceElement {
              to_string(pass.model->description().recipe)));
   }
 
+  std::string classes_;
+  unsigned min_size_{};
   bool class_agnostic_{};
   unsigned tile_size_{};
   float tile_overlap_{};

@@ -58,6 +58,14 @@ class Infer : public InferenceElement {
     return with_tensors_announced(incoming, *model());
   }
 
+  // The application may decode the tensors.
+  Contribution contribution() const override {
+    Contribution given = InferenceElement::contribution();
+    if (g_signal_has_handler_pending(element(), decode_signal, 0, TRUE))
+      given.objects = Contribution::Objects::of_any_label;
+    return given;
+  }
+
   Attach plan(Pass& pass) override {
     if (pass.skipped) return {};
     return [this](GstBuffer* buffer, Pass& done) { attach(buffer, done); };

@@ -8,6 +8,9 @@
 #include "gst/memory/frame_importer.h"
 #include "gst/meta/copies.h"
 #include "gst/meta/frame_results.h"
+#include "gst/meta/gather.h"
+#include "gst/meta/upstream.h"
+#include "gst/overlay/covers.h"
 #include "gst/overlay/device_painter.h"
 #include "gst/overlay/frame_drawing.h"
 #include "gst/overlay/host_painter.h"
@@ -15,6 +18,7 @@
 #include "gst/overlay/overlay_caps.h"
 #include "gst/support/base_transform.h"
 #include "gst/support/engine_context.h"
+#include "gst/support/frame_clock.h"
 #include "gst/support/property.h"
 #include "gst/video/stream_orientation.h"
 #include "gst/video/unpacked_frame.h"
@@ -45,6 +49,12 @@ class Overlay : public Element {
             property(
                 &Overlay::blur_labels_,
                 live("blur-labels", "Blur objects with these labels, between commas; * is all")),
+            property(&Overlay::blur_hold_,
+                     live("blur-hold", "Seconds for which a missed object stays blurred"),
+                     {0, 60, 1}),
+            property(&Overlay::blur_margin_,
+                     live("blur-margin", "Also blur this part of a box's size on each side of it"),
+                     {0, 4, 0.15F}),
             property(&Overlay::line_width_,
                      live("line-width", "In pixels; 0 follows the frame's size"), {0, 256, 0}),
             property(&Overlay::font_size_,
@@ -71,11 +81,11 @@ class Overlay : public Element {
     keep_results_in_copies(methods);
     methods->transform_ip = [](GstBaseTransform* base, GstBuffer* buffer) {
       auto& self = of<Overlay>(base);
-      return self.attempt([&] { self.paint_in_place(buffer); }) ? GST_FLOW_OK : GST_FLOW_ERROR;
+      return self.handle(buffer, [&] { self.paint_in_place(buffer); });
     };
     methods->transform = [](GstBaseTransform* base, GstBuffer* from, GstBuffer* to) {
       auto& self = of<Overlay>(base);
-      return self.attempt([&] { self.paint_copy(from, to); }) ? GST_FLOW_OK : GST_FLOW_ERROR;
+      return self.handle(from, [&] { self.paint_copy(from, to); });
     };
     // The copy has the caps' picture alone, so a crop that led to that is spent.
     methods->transform_meta = [](GstBaseTransform* base, GstBuffer*, GstMeta* meta,
@@ -91,12 +101,15 @@ class Overlay : public Element {
     methods->sink_event = [](GstBaseTransform* base, GstEvent* event) {
       auto& self = of<Overlay>(base);
       const GstEventType type = GST_EVENT_TYPE(event);
-      if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) self.trails_ = {};
+      if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) self.forget_frames();
+      self.upstream_.observe(event);
       self.attempt([&] { self.orientation_.observe(event); });
       return base_methods().sink_event(base, event);
     };
     methods->stop = [](GstBaseTransform* base) -> gboolean {
       auto& self = of<Overlay>(base);
+      self.forget_frames();
+      self.upstream_ = {};
       self.text_.reset();
       self.on_device_.reset();
       self.engine_.close();
@@ -144,9 +157,22 @@ class Overlay : public Element {
     };
   }
 
+  Contribution contribution() const override { return {.delivers = true}; }
+
+  Size picture() const { return {info_.width, info_.height}; }
+
+  void forget_frames() {
+    trails_ = {};
+    covers_ = {};
+  }
+
   void set_caps(const GstCaps* caps) {
     const GstVideoInfo old = std::exchange(info_, parse_video_caps(caps));
-    if (old.width != info_.width || old.height != info_.height) trails_ = {};
+    if (old.width > 0 && (old.width != info_.width || old.height != info_.height)) {
+      trails_ = {};
+      covers_.remap(Affine::between(box_of({old.width, old.height}), box_of(picture())));
+    }
+    clock_.set_caps(caps);
     const bool in_place = in_system_memory(caps);
     gst_base_transform_set_in_place(GST_BASE_TRANSFORM(element()), in_place);
     if (in_place) {
@@ -164,6 +190,35 @@ class Overlay : public Element {
     offer_pool(query, pool.get(), gst_buffer_pool_get_config(pool.get()));
   }
 
+  template <typename Action>
+  GstFlowReturn handle(GstBuffer* buffer, Action paint) {
+    GstFlowReturn flow = GST_FLOW_OK;
+    const bool succeeded = attempt([&] {
+      blurred_labels_ = split_list(setting(blur_labels_));
+      std::erase(blurred_labels_, "");  // It would name every object without a label.
+      std::vector<WantedLabels> wanted;
+      if (!blurred_labels_.empty()) {
+        wanted.push_back({"blur-labels", blurred_labels_});
+        std::erase(wanted[0].labels, "*");
+      }
+      upstream_.check(GST_BASE_TRANSFORM_SINK_PAD(element()), buffer, wanted);
+      seconds_ = clock_.advance(GST_BASE_TRANSFORM(element())->segment, buffer).steady_seconds;
+      // Nobody chose to leave this frame unseen, and someone may have come into view on it.
+      const Record* record = stored_record(buffer);
+      if (!wanted.empty() && record && record->skipped_for_lag) {
+        flow = GST_BASE_TRANSFORM_FLOW_DROPPED;
+      } else {
+        paint();
+      }
+    });
+    return succeeded ? flow : GST_FLOW_ERROR;
+  }
+
+  // So that the metadata says what is hidden.
+  void attach_carried(GstBuffer* buffer) const {
+    if (!covers_.carried().empty()) attach_objects(buffer, picture(), covers_.carried());
+  }
+
   // Mapping for writing first copies memory that a decoder or another branch still holds.
   void paint_in_place(GstBuffer* buffer) {
     if (!needs_unpacking(info_)) {
@@ -172,6 +227,7 @@ class Overlay : public Element {
                paint_results(buffer, copy.buffer(), copy.info())) {
       copy.pack_into(buffer);
     }
+    attach_carried(buffer);
   }
 
   // False if `frame` has nothing to show.
@@ -195,23 +251,32 @@ class Overlay : public Element {
     const opencl::ClBuffer target{clnn_cl_memory_get_handle(gst_buffer_peek_memory(to, 0))};
     on_device_->painter.paint(compose(from, pixel_format(info_)), std::move(source), area.picture,
                               layout, sharing().share(target, nullptr, opencl::Access::read_write));
+    if (area.stored != picture() && stored_record(from)) {
+      Record record = gather(from, picture()).record;
+      record.corner = {};
+      store_record(to, std::move(record));
+    }
+    attach_carried(to);
   }
 
   Scene compose(GstBuffer* buffer, const PixelFormat& format) {
-    const Size size{info_.width, info_.height};
+    const Size size = picture();
     Style style{.line_width = pixels(line_width_, 360, 2),
                 .boxes = setting(show_boxes_),
                 .confidence = setting(show_confidence_),
                 .keypoints = setting(show_keypoints_),
                 .mask_opacity = setting(mask_opacity_),
-                .blurred_labels = split_list(setting(blur_labels_))};
-    std::erase(style.blurred_labels, "");  // It would name every object without a label.
+                .blurred_labels = blurred_labels_};
     FrameResults frame = read_frame_results(buffer, size);
     if (!setting(show_zones_)) frame.zones.clear();
 
     Scene scene(size, format);
     const UprightView view(scene, orientation_.get(GST_BASE_TRANSFORM_SINK_PAD(element())));
-    const std::vector<Object> objects = blur_objects(scene, read_objects(buffer, size), style);
+    std::vector<Object> objects = read_objects(buffer, size);
+    covers_.keep_only([&](const std::string& label) { return style.blurs(label); });
+    covers_.update(take_blurred(objects, style), seconds_, frame.skipped,
+                   {setting(blur_hold_), setting(blur_margin_)});
+    for (const TurnedBox& area : covers_.areas()) scene.blur(area);
     trails_.advance(objects, view, setting(trail_length_));
     draw_segmentations(scene, frame.findings, style);
     draw_zones(scene, frame.zones, style);
@@ -241,6 +306,8 @@ class Overlay : public Element {
   }
 
   std::string blur_labels_;
+  float blur_hold_{};
+  float blur_margin_{};
   unsigned line_width_{};
   unsigned font_size_{};
   float mask_opacity_{};
@@ -256,6 +323,11 @@ class Overlay : public Element {
   GstVideoInfo info_{};
   std::optional<OnDevice> on_device_;
   std::optional<TextMasks> text_;
+  UpstreamCheck upstream_;
+  FrameClock clock_;
+  double seconds_ = 0;                       // Of the newest frame,
+  std::vector<std::string> blurred_labels_;  // and for it.
+  Covers covers_;
   Trails trails_;
   StreamOrientation orientation_;
 };

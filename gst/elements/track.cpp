@@ -33,6 +33,19 @@ Object lasting_part(Object object) {
   return object;
 }
 
+// An overlay upstream carries what it blurs over to skipped frames, and that must not count twice.
+bool claim(std::vector<Object>& carried, const Object& predicted) {
+  const auto overlap = [&](const Object& each) {
+    return each.track_id || each.label != predicted.label
+               ? 0
+               : intersection_over_union(each.box, predicted.box);
+  };
+  const auto best = std::ranges::max_element(carried, {}, overlap);
+  if (best == carried.end() || overlap(*best) == 0) return false;
+  best->track_id = predicted.track_id;
+  return true;
+}
+
 class Track : public MetadataElement {
  public:
   explicit Track(GstElement* element) : MetadataElement(element, Access::write) {}
@@ -107,7 +120,7 @@ class Track : public MetadataElement {
       object.track_id.reset();
       if (estimates[i].id == Tracker::kNoId) continue;
       object.track_id = estimates[i].id;
-      if (smooth && !object.turned) object.box = estimates[i].box;
+      if (smooth && !object.turned) object.detected = std::exchange(object.box, estimates[i].box);
     }
     update_objects(buffer, picture(), objects);
     last_seen_ = std::move(objects);
@@ -117,6 +130,8 @@ class Track : public MetadataElement {
     std::unordered_map<uint64_t, Box> boxes;
     for (const auto& [id, box] : tracker_.predict(seconds)) boxes.emplace(id, box);
     std::vector<Object> predicted;
+    std::vector<Object> carried = read_objects(buffer, picture());
+    std::erase_if(carried, [](const Object& each) { return !each.predicted || each.track_id; });
     for (const Object& seen : last_seen_) {
       const auto box = boxes.find(seen.track_id.value_or(Tracker::kNoId));
       if (box == boxes.end()) continue;
@@ -124,7 +139,9 @@ class Track : public MetadataElement {
       const Point to = turn(box->second).centre;
       predicted.push_back(lasting_part(seen));
       remap(predicted.back(), Affine{.origin = {to.x - from.x, to.y - from.y}});
+      if (claim(carried, predicted.back())) predicted.pop_back();
     }
+    update_objects(buffer, picture(), carried);
     if (!predicted.empty()) attach_objects(buffer, picture(), predicted);
   }
 

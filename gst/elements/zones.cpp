@@ -65,9 +65,18 @@ class Zones : public MetadataElement {
     for (const std::string& key : list.unknown_keys) {
       post(GST_MESSAGE_WARNING, fmt::format(R"(The key "{}" is unknown, and is ignored)", key));
     }
+    const std::vector<std::string> labels = split_list(setting(object_class_));
+    std::vector<WantedLabels> wanted;
+    if (!labels.empty()) wanted.push_back({"object-class", labels});
     for (Zone& zone : list.zones) {
-      if (zone.labels.empty()) zone.labels = split_list(setting(object_class_));
+      if (zone.labels.empty()) {
+        zone.labels = labels;
+      } else {
+        wanted.push_back(
+            {fmt::format(R"(The {} "{}")", name_of(zone.state.kind), zone.state.id), zone.labels});
+      }
     }
+    want_labels(std::move(wanted));
     counter_ = ZoneCounter(std::move(list.zones), {setting(point_), setting(hysteresis_)});
     untracked_frames_ = 0;
     orientation_ = {};

@@ -106,6 +106,7 @@ GstStateChangeReturn AsyncElement::change_state(GstStateChange transition) {
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
     failed_ = output_ended_ = live_ = false;
     delay_.reset();
+    take_time_held_up();
     const bool started = attempt([this] {
       start();
       change_setting(caps_while_started_, allowed_caps());
@@ -174,7 +175,9 @@ GstFlowReturn AsyncElement::chain(Ref<GstBuffer> buffer) {
   if (failed_) return kFlowAfterError;
   if (!fifo_.wait_for_frame_room()) return GST_FLOW_FLUSHING;
   const bool submitted = attempt_in_order([&] {
+    const auto start = std::chrono::steady_clock::now();
     Work work = submit(buffer);
+    time_in_calls_ += std::chrono::steady_clock::now() - start;
     fifo_.put({.buffer = std::move(buffer), .work = std::move(work)});
   });
   if (submitted) return returned_flow_ = fifo_.last_flow();
@@ -201,7 +204,9 @@ void AsyncElement::enqueue_event(Ref<GstEvent> event) {
   if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS) {
     GstCaps* caps = nullptr;
     gst_event_parse_caps(event.get(), &caps);
+    const auto start = std::chrono::steady_clock::now();
     set_caps(caps);
+    time_in_calls_ += std::chrono::steady_clock::now() - start;
     frame_duration_ = frame_duration(caps);
     const Ref<GstCaps> outgoing = outgoing_caps(caps);
     if (outgoing.get() != caps) event = adopt(gst_event_new_caps(outgoing.get()));

@@ -43,6 +43,10 @@ class AsyncElement : public Element {
   GstPad* sink_pad() const { return sink_; }
   void set_frames_in_flight(int frames) { fifo_.set_capacity(frames); }
   GstClockTime typical_delay() const { return delay_.typical(); }
+  // Since the last call: for how long the stream has waited for work, and not for its neighbours.
+  std::chrono::nanoseconds take_time_held_up() {
+    return std::exchange(time_in_calls_, {}) + fifo_.take_time_waited_for_work();
+  }
 
  private:
   GstStateChangeReturn change_state(GstStateChange transition);
@@ -78,6 +82,7 @@ class AsyncElement : public Element {
   DelayEstimate delay_;
   Ref<GstCaps> caps_while_started_;               // Under the settings' lock.
   Ref<GstEvent> outgoing_caps_event_;             // The streaming thread's.
+  std::chrono::nanoseconds time_in_calls_{};      // Its time in set_caps() and submit().
   std::atomic<GstClockTime> frame_duration_ = 0;  // 0 if the rate is not known.
   std::atomic<bool> live_ = false;
   std::atomic<bool> failed_ = false;        // No more input is taken.

@@ -5,6 +5,7 @@
 #include "engine/base/error.h"
 #include "gst/infer/picture_dump.h"
 #include "gst/memory/frame_caps.h"
+#include "gst/meta/gather.h"
 #include "gst/support/gl_context.h"
 #include "gst/video/unpacked_frame.h"
 
@@ -15,6 +16,20 @@ constexpr int kStreamsAtFullDepth = 4;
 constexpr guint64 kRunsInBatchFill = 32;
 // Skipped frames wait for the one before them, and must not block the source meanwhile.
 constexpr int kFramesInFlightWithoutBlocking = 32;
+// Programs for earlier sizes of the picture, as a stream or a series of photos may come back to
+// them.
+constexpr size_t kSizesKept = 3;
+
+void stamp(GstBuffer* buffer, Size picture, Stamp mark, bool skipped_for_lag) {
+  Gathered gathered = gather(buffer, picture);
+  gathered.record.stamps.push_back(std::move(mark));
+  gathered.record.skipped_for_lag |= skipped_for_lag;
+  commit(buffer, std::move(gathered));
+}
+
+double seconds(std::chrono::nanoseconds time) {
+  return std::chrono::duration<double>(time).count();
+}
 
 Rect moved(const Rect& rect, int x, int y) {
   return {rect.x + x, rect.y + y, rect.width, rect.height};
@@ -44,6 +59,18 @@ void InferenceElement::start() {
   model_was_set_ = false;
   first_settings_ = read_model_settings();
   region_choice_ = read_region_choice();
+  // The results of the others ride on the objects of a detector, which has its own stamp.
+  stamps_ = task_ == Task::detect || !region_choice_.of_objects;
+  upstream_ = {};
+  wanted_.clear();
+  if (region_choice_.of_objects) {
+    wanted_.push_back({region_choice_.labels.empty() ? "inference-region=roi-list" : "object-class",
+                       region_choice_.labels});
+  }
+  clock_ = {};
+  lag_ = {};
+  is_live_.reset();
+  must_look_ = true;
   dump_folder_ = setting(dump_input_);
   std::error_code error;
   if (!dump_folder_.empty()) std::filesystem::create_directories(dump_folder_, error);
@@ -58,8 +85,10 @@ void InferenceElement::stop() {
   next_model_ = {};  // Waits for its build.
   importer_.reset();
   running_.clear();
+  other_sizes_.clear();
   const auto last = model();  // It is destroyed outside the lock.
   change_setting(model_in_use_, {});
+  change_setting(vocabulary_, {});
   engine_.reset();
   engine_slot_.close();
 }
@@ -68,10 +97,20 @@ void InferenceElement::cancel() {
   if (const auto current = model()) current->model().cancel(element());
 }
 
+Contribution InferenceElement::contribution() const {
+  Contribution given{.stamps = stamps_};
+  if (task_ != Task::detect) return given;
+  given.objects = Contribution::Objects::of_vocabulary;
+  given.vocabulary = setting(vocabulary_);
+  return given;
+}
+
 // The model.
 
 void InferenceElement::set_caps(GstCaps* caps) {
-  info_ = parse_video_caps(caps);
+  const GstVideoInfo old = std::exchange(info_, parse_video_caps(caps));
+  must_look_ |= old.width != info_.width || old.height != info_.height;
+  clock_.set_caps(caps);
   const Rect allowed = region_choice_.limit({0, 0, info_.width, info_.height});
   require(allowed.width > 0 && allowed.height > 0, "roi lies outside the frame, which is {} x {}.",
           info_.width, info_.height);
@@ -115,6 +154,8 @@ void InferenceElement::use(std::shared_ptr<const LoadedModel> next) {
     counts.last_batch.reset();
   });
   const auto last = model();  // It is destroyed outside the lock.
+  other_sizes_.clear();
+  change_setting(vocabulary_, next->classes().vocabulary());
   change_setting(model_in_use_, std::move(next));
   forget_frames();
 }
@@ -134,11 +175,34 @@ void InferenceElement::follow_model_property() {
   });
 }
 
+// A model whose input follows the picture must find the same in a frame, whatever came before it.
+void InferenceElement::follow_picture_size() {
+  const std::optional<Size> picture = expected_picture();
+  const auto current = model();
+  if (current->model().suits(picture)) return;
+  const auto kept = std::ranges::find_if(
+      other_sizes_, [&](const auto& each) { return each->model().suits(picture); });
+  const bool is_kept = kept != other_sizes_.end();
+  auto next =
+      is_kept ? *kept : std::make_shared<const LoadedModel>(engine_, current->settings(), picture);
+  if (is_kept) other_sizes_.erase(kept);
+  other_sizes_.push_front(current);
+  if (other_sizes_.size() > kSizesKept) other_sizes_.pop_back();
+  change_setting(model_in_use_, std::move(next));
+}
+
 // Frames.
 
 void InferenceElement::observe(GstEvent* event) {
   stream_orientation_.observe(event);
-  if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT) forget_frames();
+  upstream_.observe(event);
+  must_look_ |= GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START;
+  if (GST_EVENT_TYPE(event) != GST_EVENT_SEGMENT) return;
+  gst_event_copy_segment(event, &segment_);
+  is_live_.reset();
+  lag_ = {};
+  must_look_ = true;
+  forget_frames();
 }
 
 void InferenceElement::propose_allocation(GstQuery* query) {
@@ -147,8 +211,24 @@ void InferenceElement::propose_allocation(GstQuery* query) {
 
 // A CPU does one thing at a time. On a GPU, the next frame is prepared while one runs.
 bool InferenceElement::is_behind() {
-  std::erase_if(running_, std::mem_fn(&Event::done));
   return running_.size() >= (engine_->info().is_cpu() ? 1U : 2U);
+}
+
+bool InferenceElement::lags(GstBuffer* buffer) {
+  if (!is_live_) {
+    const auto query = adopt(gst_query_new_latency());
+    gboolean live = FALSE;
+    if (gst_pad_peer_query(sink_pad(), query.get()))
+      gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
+    is_live_ = live;
+  }
+  const LiveLag::Arrival frame{
+      .now = seconds(std::chrono::steady_clock::now().time_since_epoch()),
+      .timestamp = clock_.advance(segment_, buffer).steady_seconds,
+      .held_up = seconds(take_time_held_up()),
+      .work_ahead = running_.empty() ? 0 : seconds(std::chrono::nanoseconds(typical_delay()))};
+  const float limit = setting(max_lag_);
+  return *is_live_ && limit > 0 && lag_.must_skip(frame, limit);
 }
 
 Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
@@ -161,6 +241,8 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
   if (number == 0 && !model()->model().suits(expected_picture()))
     use(std::make_shared<LoadedModel>(engine_, first_settings_, expected_picture()));
   follow_model_property();
+  follow_picture_size();
+  if (region_choice_.of_objects) upstream_.check(sink_pad(), input.get(), wanted_);
   set_frames_in_flight(frames_to_hold());
 
   const VisibleArea area = visible_area(input.get(), info_);
@@ -171,8 +253,11 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
     pass->selection.threshold = threshold;
   if (const float overlap = setting(iou_threshold_); overlap >= 0)
     pass->selection.iou_threshold = overlap;
-  const bool no_block = setting(no_block_);
-  pass->skipped = number % setting(inference_interval_) != 0 || (no_block && is_behind());
+  std::erase_if(running_, std::mem_fn(&Event::done));
+  const bool is_late = lags(input.get());
+  const bool is_passed_over =
+      number % setting(inference_interval_) != 0 || (setting(no_block_) && is_behind());
+  pass->skipped = !std::exchange(must_look_, false) && (is_passed_over || is_late);
   pass->regions = region_choice_.regions(input.get(), pass->picture,
                                          moved(area.shown, -area.picture.x, -area.picture.y));
   if (pass->skipped) {
@@ -184,12 +269,18 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
   const bool runs =
       std::ranges::any_of(pass->regions, [](const Region& each) { return !each.crops.empty(); });
   const Event done = runs ? start_crops(input.get(), area, *pass) : Event();
-  if (no_block && runs) running_.push_back(done);
-  if (!attach) return {};
+  if (runs) running_.push_back(done);
+  if (!attach && !stamps_) return {};
+  // Then the user's own skipping no longer bounds the time between two looks.
+  const bool skipped_for_lag = pass->skipped && is_late && task_ == Task::detect;
   return {done,
-          [this, pass, attach, runs, picture = area.picture](GstBuffer* writable) {
+          [this, pass, attach, runs, skipped_for_lag, picture = area.picture](GstBuffer* writable) {
             if (runs) decode_crops(*pass, picture);
-            attach(writable, *pass);
+            if (stamps_) {
+              stamp(writable, pass->picture, {element(), pass->model->classes().vocabulary()},
+                    skipped_for_lag);
+            }
+            if (attach) attach(writable, *pass);
           },
           runs};
 }

@@ -8,11 +8,14 @@
 #include <optional>
 
 #include "gst/infer/async_element.h"
+#include "gst/infer/live_lag.h"
 #include "gst/infer/loaded_model.h"
 #include "gst/infer/regions.h"
 #include "gst/infer/statistics.h"
 #include "gst/memory/frame_importer.h"
+#include "gst/meta/upstream.h"
 #include "gst/support/engine_context.h"
+#include "gst/support/frame_clock.h"
 #include "gst/video/stream_orientation.h"
 #include "gst/video/video_format.h"
 
@@ -48,6 +51,11 @@ class InferenceElement : public AsyncElement {
   // The size of a crop of a frame's region.
   virtual Size crop_size(Size region) const { return region; }
 
+  // What the property `classes` of a detector holds.
+  virtual std::string chosen_classes() const { return {}; }
+
+  Contribution contribution() const override;
+
   // Null before the first caps. From any thread.
   std::shared_ptr<const LoadedModel> model() const { return setting(model_in_use_); }
 
@@ -74,7 +82,9 @@ class InferenceElement : public AsyncElement {
   std::optional<Size> expected_picture() const;
   void use(std::shared_ptr<const LoadedModel> model);
   void follow_model_property();
+  void follow_picture_size();
   bool is_behind();
+  bool lags(GstBuffer* buffer);
   Frame import_frame(GstBuffer* buffer, Size stored);
   Event start_crops(GstBuffer* buffer, const VisibleArea& area, Pass& pass);
   void decode_crops(Pass& pass, const Rect& picture);
@@ -101,6 +111,7 @@ class InferenceElement : public AsyncElement {
   std::string object_class_;
   std::string roi_;
   bool no_block_{};
+  float max_lag_{};
   unsigned batch_size_{};
   unsigned nireq_{};
   std::string model_instance_id_;
@@ -122,12 +133,23 @@ class InferenceElement : public AsyncElement {
   std::optional<FrameImporter> importer_;
   GstVideoInfo info_{};
   StreamOrientation stream_orientation_;
-  Orientation orientation_;    // Of the newest frame.
-  int most_frames_ = 0;        // What upstream was asked to have surfaces for.
-  std::deque<Event> running_;  // For no-block.
+  Orientation orientation_;  // Of the newest frame.
+  int most_frames_ = 0;      // What upstream was asked to have surfaces for.
+  std::deque<Event> running_;
+  UpstreamCheck upstream_;
+  std::vector<WantedLabels> wanted_;
+  GstSegment segment_{};
+  FrameClock clock_;
+  std::optional<bool> is_live_;  // Asked at the first frame of a segment.
+  LiveLag lag_;
+  bool must_look_ = true;  // Nothing that was found so far holds for the next frame.
+  std::deque<std::shared_ptr<const LoadedModel>> other_sizes_;  // The last used comes first.
   std::future<std::shared_ptr<const LoadedModel>> next_model_;
 
-  std::shared_ptr<const LoadedModel> model_in_use_;  // Under the settings' lock.
+  // These two are under the settings' lock.
+  std::shared_ptr<const LoadedModel> model_in_use_;
+  std::shared_ptr<const Vocabulary> vocabulary_;
+  std::atomic<bool> stamps_ = false;
   Statistics statistics_;
 };
 

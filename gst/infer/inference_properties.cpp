@@ -104,7 +104,8 @@ ElementClass InferenceElement::describe_as(Task task, const char* type_name, con
                {0, kMaxInputSide, 0}),
       property(&Self::input_height_, {"input-height", "Of the model's input; 0 takes the model's"},
                {0, kMaxInputSide, 0}),
-      property(&Self::labels_file_, {"labels-file", "UTF-8 file with one class name a line"}),
+      property(&Self::labels_file_,
+               {"labels-file", "UTF-8 file with one class name a line, or YAML or JSON"}),
       property(&Self::labels_, {"labels", "Class names with commas between them"}),
       property(&Self::threshold_,
                {"threshold", "The lowest score that is kept; -1 takes the preset's", true},
@@ -128,6 +129,12 @@ ElementClass InferenceElement::describe_as(Task task, const char* type_name, con
           &Self::no_block_,
           {"no-block", "Skip frames while the device is behind, so that a live source never waits"},
           false),
+      property(
+          &Self::max_lag_,
+          {"max-lag",
+           "Skip frames of a live source once the model is so many seconds behind; 0 never does",
+           true},
+          {0, 3600, 0.5F}),
       property(&Self::inference_interval_, {"inference-interval", "Run on every Nth frame", true},
                {1, G_MAXUINT, 1}),
       property(&Self::batch_size_, {"batch-size", "The largest batch; 0 chooses"}, {0, 1024, 0}),
@@ -182,6 +189,8 @@ ModelSettings InferenceElement::read_model_settings() const {
   require(!deviations || std::ranges::count(*deviations, 0.0F) == 0,
           "std must not be 0, as pixels are divided by it");
   ModelSettings settings{.labels = read_user_labels(setting(labels_file_), setting(labels_)),
+                         .labels_file = setting(labels_file_),
+                         .classes = chosen_classes(),
                          .info = read_model_info(path)};
   settings.options = {
       .model = path,

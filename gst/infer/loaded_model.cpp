@@ -1,6 +1,7 @@
 #include "gst/infer/loaded_model.h"
 
 #include "engine/base/error.h"
+#include "gst/infer/label_forms.h"
 #include "gst/support/text.h"
 
 namespace clnn::gst {
@@ -17,6 +18,30 @@ std::vector<std::string> alphabet_from(std::vector<std::string> listed, int clas
   return listed;
 }
 
+// One line too few or too many would give every class after it its neighbour's name.
+std::vector<std::string> fitted_labels(const ModelSettings& settings,
+                                       const ModelDescription& model) {
+  const std::optional<size_t> count = model.class_count > 0 && !model.class_count_is_assumed
+                                          ? std::optional<size_t>(model.class_count)
+                                          : std::nullopt;
+  const std::string source = settings.labels_file.empty() ? "labels" : settings.labels_file;
+  std::vector<std::string> labels = settings.labels;
+  if (model.reads_text) {
+    labels = alphabet_from(std::move(labels), model.class_count);
+  } else if (!settings.labels_file.empty()) {
+    labels = with_context("Cannot use the labels file " + source,
+                          [&] { return names_in_lines(std::move(labels), count); });
+  }
+  const bool is_too_long = model.reads_text && settings.labels.size() > labels.size();
+  require(!count || (labels.size() == count && !is_too_long),
+          "{} has {} names, but the model {} has {} classes. Give one for each class, in the "
+          "model's order{}.",
+          source, model.reads_text ? settings.labels.size() : labels.size(),
+          settings.options.model.string(), model.class_count,
+          labels.size() + 1 == count ? "; its first class may be the background" : "");
+  return labels;
+}
+
 }  // namespace
 
 LoadedModel::LoadedModel(const std::shared_ptr<Engine>& engine, ModelSettings settings,
@@ -25,13 +50,13 @@ LoadedModel::LoadedModel(const std::shared_ptr<Engine>& engine, ModelSettings se
       model_(VisionModel::open(engine, settings_.options, picture)),
       name_(valid_text(settings_.options.model.stem().c_str())) {
   const ModelDescription& model = description();
-  std::vector<std::string> labels = settings_.labels.empty() ? model.labels : settings_.labels;
+  std::vector<std::string> labels =
+      settings_.labels.empty() ? model.labels : fitted_labels(settings_, model);
   if (model.reads_text) {
     require(!labels.empty(),
             "The model {} reads text, but does not say what its {} characters are. Set labels-file "
             "to its dictionary.",
             settings_.options.model.string(), model.class_count);
-    if (!settings_.labels.empty()) labels = alphabet_from(std::move(labels), model.class_count);
   }
   named_ = labels.size();
   // A map of class numbers may not say how many there are.
@@ -41,6 +66,7 @@ LoadedModel::LoadedModel(const std::shared_ptr<Engine>& engine, ModelSettings se
   for (size_t i = 0; i < labels.size(); ++i) {
     labels[i] = labels[i].empty() ? fmt::format("{}", i) : valid_text(labels[i].c_str());
   }
+  if (model.task == Task::detect) classes_ = {settings_.classes, name_, labels};
   labels_ = std::make_shared<const std::vector<std::string>>(std::move(labels));
 }
 
@@ -52,14 +78,6 @@ void LoadedModel::announce(const Element& element, const DeviceInfo& device) con
                            device.platform, name_of(model_->precision()),
                            model.preset.empty() ? "" : "preset=" + model.preset + " ",
                            to_string(model.recipe), model.reason));
-  const size_t listed = settings_.labels.size();
-  const bool fits = model.reads_text ? listed <= named_ && std::cmp_equal(named_, model.class_count)
-                                     : std::cmp_equal(listed, model.class_count);
-  if (listed > 0 && model.class_count > 0 && !fits) {
-    element.post(GST_MESSAGE_WARNING, fmt::format("There are {} labels for the {} classes of {}. A "
-                                                  "class with no label is named by its number.",
-                                                  listed, model.class_count, path));
-  }
 }
 
 std::string LoadedModel::label(int class_index) const { return label(0, class_index); }

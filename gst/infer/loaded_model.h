@@ -3,6 +3,7 @@
 #include <map>
 
 #include "engine/tasks/vision_model.h"
+#include "gst/infer/class_choice.h"
 #include "gst/infer/model_info.h"
 #include "gst/support/element.h"
 
@@ -12,6 +13,8 @@ namespace clnn::gst {
 struct ModelSettings {
   ModelOptions options;
   std::vector<std::string> labels;
+  std::string labels_file;  // If they are its lines.
+  std::string classes;
   ModelInfo info;
 };
 
@@ -23,7 +26,7 @@ class LoadedModel {
   LoadedModel(const std::shared_ptr<Engine>& engine, ModelSettings settings,
               std::optional<Size> picture);
 
-  // Says on the bus what runs where, how it is fed, and whether its labels fit.
+  // Says on the bus what runs where, and how it is fed.
   void announce(const Element& element, const DeviceInfo& device) const;
 
   VisionModel& model() const { return *model_; }
@@ -35,6 +38,7 @@ class LoadedModel {
   const std::string& name() const { return name_; }
   // One for each class. A class with no name has its number.
   const std::shared_ptr<const std::vector<std::string>>& labels() const { return labels_; }
+  const ClassChoice& classes() const { return classes_; }
   std::string label(int class_index) const;
   // `number` counts from `first` in the list of labels.
   std::string label(int first, int number) const;
@@ -44,6 +48,7 @@ class LoadedModel {
   std::shared_ptr<VisionModel> model_;
   std::string name_;
   std::shared_ptr<const std::vector<std::string>> labels_;
+  ClassChoice classes_;
   size_t named_ = 0;  // How many of them are no numbers.
 };
 

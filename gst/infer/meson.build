@@ -1,8 +1,11 @@
 gst_sources += files(
   'async_element.cpp',
+  'class_choice.cpp',
   'inference_element.cpp',
   'inference_properties.cpp',
+  'label_forms.cpp',
   'labels.cpp',
+  'live_lag.cpp',
   'loaded_model.cpp',
   'model_info.cpp',
   'output_fifo.cpp',

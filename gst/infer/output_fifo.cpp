@@ -46,6 +46,7 @@ bool OutputFifo::wait_until_delivered() {
 void OutputFifo::put(Entry entry) {
   const Event done = entry.work.done;
   auto delay = std::make_shared<Delay>();
+  const auto start = std::chrono::steady_clock::now();
   {
     const std::lock_guard lock(signal_->mutex);
     if (entry.buffer) ++frames_;
@@ -53,9 +54,9 @@ void OutputFifo::put(Entry entry) {
       ++queued_restarts_;
       last_flow_ = GST_FLOW_OK;
     }
-    slots_.push_back({std::move(entry), delay});
+    slots_.push_back({std::move(entry), delay, start});
   }
-  done.on_done([signal = signal_, delay, start = std::chrono::steady_clock::now()](const Event&) {
+  done.on_done([signal = signal_, delay, start](const Event&) {
     const std::lock_guard lock(signal->mutex);
     *delay = std::chrono::steady_clock::now() - start;
     signal->changed.notify_all();
@@ -63,10 +64,12 @@ void OutputFifo::put(Entry entry) {
 }
 
 std::optional<OutputFifo::Entry> OutputFifo::take() {
+  const auto called = std::chrono::steady_clock::now();
   std::unique_lock lock(signal_->mutex);
   signal_->changed.wait(
       lock, [this] { return flushing_ || (!slots_.empty() && slots_.front().delay->has_value()); });
   if (flushing_) return {};
+  waited_for_work_ += std::chrono::steady_clock::now() - std::max(called, slots_.front().put_at);
   Entry entry = std::move(slots_.front().entry);
   entry.delay = slots_.front().delay->value_or(entry.delay);
   slots_.pop_front();
@@ -87,6 +90,11 @@ void OutputFifo::delivered(std::optional<GstFlowReturn> flow) {
 GstFlowReturn OutputFifo::last_flow() const {
   const std::lock_guard lock(signal_->mutex);
   return flushing_ ? GST_FLOW_FLUSHING : last_flow_;
+}
+
+std::chrono::nanoseconds OutputFifo::take_time_waited_for_work() {
+  const std::lock_guard lock(signal_->mutex);
+  return std::exchange(waited_for_work_, {});
 }
 
 void OutputFifo::start_flush() {

@@ -50,6 +50,9 @@ class OutputFifo {
   // The last such result since the newest segment or stream began.
   GstFlowReturn last_flow() const;
 
+  // For how long take() has had an entry whose work was not done, since the last call.
+  std::chrono::nanoseconds take_time_waited_for_work();
+
   // Wakes every waiter, and keeps new ones from blocking until reset().
   void start_flush();
   // Drops every entry.
@@ -68,6 +71,7 @@ class OutputFifo {
   struct Slot {
     Entry entry;
     std::shared_ptr<Delay> delay;  // Has a value once the work is done.
+    std::chrono::steady_clock::time_point put_at;
   };
 
   template <typename Condition>
@@ -76,6 +80,7 @@ class OutputFifo {
   std::shared_ptr<Signal> signal_ = std::make_shared<Signal>();  // Guards all below.
   std::deque<Slot> slots_;
   std::vector<Event> dropped_work_;
+  std::chrono::nanoseconds waited_for_work_{};
   int capacity_ = 1;
   int frames_ = 0;
   int queued_restarts_ = 0;

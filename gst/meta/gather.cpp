@@ -8,6 +8,7 @@
 
 #include "gst/meta/analytics.h"
 #include "gst/meta/remap.h"
+#include "gst/meta/transforms.h"
 #include "gst/support/text.h"
 
 namespace clnn::gst {
@@ -35,7 +36,7 @@ class Gatherer {
   Gatherer(GstBuffer* buffer, Size picture) : buffer_(buffer), regions_(regions_of(buffer)) {
     const Record* stored = stored_record(buffer);
     record_ = stored ? *stored : Record{.picture = picture};
-    resize(record_, picture);
+    fit_to_picture(record_, buffer, picture);
     known_ = std::exchange(record_.entries, {});
   }
 

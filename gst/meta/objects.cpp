@@ -93,6 +93,7 @@ void update_objects(GstBuffer* buffer, Size picture, std::span<const Object> obj
     change_box(entry, region, object.box, picture);
     if (region) update_region(*region, stored, object);
     if (entry.detection) update_detection(buffer, picture, *entry.detection, stored, object);
+    stored.detected = object.detected;
     stored.track_id = object.track_id;
     stored.findings = object.findings;
     stored.keypoints = object.keypoints;

@@ -7,7 +7,9 @@
 #include <memory>
 
 #include "gst/meta/objects.h"
+#include "gst/meta/regions.h"
 #include "gst/meta/remap.h"
+#include "gst/meta/transforms.h"
 #include "gst/publish/frame_json.h"
 
 namespace clnn::gst {
@@ -70,53 +72,23 @@ GstCustomMeta* find_meta(GstBuffer* buffer) {
   return reinterpret_cast<GstCustomMeta*>(gst_buffer_get_meta(buffer, meta_info()->api));
 }
 
+// Metas are transformed in order, and ours must find the regions done. So it stays behind them.
 GstStructure* writable_structure(GstBuffer* buffer) {
   GstCustomMeta* meta = find_meta(buffer);
+  if (meta && !regions_after_record(buffer).empty() && gst_buffer_remove_meta(buffer, &meta->meta))
+    meta = nullptr;
   return gst_custom_meta_get_structure(meta ? meta : gst_buffer_add_custom_meta(buffer, kMetaName));
 }
 
-Size size_of(const GstVideoInfo* info) { return {info->width, info->height}; }
-
-#if GST_CHECK_VERSION(1, 28, 0)
-bool is_affine(const GstVideoMetaTransformMatrix& change) {
-  return std::ranges::equal(change.matrix[2], std::array{0.0F, 0.0F, 1.0F});
-}
-
-// The matrix works between two rectangles, each with its own origin.
-Affine affine_of(const GstVideoMetaTransformMatrix& change) {
-  const auto& rows = change.matrix;
-  Affine map{.across = {rows[0][0], rows[1][0]}, .down = {rows[0][1], rows[1][1]}};
-  const Point start =
-      map({static_cast<float>(change.in_rectangle.x), static_cast<float>(change.in_rectangle.y)});
-  map.origin = {rows[0][2] + static_cast<float>(change.out_rectangle.x) - start.x,
-                rows[1][2] + static_cast<float>(change.out_rectangle.y) - start.y};
-  return map;
-}
-#endif
-
-gboolean transform_meta(GstBuffer* to, GstCustomMeta* meta, GstBuffer*, GQuark type, gpointer data,
-                        gpointer) {
+gboolean transform_meta(GstBuffer* to, GstCustomMeta* meta, GstBuffer* from, GQuark type,
+                        gpointer data, gpointer) {
   const GValue* field = field_of(meta);
   if (!field) return FALSE;
   if (GST_META_TRANSFORM_IS_COPY(type)) {
     gst_structure_set_value(writable_structure(to), kField, field);
     return TRUE;
   }
-  Record record = record_in(g_value_get_object(field));
-  if (GST_VIDEO_META_TRANSFORM_IS_SCALE(type)) {
-    resize(record, size_of(static_cast<GstVideoMetaTransform*>(data)->out_info));
-#if GST_CHECK_VERSION(1, 28, 0)
-  } else if (GST_VIDEO_META_TRANSFORM_IS_MATRIX(type)) {
-    const auto& change = *static_cast<GstVideoMetaTransformMatrix*>(data);
-    if (!is_affine(change)) return FALSE;  // Readers then go by the standard metadata.
-    resize(record, size_of(change.in_info));
-    remap(record, affine_of(change), size_of(change.out_info));
-#endif
-  } else {
-    return FALSE;
-  }
-  store_record(to, std::move(record));
-  return TRUE;
+  return follow_transform(record_in(g_value_get_object(field)), from, to, type, data);
 }
 
 const GstMetaInfo* meta_info() {
@@ -150,6 +122,15 @@ const Record* stored_record(GstBuffer* buffer) {
   GstCustomMeta* meta = find_meta(buffer);
   const GValue* field = meta ? field_of(meta) : nullptr;
   return field ? &record_in(g_value_get_object(field)) : nullptr;
+}
+
+std::vector<GstVideoRegionOfInterestMeta*> regions_after_record(GstBuffer* buffer) {
+  const GstCustomMeta* ours = find_meta(buffer);
+  std::vector<RegionMeta*> regions = regions_of(buffer);
+  std::erase_if(regions, [&](const RegionMeta* region) {
+    return ours && gst_meta_compare_seqnum(&region->meta, &ours->meta) < 0;
+  });
+  return regions;
 }
 
 void store_record(GstBuffer* buffer, Record record) {

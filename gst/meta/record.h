@@ -1,11 +1,12 @@
 #pragma once
 
-#include <gst/gst.h>
+#include <gst/video/video.h>
 
 #include <optional>
 #include <vector>
 
 #include "gst/meta/results.h"
+#include "gst/support/contribution.h"
 
 // The standard forms of metadata have no place for keypoints or zones, and the videoconvert of
 // GStreamer 1.22 drops a region's parameters. So every result also rides in one GstCustomMeta. The
@@ -21,8 +22,19 @@ struct Entry {
   std::optional<unsigned> detection;  // The id of its GstAnalyticsODMtd.
 };
 
+// The mark of an inference element, whether or not it found anything or looked at all.
+struct Stamp {
+  const GstElement* element = nullptr;  // Only compared, as it may be gone.
+  std::shared_ptr<const Vocabulary> vocabulary;
+  bool operator==(const Stamp&) const = default;
+};
+
 struct Record {
   Size picture;
+  Point corner;  // Of the picture in the stored pixels, by the crop metadata.
+  std::vector<Stamp> stamps;
+  // A detector skipped the frame to keep up with a live source, which the user did not ask for.
+  bool skipped_for_lag = false;
   std::vector<Entry> entries;
   FrameResults frame;
   // The record holds all that the first so many items of the GstAnalyticsRelationMeta say.
@@ -41,5 +53,8 @@ std::vector<Object> visible_objects(Record record);
 const Record* stored_record(GstBuffer* buffer);
 
 void store_record(GstBuffer* buffer, Record record);
+
+// Those that were added since the record was stored.
+std::vector<GstVideoRegionOfInterestMeta*> regions_after_record(GstBuffer* buffer);
 
 }  // namespace clnn::gst

@@ -17,11 +17,6 @@ Affine inverse(const Affine& map) {
   return back;
 }
 
-void remap(Box& box, const Affine& map) {
-  box = box_around(std::array{map({box.left, box.top}), map({box.right, box.top}),
-                              map({box.right, box.bottom}), map({box.left, box.bottom})});
-}
-
 // An uneven stretch makes a parallelogram. The result has its long axis and its area.
 void remap(TurnedBox& box, const Affine& map) {
   const Point axis = Affine{map.across, map.down}({std::cos(box.angle), std::sin(box.angle)});
@@ -91,12 +86,25 @@ Box unturned(const TurnedBox& box) {
           box.centre.y + box.height / 2};
 }
 
+void remap(Box& box, const Affine& map) {
+  box = box_around(std::array{map({box.left, box.top}), map({box.right, box.top}),
+                              map({box.right, box.bottom}), map({box.left, box.bottom})});
+}
+
 void remap(Object& object, const Affine& map) {
   remap(object.box, map);
+  if (object.detected) remap(*object.detected, map);
   if (object.turned) remap(*object.turned, map);
   for (Keypoint& keypoint : object.keypoints) keypoint.at = map(keypoint.at);
   if (object.mask) remap(*object.mask, map);
   remap(object.findings, map);
+}
+
+void remap(FrameResults& frame, const Affine& map) {
+  remap(frame.findings, map);
+  for (ZoneState& zone : frame.zones) {
+    for (Point& point : zone.points) point = map(point);
+  }
 }
 
 void remap(Record& record, const Affine& map, Size picture) {
@@ -104,10 +112,7 @@ void remap(Record& record, const Affine& map, Size picture) {
     remap(entry.object, map);
     remap(entry.anchor, map);
   }
-  remap(record.frame.findings, map);
-  for (ZoneState& zone : record.frame.zones) {
-    for (Point& point : zone.points) point = map(point);
-  }
+  remap(record.frame, map);
   record.picture = picture;
   // GStreamer truncates a region's corner and its size, each by up to a pixel.
   const float stretch =

@@ -30,7 +30,9 @@ Box box_around(std::span<const Point> points);
 TurnedBox turn(const Box& box, float angle = 0);
 Box unturned(const TurnedBox& box);
 
+void remap(Box& box, const Affine& map);
 void remap(Object& object, const Affine& map);
+void remap(FrameResults& frame, const Affine& map);
 // `picture` is the new size.
 void remap(Record& record, const Affine& map, Size picture);
 // Stretches the record's picture to a new size.

@@ -74,7 +74,7 @@ struct Object {
   std::optional<uint64_t> track_id;
   int region_id = 0;  // Tells the objects of one frame apart. attach_objects() chooses it.
   std::optional<int> parent_id;  // The region_id of the object in which it was found.
-  bool predicted = false;        // By a tracker, on a frame that the detector skipped.
+  bool predicted = false;        // Carried over to a frame that the detector skipped.
   std::optional<TurnedBox> turned;
   std::vector<Keypoint> keypoints;
   std::shared_ptr<const Skeleton> skeleton;
@@ -82,6 +82,7 @@ struct Object {
   Findings findings;
   std::vector<ZoneVisit> zones;
   std::vector<Crossing> crossings;  // On this frame.
+  std::optional<Box> detected;      // The detector's own box, where a tracker has smoothed it.
 };
 
 struct Color {

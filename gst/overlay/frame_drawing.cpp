@@ -4,9 +4,9 @@
 
 #include <cmath>
 #include <numbers>
-#include <utility>
 
 #include "gst/meta/remap.h"
+#include "gst/overlay/polygons.h"
 
 namespace clnn::gst {
 namespace {
@@ -61,7 +61,7 @@ void draw_arrow(Scene& scene, const ZoneState& tripwire, float width, Paint pain
                      {(tripwire.points[0].x + tripwire.points[1].x) / 2,
                       (tripwire.points[0].y + tripwire.points[1].y) / 2}};
   scene.line(place({0, 0}), place({5, 0}), width, paint);
-  scene.polygon(std::array{place({9, 0}), place({4.5F, 2.5F}), place({4.5F, -2.5F})}, paint);
+  fill_polygon(scene, std::array{place({9, 0}), place({4.5F, 2.5F}), place({4.5F, -2.5F})}, paint);
 }
 
 std::string tripwire_counts(const ZoneState& tripwire, const UprightView& view) {
@@ -115,9 +115,8 @@ void draw_zones(Scene& scene, std::span<const ZoneState> zones, const Style& sty
       draw_arrow(scene, zone, bold, paint);
       continue;
     }
-    scene.polygon(zone.points, {paint.color, kZoneOpacity});
-    Point from = zone.points.back();
-    for (const Point& to : zone.points) scene.line(std::exchange(from, to), to, width, paint);
+    fill_polygon(scene, zone.points, {paint.color, kZoneOpacity});
+    outline_polygon(scene, zone.points, width, paint);
   }
 }
 

@@ -80,22 +80,19 @@ Color object_color(const Object& object) {
   return palette_color(object.label_id ? *object.label_id : g_str_hash(object.label.c_str()));
 }
 
-std::vector<Object> blur_objects(Scene& scene, std::vector<Object> objects, const Style& style) {
-  if (style.blurred_labels.empty()) return objects;
+std::vector<Object> take_blurred(std::vector<Object>& objects, const Style& style) {
+  std::vector<Object> blurred;
   std::unordered_set<int> hidden;
   for (const Object& object : objects) {
-    const auto names_it = [&](const std::string& label) {
-      return label == "*" || label == object.label;
-    };
-    if (std::ranges::any_of(style.blurred_labels, names_it)) {
-      scene.blur(object.turned.value_or(turn(object.box)));
+    if (style.blurs(object.label)) {
+      blurred.push_back(object);
       hidden.insert(object.region_id);
     } else if (object.parent_id && hidden.contains(*object.parent_id)) {
       hidden.insert(object.region_id);
     }
   }
   std::erase_if(objects, [&](const Object& object) { return hidden.contains(object.region_id); });
-  return objects;
+  return blurred;
 }
 
 void draw_objects(Scene& scene, std::span<const Object> objects, const Trails& trails,

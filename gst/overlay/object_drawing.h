@@ -14,9 +14,9 @@ namespace clnn::gst {
 // The same for every object of a track or, without tracks, of a class.
 Color object_color(const Object& object);
 
-// Blurs those with the style's labels, and returns the objects that may still be shown: neither
-// these nor what was found in them, such as a plate's text.
-std::vector<Object> blur_objects(Scene& scene, std::vector<Object> objects, const Style& style);
+// Returns the objects to blur, and leaves those that may be shown: neither these nor what was found
+// in them, such as a plate's text.
+std::vector<Object> take_blurred(std::vector<Object>& objects, const Style& style);
 
 // Masks, trails, boxes and keypoints.
 void draw_objects(Scene& scene, std::span<const Object> objects, const Trails& trails,

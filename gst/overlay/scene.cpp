@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 
 #include "engine/base/error.h"
 #include "engine/base/shape.h"
@@ -104,6 +105,22 @@ Cover cover_of(Rule rule, int shape, const Rect& pixels) {
   return distance < -kReach - fade ? Cover::all : distance < kReach ? Cover::some : Cover::none;
 }
 
+// For each column, the bits that any row has and those that all have. A word at a time is quicker.
+void fold_rows(std::span<const uint8_t> rows, std::span<uint8_t> any, std::span<uint8_t> all) {
+  for (size_t column = 0; column < any.size(); column += sizeof(uint32_t)) {
+    uint32_t in_any = 0;
+    uint32_t in_all = UINT32_MAX;
+    for (size_t at = column; at < rows.size(); at += any.size()) {
+      uint32_t word = 0;
+      std::memcpy(&word, &rows[at], sizeof word);
+      in_any |= word;
+      in_all &= word;
+    }
+    std::memcpy(&any[column], &in_any, sizeof in_any);
+    std::memcpy(&all[column], &in_all, sizeof in_all);
+  }
+}
+
 }  // namespace
 
 Size Scene::grid() const {
@@ -184,24 +201,49 @@ void Scene::line(Point from, Point to, float width, Paint paint) {
   if (const auto shape = begin_box(KIND_BOX, box, width / 2, 0, paint)) cut_into_patches(*shape);
 }
 
-void Scene::polygon(std::span<const Point> points, Paint paint) {
-  const auto shape =
-      points.size() < 3 ? std::nullopt : begin(KIND_POLYGON, box_around(points), paint);
-  if (!shape) return;
-  words_.push_back(static_cast<int32_t>(points.size()));
-  for (const Point& point : points) append({point.x, point.y});
-  cut_into_patches(*shape);
+void Scene::stencil(const Stencil& stencil, int x, int y, Paint paint) {
+  stencil_part(stencil, x, y, {x, y, stencil.size.width, stencil.size.height}, paint);
 }
 
-void Scene::stencil(const Stencil& stencil, int x, int y, Paint paint) {
-  const auto shape =
-      begin(KIND_STENCIL, to_box(Rect{x, y, stencil.size.width, stencil.size.height}), paint);
+void Scene::stencil_part(const Stencil& stencil, int x, int y, const Rect& part, Paint paint) {
+  const auto shape = begin(KIND_STENCIL, to_box(part), paint);
   if (!shape) return;
   const Rect bounds = bounds_of(&words_[*shape]);
   words_.push_back(static_cast<int32_t>(bytes_.size()));
   copy_rows(stencil.coverage, stencil.size,
             {bounds.x - x, bounds.y - y, bounds.width, bounds.height});
   cut_into_patches(*shape);
+}
+
+// Each row of tiles falls into runs that are empty, solid or mixed.
+void Scene::large_stencil(const Stencil& stencil, int x, int y, Paint paint) {
+  const auto tile_end = [](int at, int end) {
+    return std::min((at / TILE_SIDE + 1) * TILE_SIDE, end);
+  };
+  const int right = x + stencil.size.width;
+  const int bottom = y + stencil.size.height;
+  std::vector<uint8_t> any(stencil.size.width);
+  std::vector<uint8_t> all(stencil.size.width);
+  for (int top = y; top < bottom; top = tile_end(top, bottom)) {
+    const int height = tile_end(top, bottom) - top;
+    fold_rows(std::span(stencil.coverage).subspan(any.size() * (top - y), any.size() * height), any,
+              all);
+    const auto cover_from = [&](int left) {
+      const int width = tile_end(left, right) - left;
+      if (std::ranges::max(std::span(any).subspan(left - x, width)) == 0) return Cover::none;
+      return std::ranges::min(std::span(all).subspan(left - x, width)) == UINT8_MAX ? Cover::all
+                                                                                    : Cover::some;
+    };
+    for (int left = x; left < right;) {
+      const Cover cover = cover_from(left);
+      int end = tile_end(left, right);
+      while (end < right && cover_from(end) == cover) end = tile_end(end, right);
+      const Rect run{left, top, end - left, height};
+      if (cover == Cover::all) fill(run, paint);
+      if (cover == Cover::some) stencil_part(stencil, x, y, run, paint);
+      left = end;
+    }
+  }
 }
 
 void Scene::copy_rows(std::span<const uint8_t> grid, Size size, const Rect& part) {

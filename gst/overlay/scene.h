@@ -44,8 +44,10 @@ class Scene {
   void outline(const TurnedBox& box, float stroke, Paint paint);
   // With round ends. From a point to itself, it is a disc.
   void line(Point from, Point to, float width, Paint paint);
-  void polygon(std::span<const Point> points, Paint paint);
   void stencil(const Stencil& stencil, int x, int y, Paint paint);
+  // Quicker for one that is mostly empty or solid. Its corner must not lie above the picture or to
+  // its left, and its width is a multiple of 4.
+  void large_stencil(const Stencil& stencil, int x, int y, Paint paint);
   // The part of the mask inside `clip`. Class i gets paints[i], or else nothing, and an opaque
   // edge.
   void cells(const Mask& mask, const Box& clip, std::span<const Paint> paints, float stroke);
@@ -65,6 +67,7 @@ class Scene {
   void append(std::initializer_list<float> values);
   std::optional<int> begin_box(int kind, const TurnedBox& box, float radius, float stroke,
                                Paint paint);
+  void stencil_part(const Stencil& stencil, int x, int y, const Rect& part, Paint paint);
   void copy_rows(std::span<const uint8_t> grid, Size size, const Rect& part);
   void cut_into_patches(int shape);
 

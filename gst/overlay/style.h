@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <vector>
@@ -16,6 +17,11 @@ struct Style {
   bool keypoints = true;
   float mask_opacity = 0;
   std::vector<std::string> blurred_labels;
+
+  bool blurs(const std::string& label) const {
+    return std::ranges::any_of(
+        blurred_labels, [&](const std::string& each) { return each == "*" || each == label; });
+  }
 };
 
 constexpr Color kDark{16, 16, 16};

@@ -1,10 +1,23 @@
 #include "gst/support/element.h"
 
+#include <list>
+
 #include "gst/support/subtype.h"
 #include "gst/support/text.h"
+#include "gst/support/weak_ref.h"
 
 namespace clnn::gst {
 namespace {
+
+struct Instances {
+  std::mutex mutex;
+  std::list<WeakRef<GstElement>> list;
+};
+
+Instances& instances() {
+  static auto* const all = new Instances;  // Streaming threads may outlive static objects.
+  return *all;
+}
 
 const ElementFactory& factory_of(GType type) {
   return *static_cast<const ElementFactory*>(g_type_get_qdata(type, state_quark()));
@@ -54,6 +67,9 @@ void init_class(gpointer type_class, gpointer /*data*/) {
 void init_instance(GTypeInstance* instance, gpointer /*type_class*/) {
   Element* element = factory_of(G_TYPE_FROM_INSTANCE(instance)).create(GST_ELEMENT(instance));
   set_state_of(instance, element);
+  Element::all();  // Forgets those that are gone.
+  const std::lock_guard lock(instances().mutex);
+  instances().list.emplace_back(GST_ELEMENT(instance));
 }
 
 }  // namespace
@@ -65,6 +81,21 @@ GstDebugCategory* debug_category() {
     return created;
   }();
   return category;
+}
+
+bool Element::is_ours(GstElement* element) {
+  return g_type_get_qdata(G_OBJECT_TYPE(element), state_quark()) != nullptr;
+}
+
+std::vector<Ref<GstElement>> Element::all() {
+  std::vector<Ref<GstElement>> alive;
+  const std::lock_guard lock(instances().mutex);
+  instances().list.remove_if([&](const WeakRef<GstElement>& known) {
+    Ref<GstElement> element = known.lock();
+    if (element) alive.push_back(element);
+    return !element;
+  });
+  return alive;
 }
 
 Element& Element::find(gpointer element) { return state_of<Element>(element); }

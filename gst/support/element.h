@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "gst/support/contribution.h"
 #include "gst/support/ref.h"
 
 #define GST_CAT_DEFAULT ::clnn::gst::debug_category()
@@ -52,6 +53,13 @@ class Element {
   static T& of(gpointer element) {
     return static_cast<T&>(find(element));
   }
+
+  static bool is_ours(GstElement* element);
+  // Those of the process.
+  static std::vector<Ref<GstElement>> all();
+
+  // From any thread.
+  virtual Contribution contribution() const { return {}; }
 
   GstElement* element() const { return element_; }
 

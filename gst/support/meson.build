@@ -3,5 +3,6 @@ gst_sources += files(
   'engine_context.cpp',
   'in_place_element.cpp',
   'metadata_element.cpp',
+  'pipeline_graph.cpp',
   'va_display.cpp',
 )

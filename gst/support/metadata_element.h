@@ -1,8 +1,8 @@
 #pragma once
 
-#include <optional>
-
 #include "engine/vision/geometry.h"
+#include "gst/meta/upstream.h"
+#include "gst/support/frame_clock.h"
 #include "gst/support/in_place_element.h"
 
 namespace clnn::gst {
@@ -14,14 +14,8 @@ class MetadataElement : public InPlaceElement {
   static void install_methods(gpointer element_class);
 
  protected:
-  struct FrameTime {
-    // Advances with the stream time, but never steps back: where the timestamps do, or are
-    // missing, it advances by one frame.
-    double steady_seconds = 0;
-    std::optional<uint64_t> stream_ns;
-  };
-
-  using InPlaceElement::InPlaceElement;
+  MetadataElement(GstElement* element, Access access)
+      : InPlaceElement(element, access), only_reads_(access == Access::read) {}
   static Ref<GstCaps> any_video();
 
   virtual void process(GstBuffer* buffer, const FrameTime& time) = 0;
@@ -33,14 +27,20 @@ class MetadataElement : public InPlaceElement {
   virtual void observe(GstEvent* /*event*/) {}
 
   Size picture() const { return picture_; }
+  // Makes it an error if nothing upstream can give these. Call it in start().
+  void want_labels(std::vector<WantedLabels> wanted) { wanted_ = std::move(wanted); }
 
  private:
   void set_caps(const GstCaps* caps) final;
   void process(GstBuffer* buffer) final;
 
+  Contribution contribution() const final { return {.delivers = only_reads_}; }
+
+  bool only_reads_;
   Size picture_;
-  double frame_seconds_ = 0;
-  std::optional<FrameTime> last_;
+  FrameClock clock_;
+  UpstreamCheck upstream_;
+  std::vector<WantedLabels> wanted_;
 };
 
 }  // namespace clnn::gst

@@ -28,16 +28,12 @@
 #define BOX_RADIUS 16
 #define BOX_STROKE 17  // Inwards from the edge; 0 fills it.
 
-#define KIND_POLYGON 1
-#define POLYGON_COUNT 10
-#define POLYGON_POINTS 11
-
 // One byte of coverage for each pixel of the bounds.
-#define KIND_STENCIL 2
+#define KIND_STENCIL 1
 #define STENCIL_BYTES 10
 
 // A grid of classes, each with a paint of its own.
-#define KIND_CELLS 3
+#define KIND_CELLS 2
 #define CELLS_BYTES 10
 #define CELLS_COLUMNS 11
 #define CELLS_ROWS 12
@@ -50,7 +46,7 @@
 
 // A box that shows a few mean colours of the picture, and fades out over its stroke. The grid of
 // means spans the bounds, and is filled before anything is painted.
-#define KIND_BLUR 4
+#define KIND_BLUR 3
 #define BLUR_COLUMNS 18
 #define BLUR_ROWS 19
 #define BLUR_MEANS 20
@@ -95,32 +91,8 @@ FUNCTION float box_distance(SCENE int shape, float x, float y) {
   return (u > 0.0f && v > 0.0f ? op_sqrt(u * u + v * v) : larger(u, v)) - radius;
 }
 
-FUNCTION float polygon_distance(SCENE int shape, float x, float y) {
-  int first = shape + POLYGON_POINTS;
-  int end = first + 2 * load_words(shape + POLYGON_COUNT);
-  float ax = REAL_AT(end - 2) - x;
-  float ay = REAL_AT(end - 1) - y;
-  float least = 1e30f;
-  float side = 1.0f;
-  for (int at = first; at < end; at += 2) {
-    float bx = REAL_AT(at) - x;
-    float by = REAL_AT(at + 1) - y;
-    float ex = bx - ax;
-    float ey = by - ay;
-    float along = unit_range(-(ax * ex + ay * ey) / (ex * ex + ey * ey + 1e-12f));
-    float nx = ax + along * ex;
-    float ny = ay + along * ey;
-    least = smaller(least, nx * nx + ny * ny);
-    if ((ay > 0.0f) != (by > 0.0f) && (ax * by > ay * bx) == (by > ay)) side = -side;
-    ax = bx;
-    ay = by;
-  }
-  return side * op_sqrt(least);
-}
-
-// Of a box or a polygon: how far the point is from what is painted, or how deep in it.
+// Of a box: how far the point is from what is painted, or how deep in it.
 FUNCTION float distance_to(SCENE int shape, float x, float y) {
-  if (load_words(shape + SHAPE_KIND) == KIND_POLYGON) return polygon_distance(IN_SCENE shape, x, y);
   float outer = box_distance(IN_SCENE shape, x, y);
   float stroke = REAL_AT(shape + BOX_STROKE);
   return stroke > 0.0f ? larger(outer, -outer - stroke) : outer;

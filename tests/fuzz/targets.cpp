@@ -11,6 +11,8 @@
 #include "engine/runtime/program.h"
 #include "engine/tasks/class_names.h"
 #include "engine/tasks/prepared_model.h"
+#include "gst/infer/class_choice.h"
+#include "gst/infer/label_forms.h"
 #include "gst/infer/labels.h"
 #include "gst/infer/model_info.h"
 #include "gst/video/jpeg_exif.h"
@@ -119,12 +121,28 @@ Seeds zone_files() {
 
 void read_labels(const std::string& bytes) {
   expect(parse_class_names(bytes).size() <= bytes.size(), "there are more names than bytes");
-  for (const std::string& label : gst::read_labels_file(folder().write("labels.txt", bytes)))
+  const bool is_document = bytes.starts_with("names") || bytes.starts_with('{');
+  const auto lines =
+      gst::read_labels_file(folder().write(is_document ? "labels.yaml" : "labels.txt", bytes));
+  for (const std::string& label : gst::names_in_lines(lines, 3))
     expect(g_utf8_validate_len(label.data(), label.size(), nullptr), "a label is not text");
 }
 
+void read_classes(const std::string& bytes) {
+  for (const float threshold :
+       gst::ClassChoice(bytes, "m", {"person", "car", "a:1"}).thresholds(0.5F)) {
+    expect(threshold >= 0, "a threshold is negative or no number");
+  }
+}
+
+Seeds class_lists() {
+  return {"person, car:0.6,a:1", R"(["car=1",0])", R"({"car":0.25,"a:1":null})"};
+}
+
 Seeds label_files() {
-  return {"\xEF\xBB\xBFone\r\n行人 \r\n\r\n", R"({0: 'a\xa0\u200c', 1: "b's"})"};
+  return {"\xEF\xBB\xBFone\r\n行人 \r\n\r\n", R"({0: 'a\xa0\u200c', 1: "b's"})",
+          "# ids\nid,name\n1,a\n2,\"b\"\n3,c\n", "- background\n- a\n- b\n- c",
+          "names:\n  0: a\n  2: [n, b]\n"};
 }
 
 void read_exif(const std::string& bytes) {
@@ -177,6 +195,7 @@ std::span<const FuzzTarget> fuzz_targets() {
       {"model_description", read_description, descriptions},
       {"zones", read_zones, zone_files},
       {"labels", read_labels, label_files},
+      {"classes", read_classes, class_lists},
       {"exif", read_exif, jpeg_headers},
       {"kernel_cache", read_kernel_cache, kernel_caches},
       {"tuning_cache", read_tuning_cache, tuning_caches},

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <future>
+#include <thread>
 
 #include "tests/gst/rig/gated_device.h"
 #include "tests/gst/rig/harness.h"
@@ -232,6 +233,22 @@ TEST_F(DetectFlow, LatencyCoversTheDelayAndTheFramesHeld) {
   EXPECT_GE(latency().first, 1000 + delay);
   EXPECT_GE(latency().second, latency().first);
   EXPECT_EQ(harness.messages().latency_changes, 1);
+}
+
+TEST_F(DetectFlow, OnlyALiveSourceHasFramesSkippedWhenTheDeviceHoldsItUp) {
+  g_object_set(harness.element(), "max-lag", 0.001F, nullptr);
+  for (const bool live : {false, true}) {
+    gst_harness_set_live(harness.get(), live);
+    harness.push(new_segment());
+    gate.close();
+    push({0});
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    gate.open();
+    out->up_to("0");
+    push({1});
+    out->up_to("1");
+    EXPECT_EQ(statistic(harness.element(), "skipped-frames"), live ? 1U : 0U);
+  }
 }
 
 TEST_F(DetectFlow, AFailedBatchIsOneErrorAfterTheFramesBeforeIt) {

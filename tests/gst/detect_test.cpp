@@ -278,11 +278,10 @@ TEST_F(Detect, NamesClassesAsTheUserDoes) {
   start();
   EXPECT_EQ(detect().at(0).label, "person");
 
-  Harness& harness = start("labels=\"<first one, second>\"");
+  start("labels=\"<first one, second" + std::string(78, ',') + "last>\"");
   const std::vector<Object> objects = detect();
   EXPECT_EQ(objects.at(0).label, "first one");
   EXPECT_EQ(objects.back().label, std::to_string(objects.back().label_id.value()));
-  EXPECT_THAT(harness.messages().warnings, ElementsAre(HasSubstr("2 labels for the 80 classes")));
 }
 
 TEST_F(Detect, ReadsLabelFilesAsEditorsSaveThem) {
@@ -354,6 +353,7 @@ TEST_F(Detect, AMistakeIsOneErrorThatNamesIt) {
       {model + " labels-file=" + folder.write("blank.txt", "\n"), "is empty"},
       {model + " labels-file=" + folder.write("latin.txt", "pi\xE9ton"), "not UTF-8"},
       {model + " labels-file=/dev/zero", "larger than 16 MiB"},
+      {model + " labels=\"a,b\"", "labels has 2 names, but the model"},
       {model + " labels=a labels-file=b", "Set only one"},
       {model + " dump-input=" + tiny_model(), "Check dump-input"},
   };

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <numbers>
 #include <random>
 
 #include "engine/vision/placement.h"
 #include "gst/memory/cl_memory.h"
 #include "gst/meta/frame_results.h"
 #include "gst/overlay/device_painter.h"
+#include "gst/overlay/frame_drawing.h"
 #include "gst/overlay/object_drawing.h"
 #include "gst/video/video_format.h"
 #include "tests/gst/rig/harness.h"
@@ -141,18 +143,25 @@ TEST(Overlay, CopiesNothingThatItNeedNot) {
             gst_buffer_peek_memory(shared.get(), 0));
 }
 
-TEST(Overlay, DrawsRelativeToTheCrop) {
+TEST(Overlay, DrawsAtTheSamePixelsWhetherACropInPlaceCameBeforeTheDetectorOrAfter) {
   const std::string stored = video_caps("RGB", size);
-  auto buffer = frame_with({car}, stored);
-  GstVideoCropMeta* crop = gst_buffer_add_video_crop_meta(buffer.get());
-  crop->x = 100;
-  crop->y = 10;
-  crop->width = 200;
-  crop->height = 100;
-  const Picture picture =
-      to_picture(overlay(std::move(buffer), video_caps("RGB", {200, 100})).get(), stored);
-  EXPECT_EQ(picture.at(140, 80), color_of(car));
-  EXPECT_EQ(picture.at(40, 80), background);
+  for (const bool cropped_first : {true, false}) {
+    auto buffer = to_buffer(Picture(size, background), stored, 8);
+    Object seen = car;
+    seen.box = {140, 58, 220, 106};
+    if (!cropped_first) attach_objects(buffer.get(), size, std::array{seen});
+    GstVideoCropMeta* crop = gst_buffer_add_video_crop_meta(buffer.get());
+    crop->x = 100;
+    crop->y = 10;
+    crop->width = 200;
+    crop->height = 100;
+    if (cropped_first) attach_objects(buffer.get(), {200, 100}, std::array{car});
+    const Picture picture =
+        to_picture(overlay(std::move(buffer), video_caps("RGB", {200, 100})).get(), stored);
+    EXPECT_EQ(picture.at(140, 80), color_of(car)) << cropped_first;
+    EXPECT_EQ(picture.at(219, 80), color_of(car)) << cropped_first;
+    EXPECT_EQ(picture.at(40, 80), background);
+  }
 }
 
 TEST(Overlay, DrawsTheBareRegionsOfOtherElements) {
@@ -212,6 +221,33 @@ TEST(Overlay, ShowsZonesMasksAndLabelsOfTheFrame) {
   EXPECT_FALSE(draw({.zones = zones}).pixels == zoned.pixels);
   zones[0].drawn = false;
   EXPECT_EQ(draw({.zones = zones}).at(80, 50), background);
+}
+
+TEST(Overlay, AZoneWithManyCornersIsTintedInsideAloneAndAtTheCostOfItsArea) {
+  const auto star = [](int corners) {
+    ZoneState zone;
+    for (int i = 0; i < corners; ++i) {
+      const float angle =
+          2 * std::numbers::pi_v<float> * static_cast<float>(i) / static_cast<float>(corners);
+      const float radius = i % 2 == 0 ? 500 : 200;
+      zone.points.push_back({960 + radius * std::cos(angle), 540 + radius * std::sin(angle)});
+    }
+    Scene scene({1920, 1080}, pixel_format(video_info(video_caps("I420", {1920, 1080}))));
+    draw_zones(scene, {&zone, 1}, {});
+    return scene.patches().size();
+  };
+  EXPECT_LT(star(1000), 2U * 64 * 64) << "Each tile is filled once and outlined once";
+
+  const std::string caps = video_caps("RGB", size);
+  auto buffer = frame_with({}, caps);
+  const std::vector<Point> corners{{-50, 20},  {200, 20}, {200, 100},
+                                   {100, 100}, {100, 60}, {-50, 60}};
+  write_frame_results(buffer.get(), size, {.zones = {{.points = corners}}});
+  const Picture picture = to_picture(overlay(std::move(buffer), caps, "font-size=1").get(), caps);
+  EXPECT_NE(picture.at(150, 80), background);
+  EXPECT_EQ(count(picture, {0, 30, 198, 28}, picture.at(150, 80)), 198 * 28);
+  EXPECT_EQ(count(picture, {0, 62, 98, 58}, background), 98 * 58);
+  EXPECT_EQ(picture.at(200, 50), (Rgb{70, 200, 255}));
 }
 
 TEST(Overlay, TrailsEndWithAgeAndAtAFlush) {
@@ -287,7 +323,7 @@ TEST(Overlay, CaptionsAndTrailsAreUprightOnceThePictureIs) {
     for (size_t i = 0; i < seen.pixels.size(); ++i) {
       worst = std::max(worst, distance(seen.pixels[i], wanted.pixels[i]));
     }
-    EXPECT_LE(worst, 1) << tag;
+    EXPECT_LE(worst, 16) << tag;  // Cairo smooths the arrow's edges by rows.
   }
 }
 
@@ -308,8 +344,8 @@ TEST(Overlay, BlursAllOfABoxAndWhatWasFoundInIt) {
                                      {.box = {200, 20, 270, 100}, .label = "cat"}});
   attach_objects(buffer.get(), size,
                  std::vector<Object>{{.box = {60, 40, 70, 46}, .label = "eye", .parent_id = 0}});
-  const Picture picture =
-      to_picture(overlay(std::move(buffer), caps, "blur-labels=\"plate, face\"").get(), caps);
+  const Picture picture = to_picture(
+      overlay(std::move(buffer), caps, "blur-labels=\"plate, face\" blur-margin=0").get(), caps);
   EXPECT_EQ(count(picture, {40, 20, 70, 80}, {124, 124, 124}, 16), 70 * 80);
   EXPECT_EQ(picture.at(230, 60), source.at(230, 60));
   EXPECT_EQ(picture.at(20, 60), source.at(20, 60));

@@ -235,6 +235,24 @@ TEST_F(Reference, ModelFilesRunOrGiveOneErrorWithTheCause) {
   }
 }
 
+TEST_F(Reference, AModelOfAnySizeFindsTheSameWhateverCameBefore) {
+  const auto photo = [&](const char* size) {
+    return fmt::format(R"(filesrc location="{}" ! jpegdec ! videoscale ! video/x-raw,{} ! all. )",
+                       path("media/coco/000000005001.jpg"), size);
+  };
+  const char* small = "width=96,height=72";
+  const char* large = "width=320,height=240";
+  Pipeline pipeline(fmt::format(
+      R"({}{}{}{} concat name=all ! cldetect model="{}" ! fakesink name=sink)", photo(small),
+      photo(large), photo(small), photo(large), path("models/yunet_n_dynamic.onnx")));
+  pipeline.run();
+  ASSERT_EQ(pipeline.frames.size(), 4U);
+  EXPECT_GE(pipeline.frames[1].objects.size(), 8U);
+  EXPECT_LT(pipeline.frames[0].objects.size(), pipeline.frames[1].objects.size());
+  EXPECT_EQ(pipeline.frames[2].objects.size(), pipeline.frames[0].objects.size());
+  EXPECT_EQ(pipeline.frames[3].objects.size(), pipeline.frames[1].objects.size());
+}
+
 TEST_F(Reference, LabelFilesReachTheJsonExactlyOrGiveTheCause) {
   const json files = read_json("inputs/labels/expected.json");
   for (const auto& [name, expected] : files.items()) {
@@ -250,12 +268,12 @@ TEST_F(Reference, LabelFilesReachTheJsonExactlyOrGiveTheCause) {
       continue;
     }
     EXPECT_EQ(read_labels_file(labels).size(), expected.at("count"));
-    if (expected.at("outcome") == "warning") {
-      EXPECT_THAT(pipeline.messages.warnings,
+    if (expected.at("count") != 80) {
+      EXPECT_THAT(pipeline.messages.errors,
                   ElementsAre(AllOf(HasSubstr(" 3 "), HasSubstr(" 80 "))));
-    } else {
-      EXPECT_THAT(pipeline.messages.warnings, IsEmpty());
+      continue;
     }
+    EXPECT_THAT(pipeline.messages.warnings, IsEmpty());
     const json objects = json::parse(read_text(folder / "out.jsonl")).at("objects");
     EXPECT_EQ(objects.size(), 3U);
     for (const json& object : objects) {

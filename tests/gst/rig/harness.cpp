@@ -8,9 +8,11 @@
 namespace clnn::gst::test {
 namespace {
 
-Ref<GstElement> launch(const std::string& description) {
+Ref<GstElement> launch(const std::string& description, bool with_pads = false) {
   GError* error = nullptr;
-  GstElement* element = gst_parse_launch(description.c_str(), &error);
+  GstElement* element = with_pads
+                            ? gst_parse_bin_from_description(description.c_str(), TRUE, &error)
+                            : gst_parse_launch(description.c_str(), &error);
   const Owned<GError, g_error_free> owned(error);
   if (error) fail("Cannot make `{}`: {}", description, error->message);
   return adopt(GST_ELEMENT(gst_object_ref_sink(element)));
@@ -73,12 +75,13 @@ uint64_t statistic(GstElement* element, const char* name) {
 }
 
 Harness::Harness(const std::string& description, GstContext* context)
-    : element_(launch(description)) {
+    : element_(launch(description, description.find(" ! ") != std::string::npos)) {
   gst_element_set_bus(element(), bus_.get());
   if (context) gst_element_set_context(element(), context);
   // GstHarness aborts if its element does not start.
   if (gst_element_set_state(element(), GST_STATE_PAUSED) != GST_STATE_CHANGE_FAILURE) {
     harness_ = gst_harness_new_with_element(element(), "sink", "src");
+    gst_harness_set_live(harness_, FALSE);  // Or a slow machine would skip frames.
   }
 }
 

@@ -28,7 +28,7 @@ bool eventually(const std::function<bool()>& condition);
 // A number from an element's `stats`.
 uint64_t statistic(GstElement* element, const char* name);
 
-// One element between two test pads, with a bus.
+// One element, or a chain of them, between two test pads, with a bus.
 class Harness {
  public:
   // `description` is as for gst-launch-1.0. The element is PLAYING afterwards, if started().

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <gst/video/video.h>
+
+#include "engine/vision/geometry.h"
+
+namespace clnn::gst {
+
+// Where a scaler puts the picture in its output, between any borders. Before GStreamer 1.28 it
+// tells metadata only the two sizes.
+Rect scaled_area(const GstVideoMetaTransform& change);
+
+}  // namespace clnn::gst

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace clnn::gst {
+
+// The labels that a detector can give its objects.
+struct Vocabulary {
+  std::string model;
+  std::vector<std::string> given;
+  std::vector<std::string> left_out;  // The model has these too, but the user has turned them off.
+};
+
+// What an element does with results, as the elements after it need to know.
+struct Contribution {
+  enum class Objects { none, of_vocabulary, of_any_label };
+
+  bool stamps = false;  // Every frame leaves with this element's Stamp.
+  Objects objects = Objects::none;
+  std::shared_ptr<const Vocabulary> vocabulary;  // Null until the model is built.
+  bool delivers = false;  // It draws or publishes them, which may be all that they were for.
+};
+
+}  // namespace clnn::gst

@@ -4,9 +4,6 @@
 
 namespace clnn::gst {
 
-// In the details of an error of clfilesrc that follows all the frames of a file that is cut off.
-constexpr const char* kEndsEarlyDetail = "ends-early";
-
 // Registers every element. It touches no device.
 gboolean register_elements(GstPlugin* plugin);
 

@@ -1,17 +1,14 @@
 #include "engine/base/error.h"
-#include "engine/base/files.h"
 #include "gst/elements/elements.h"
 #include "gst/files/file_kind.h"
 #include "gst/files/photo_source.h"
 #include "gst/files/video_decoding.h"
 #include "gst/support/secret_property.h"
-#include "gst/support/text.h"
 
 namespace clnn::gst {
 namespace {
 
 constexpr const char* kSoundPads = "audio_%u";
-constexpr size_t kMaxPhotoMib = 2048;
 
 std::string shown(const std::string& location) {
   return location.find("://") == std::string::npos ? location : without_credentials(location);
@@ -85,15 +82,17 @@ class FileSource : public Element {
   GstBin* bin() const { return GST_BIN(element()); }
 
   GstStateChangeReturn change_state(GstStateChange change) {
+    const auto change_bin = [&] {
+      return base_methods().parent_class.change_state(element(), change);
+    };
     const bool starts = change == GST_STATE_CHANGE_READY_TO_PAUSED;
-    const GstStateChangeReturn result =
-        starts && !attempt([&] { start(); })
-            ? GST_STATE_CHANGE_FAILURE
-            : base_methods().parent_class.change_state(element(), change);
-    if (change == GST_STATE_CHANGE_PAUSED_TO_READY ||
-        (starts && result == GST_STATE_CHANGE_FAILURE))
-      stop();
-    return result;
+    const auto result =
+        starts && !attempt([&] { start(); }) ? GST_STATE_CHANGE_FAILURE : change_bin();
+    const bool failed = result == GST_STATE_CHANGE_FAILURE;
+    if (starts ? !failed : GST_STATE_TRANSITION_NEXT(change) > GST_STATE_READY) return result;
+    stop();
+    // decodebin fails to stop if an error reaches it meanwhile, and now it is gone.
+    return failed && !starts ? change_bin() : result;
   }
 
   void start() {
@@ -104,24 +103,16 @@ class FileSource : public Element {
               "location is a path, not an address. For a camera, use clsource");
       const std::string_view format = photo_format_in(location);
       if (format.empty()) return start_video(location);
-      auto frames = with_context(fmt::format("cannot decode this {} file", format), [&] {
-        return decode_photo(read_file(location, kMaxPhotoMib), format);
-      });
       gst_ghost_pad_set_target(GST_GHOST_PAD(output_),
-                               add_photo_source(bin(), std::move(frames)).get());
+                               add_photo_source(bin(), read_photo(location, format)).get());
     });
   }
 
   void start_video(const std::string& location) {
-    const std::string context = valid_text(shown(location).c_str()) + ": ";
-    VideoDecoding::Handlers handlers{
-        .failed = [=, this](const std::string& cause) { post(GST_MESSAGE_ERROR, context + cause); },
-        .ended_early =
-            [=, this](const std::string& cause) {
-              GST_ELEMENT_ERROR_WITH_DETAILS(element(), STREAM, DEMUX,
-                                             ("%s", (context + cause).c_str()), (nullptr),
-                                             (kEndsEarlyDetail, G_TYPE_BOOLEAN, TRUE, nullptr));
-            }};
+    const std::string context = shown(location) + ": ";
+    VideoDecoding::Handlers handlers{.failed = [=, this](const std::string& cause) {
+      post(GST_MESSAGE_ERROR, context + cause);
+    }};
     if (setting(sound_)) handlers.sound = [this](GstPad* stream) { expose_sound(stream); };
     change_setting(video_, std::make_shared<VideoDecoding>(bin(), GST_GHOST_PAD(output_), location,
                                                            std::move(handlers)));

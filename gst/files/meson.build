@@ -1,4 +1,5 @@
 gst_sources += files(
+  'demuxer_repairs.cpp',
   'file_kind.cpp',
   'length_check.cpp',
   'photo_source.cpp',

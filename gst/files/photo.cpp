@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "engine/base/error.h"
+#include "engine/base/files.h"
 #include "gst/video/exif_orientation.h"
 #include "gst/video/jpeg_exif.h"
 #include "gst/video/mapped_frame.h"
@@ -14,6 +15,7 @@
 namespace clnn::gst {
 namespace {
 
+constexpr size_t kMaxFileMib = 2048;
 constexpr int64_t kMaxDecodedBytes = int64_t{4} << 30;
 constexpr unsigned kJpegAndWebpQuality = 95;
 constexpr GstClockTime kGifTick = 10 * GST_MSECOND;
@@ -125,9 +127,7 @@ PhotoFrame frame_of(Image& image) {
   return frame;
 }
 
-}  // namespace
-
-std::vector<PhotoFrame> decode_photo(std::string_view bytes, std::string_view format) {
+std::vector<PhotoFrame> decode(std::string_view bytes, std::string_view format) {
   const Settings settings = settings_for(format);
   Problem problem;
   Images images =
@@ -146,6 +146,13 @@ std::vector<PhotoFrame> decode_photo(std::string_view bytes, std::string_view fo
   }
   if (format == "PNG") frames[0].orientation = orientation_of_png(bytes);
   return frames;
+}
+
+}  // namespace
+
+std::vector<PhotoFrame> read_photo(const std::filesystem::path& file, std::string_view format) {
+  return with_context(fmt::format("cannot decode this {} file", format),
+                      [&] { return decode(read_file(file, kMaxFileMib), format); });
 }
 
 std::string encode_photo(const PhotoFrame& frame, std::string_view format, bool with_alpha) {

@@ -22,7 +22,7 @@ struct PhotoFrame {
 };
 
 // One frame, or each of an animated GIF, or each page of a TIFF.
-std::vector<PhotoFrame> decode_photo(std::string_view bytes, std::string_view format);
+std::vector<PhotoFrame> read_photo(const std::filesystem::path& file, std::string_view format);
 
 // A file of the frame, turned upright, with no metadata.
 std::string encode_photo(const PhotoFrame& frame, std::string_view format, bool with_alpha);

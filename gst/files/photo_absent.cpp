@@ -10,7 +10,8 @@ namespace {
 
 }  // namespace
 
-std::vector<PhotoFrame> decode_photo(std::string_view /*bytes*/, std::string_view /*format*/) {
+std::vector<PhotoFrame> read_photo(const std::filesystem::path& /*file*/,
+                                   std::string_view /*format*/) {
   refuse();
 }
 

@@ -4,6 +4,7 @@
 
 #include "engine/base/files.h"
 #include "gst/files/add_element.h"
+#include "gst/files/demuxer_repairs.h"
 #include "gst/support/ref.h"
 
 namespace clnn::gst {
@@ -33,14 +34,15 @@ void discard_buffers(GstPad* pad) {
       [](GstPad*, GstPadProbeInfo*, gpointer) { return GST_PAD_PROBE_DROP; }, nullptr, nullptr);
 }
 
-// avidemux counts the frames that are there, and forgets what the header says. 0 for other files.
-GstClockTime length_in_avi_header(const std::filesystem::path& file) {
-  constexpr size_t kMicrosecondsAFrameAt = 32;
-  constexpr size_t kFramesAt = 48;
-  const std::string header = read_start(file, kFramesAt + 4);
-  if (header.size() < kFramesAt + 4 || header.compare(20, 8, "hdrlavih") != 0) return 0;
-  return GstClockTime{GST_READ_UINT32_LE(&header[kMicrosecondsAFrameAt])} *
-         GST_READ_UINT32_LE(&header[kFramesAt]) * GST_USECOND;
+bool is_a(gpointer element, const char* kind) {
+  const char* kinds = gst_element_get_metadata(GST_ELEMENT(element), GST_ELEMENT_METADATA_KLASS);
+  return kinds && std::string_view(kinds).find(kind) != std::string_view::npos;
+}
+
+Owned<GError, g_error_free> error_in(GstMessage* message) {
+  GError* error = nullptr;
+  gst_message_parse_error(message, &error, nullptr);
+  return Owned<GError, g_error_free>(error);
 }
 
 double seconds(GstClockTime time) { return static_cast<double>(time) / GST_SECOND; }
@@ -57,7 +59,7 @@ VideoDecoding::VideoDecoding(GstBin* bin, GstGhostPad* output, const std::filesy
   connect_signals();
 
   if (!std::filesystem::is_regular_file(file)) return;  // A pipe's writer may take its time.
-  length_in_header_ = length_in_avi_header(file);
+  length_in_header_ = length_in_avi_header(read_start(file, 64)).value_or(0);
   gst_pad_add_probe(
       adopt(gst_element_get_static_pad(source, "src")).get(), GST_PAD_PROBE_TYPE_BUFFER,
       [](GstPad*, GstPadProbeInfo*, gpointer self) {
@@ -79,10 +81,25 @@ void VideoDecoding::connect_signals() {
   const auto all_added = +[](GstElement*, VideoDecoding* self) {
     if (!adopt(gst_ghost_pad_get_target(GST_GHOST_PAD(self->output_)))) self->fail_without_video();
   };
+  const auto plugged =
+      +[](GstBin*, GstElement* element, VideoDecoding* self) { self->repair(element); };
+  overhear_errors(decoder_, [this](GstMessage* error) {
+    if (!has_video_ && GST_IS_ELEMENT(error->src) && is_a(error->src, "Demux")) fail_to_open(error);
+  });
+  g_signal_connect(decoder_, "element-added", G_CALLBACK(plugged), this);
   g_signal_connect(decoder_, "autoplug-continue", G_CALLBACK(found), this);
   g_signal_connect(decoder_, "unknown-type", G_CALLBACK(unknown), this);
   g_signal_connect(decoder_, "pad-added", G_CALLBACK(added), this);
   g_signal_connect(decoder_, "no-more-pads", G_CALLBACK(all_added), this);
+}
+
+void VideoDecoding::repair(GstElement* element) {
+  if (std::string_view(G_OBJECT_TYPE_NAME(element)) == "GstQTDemux") {
+    is_quicktime_ = true;
+    hide_movie_length(element, length_in_header_);
+  } else if (is_quicktime_ && is_a(element, "Parser")) {
+    keep_range_of_bitstream(element);
+  }
 }
 
 bool VideoDecoding::should_decode(const GstCaps* caps) {
@@ -120,6 +137,14 @@ void VideoDecoding::take_stream(GstPad* pad) {
         return GST_PAD_PROBE_OK;
       },
       this, nullptr);
+  gst_pad_add_probe(
+      pad, GST_PAD_PROBE_TYPE_QUERY_UPSTREAM,
+      [](GstPad*, GstPadProbeInfo* info, gpointer self) {
+        return static_cast<VideoDecoding*>(self)->answer(GST_PAD_PROBE_INFO_QUERY(info))
+                   ? GST_PAD_PROBE_HANDLED
+                   : GST_PAD_PROBE_OK;
+      },
+      this, nullptr);
   const std::lock_guard lock(mutex_);
   has_video_ = true;
   changed_.notify_all();
@@ -144,18 +169,31 @@ void VideoDecoding::fail_without_video() {
                            : "no installed GStreamer plugin decodes " + format);
 }
 
+void VideoDecoding::fail_to_open(GstMessage* message) {
+  fail_once(
+      fmt::format("it is damaged, or neither a video nor a photo: {}", error_in(message)->message));
+}
+
 bool VideoDecoding::take_error(GstMessage* message) {
-  GError* parsed = nullptr;
-  gst_message_parse_error(message, &parsed, nullptr);
-  const Owned<GError, g_error_free> error(parsed);
+  const auto error = error_in(message);
   // decodebin says this of a file with no video at all too.
-  if (g_error_matches(parsed, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN)) {
+  if (g_error_matches(error.get(), GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN)) {
     fail_without_video();
-  } else if (!has_video_ && parsed->domain == GST_STREAM_ERROR) {
-    fail_once(fmt::format("it is damaged, or neither a video nor a photo: {}", error->message));
+  } else if (!has_video_ && error->domain == GST_STREAM_ERROR) {
+    fail_to_open(message);
   } else {
     return failed_.exchange(true);
   }
+  return true;
+}
+
+bool VideoDecoding::answer(GstQuery* query) const {
+  GstFormat format{};
+  if (GST_QUERY_TYPE(query) == GST_QUERY_DURATION)
+    gst_query_parse_duration(query, &format, nullptr);
+  // AVI's header counts only the first gigabyte.
+  if (format != GST_FORMAT_TIME || !is_quicktime_ || length_in_header_ == 0) return false;
+  gst_query_set_duration(query, format, static_cast<gint64>(length_in_header_));
   return true;
 }
 
@@ -168,13 +206,13 @@ void VideoDecoding::check_end(GstPad* video) {
   const auto stated = std::max<GstClockTime>(std::max<gint64>(duration, 0), length_in_header_);
   const std::optional<GstClockTime> end = length_.early_end(stated);
   if (!end) return;
+  // An application stops at the error, so the frames must have reached the sink before it.
   gst_pad_peer_query(output_, adopt(gst_query_new_drain()).get());
-  handlers_.ended_early(
-      fmt::format("the file is cut off or damaged: it ends at {:.1f} s of {:.1f} s", seconds(*end),
-                  seconds(stated)));
+  fail_once(fmt::format("the file is cut off or damaged: it ends at {:.1f} s of {:.1f} s",
+                        seconds(*end), seconds(stated)));
 }
 
-// decodebin can swallow the error of a demuxer that fails at once, and then waits for ever.
+// A demuxer may stop with neither a stream nor an error.
 void VideoDecoding::watch_for_stall(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   for (int idle_seconds = 0; idle_seconds < kIdleSecondsBeforeGivingUp; ++idle_seconds) {

@@ -22,8 +22,6 @@ class VideoDecoding {
   struct Handlers {
     std::function<void(GstPad*)> sound;  // A stream, not decoded. May be empty.
     std::function<void(const std::string&)> failed;
-    // Every frame has reached the sink, and the end of the stream follows.
-    std::function<void(const std::string&)> ended_early;
   };
 
   // Adds the elements to the bin. The frames will leave through `output`.
@@ -37,11 +35,14 @@ class VideoDecoding {
 
  private:
   void connect_signals();
+  void repair(GstElement* element);
   bool should_decode(const GstCaps* caps);
   void take_stream(GstPad* pad);
   void note_undecodable(const GstCaps* caps);
   void fail_once(const std::string& cause);
   void fail_without_video();
+  void fail_to_open(GstMessage* message);
+  bool answer(GstQuery* query) const;
   void check_end(GstPad* video);
   void watch_for_stall(const std::stop_token& stop);
 
@@ -49,7 +50,8 @@ class VideoDecoding {
   GstElement* decoder_ = nullptr;
   Handlers handlers_;
   LengthCheck length_;
-  GstClockTime length_in_header_ = 0;
+  std::atomic<GstClockTime> length_in_header_ = 0;
+  std::atomic<bool> is_quicktime_ = false;
   std::atomic<bool> knows_format_ = false;
   std::atomic<bool> states_its_length_ = false;
   std::atomic<bool> has_read_ = false;

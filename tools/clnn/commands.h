@@ -8,6 +8,7 @@
 
 #include "engine/onnx/import.h"
 #include "engine/runtime/program.h"
+#include "tools/clnn/media/covers.h"
 
 // Each command prints its result, and throws Error on failure.
 
@@ -35,11 +36,17 @@ struct Options {
   std::vector<std::filesystem::path> videos;
   std::filesystem::path labels_file;
   std::optional<double> threshold;
+  std::string classes;
+  unsigned min_size = 0;
   unsigned frames = 0;  // 0 for all.
   bool no_video = false;
+  std::filesystem::path input;
+  std::filesystem::path output;
+  CoverSettings covers;
 };
 
 void detect(const Options& options);
+void redact(const Options& options);
 void devices(const Options& options);
 void inspect(const Options& options);
 void run(const Options& options);

@@ -1,13 +1,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <csignal>
+#include <map>
 #include <memory>
 
-#include "gst/elements/elements.h"
-#include "tools/clnn/progress_bar.h"
+#include "gst/meta/objects.h"
+#include "tools/clnn/media/interrupts.h"
+#include "tools/clnn/media/photo_writer.h"
+#include "tools/clnn/media/result_files.h"
+#include "tools/clnn/media/video_writer.h"
 #include "tools/clnn/report.h"
-#include "tools/clnn/video_run.h"
 
 namespace clnn::tool {
 namespace {
@@ -17,99 +19,67 @@ using Clock = std::chrono::steady_clock;
 
 constexpr size_t kLabelsShown = 4;
 
-volatile std::sig_atomic_t interrupted = 0;
+struct Tally {
+  std::map<std::string, uint64_t> detections;  // By label.
+  std::set<uint64_t> tracks;
+};
 
-// The first signal ends the video so that its files are readable, and the second one kills.
-void catch_interrupts() {
-  struct sigaction action{};
-  action.sa_handler = [](int /*signal*/) { interrupted = 1; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
-}
+struct Result {
+  ResultFiles files;
+  std::shared_ptr<Tally> tally = std::make_shared<Tally>();
+  Playback::Outcome outcome;
+  double seconds = 0;
+};
 
-// The tool brings its own elements, so it works wherever GStreamer looks for plugins.
-void start_gstreamer() {
-  gst_init(nullptr, nullptr);
-  require(gst::register_elements(nullptr), "cannot register the elements");
-}
-
-fs::path unfinished(const fs::path& file) {
-  return file.empty() ? file : fs::path(file) += ".part";
-}
-
-// No two outputs get one name, and none gets an input's.
-std::vector<VideoFiles> name_outputs(const Options& options, const fs::path& folder) {
-  std::set<fs::path> taken;
-  std::error_code unreadable;  // That is reported when the video's turn comes.
-  for (const fs::path& video : options.videos)
-    taken.insert(fs::weakly_canonical(video, unreadable));
-  const auto is_free = [&](const fs::path& file) {
-    return !taken.contains(fs::weakly_canonical(file)) &&
-           !taken.contains(fs::weakly_canonical(unfinished(file)));
-  };
-  std::vector<VideoFiles> all;
-  for (const fs::path& video : options.videos) {
-    VideoFiles files{video};
-    int number = 1;
-    do {
-      const std::string name =
-          video.stem().string() + (number > 1 ? fmt::format("-{}", number) : "");
-      files.results = folder / (name + ".jsonl");
-      files.annotated = folder / (name + ".annotated.mp4");
-      ++number;
-    } while (!is_free(files.results) || !is_free(files.annotated));
-    taken.insert(fs::weakly_canonical(files.results));
-    if (options.no_video) files.annotated.clear();
-    all.push_back(files);
-  }
-  return all;
-}
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
-Tally play_with_progress(VideoRun& run, const fs::path& video) {
-  ProgressBar bar;
-  Clock::time_point start;
-  return run.play([&](const Tally& tally, std::optional<double> fraction) {
-    std::string state = "starting; the first time, this compiles kernels";
-    if (tally.frames == 0 || start == Clock::time_point()) start = Clock::now();
-    if (tally.frames > 0) {
-      const double rate = static_cast<double>(tally.frames) / std::max(seconds_since(start), 1.0);
-      state = fmt::format("frame {}, {:.1f} a second", tally.frames, rate);
+void append_publisher(Playback& playback, const fs::path& input, const Result& result) {
+  GstElement* publisher = playback.append("clpublish");
+  set(publisher, "file-path", fs::absolute(result.files.results_draft->path()));
+  set(publisher, "source", input);
+  set(publisher, "tags", result.files.tags);
+  set(publisher, "add-system-timestamp", "false");
+  playback.on_frame([tally = result.tally](const Passing& frame) {
+    const GstVideoInfo info = frame.info();
+    for (const gst::Object& object : gst::read_objects(frame.buffer(), {info.width, info.height})) {
+      ++tally->detections[object.label];
+      if (object.track_id) tally->tracks.insert(*object.track_id);
     }
-    bar.show(fraction, fmt::format("{}: {}", video.filename().string(), state));
-    return interrupted == 0;
   });
+  playback.count_frames_here();
 }
 
-// The files get their names only once they are whole. `run` is the last video's until this one has
-// taken over its model.
-Tally process(const Options& options, const VideoFiles& files, std::unique_ptr<VideoRun>& run) {
-  const VideoFiles parts{files.video, unfinished(files.results), unfinished(files.annotated)};
-  try {
-    require(fs::exists(files.video), "there is no such file");
-    require(!fs::is_directory(files.video), "this is a folder. Name the videos in it");
-    auto next = std::make_unique<VideoRun>(options, parts);
-    const Tally tally = play_with_progress(*next, files.video);
-    require(tally.frames > 0, "no frame was decoded");
-    run = std::move(next);
-    fs::rename(parts.results, files.results);
-    if (!files.annotated.empty()) fs::rename(parts.annotated, files.annotated);
-    return tally;
-  } catch (...) {
-    std::error_code absent;
-    fs::remove(parts.results, absent);
-    fs::remove(parts.annotated, absent);
-    throw;
+// `last` keeps the model loaded until the next file's pipeline has taken it over.
+Result process(const Options& options, const Input& input, OutputFolder& folder,
+               std::unique_ptr<Playback>& last) {
+  const Clock::time_point start = Clock::now();
+  const std::string_view photo = still_format_in(input.file);
+  const char* extension = photo.empty() ? ".mp4" : photo == "JPEG" ? ".jpg" : ".png";
+  auto playback = std::make_unique<Playback>(input.file, options.frames);
+  Result result{folder.claim(input, options.no_video ? "" : extension)};
+  playback->append_detector(options);
+  if (photo.empty()) playback->append("cltrack");
+  append_publisher(*playback, input.file, result);
+  if (options.no_video) {
+    playback->append("fakesink");
+  } else {
+    playback->append("cloverlay");
+    const fs::path& draft = result.files.annotated_draft->path();
+    if (photo.empty()) {
+      append_video_writer(*playback, draft, "mp4mux", Fidelity::preview);
+    } else {
+      append_photo_writer(*playback, draft, photo == "JPEG" ? "JPEG" : "PNG", false);
+    }
   }
+  result.outcome = playback->play(input.file.filename());
+  last = std::move(playback);
+  result.files.finish(result.outcome.frames, result.outcome.is_whole);
+  result.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+  return result;
 }
 
-void print_summary(const VideoFiles& files, const Tally& tally, double seconds) {
+void print_summary(const fs::path& input, const Result& result) {
   std::vector<std::pair<uint64_t, std::string>> counts;
   uint64_t total = 0;
-  for (const auto& [label, count] : tally.detections) {
+  for (const auto& [label, count] : result.tally->detections) {
     counts.emplace_back(count, label);
     total += count;
   }
@@ -118,23 +88,23 @@ void print_summary(const VideoFiles& files, const Tally& tally, double seconds) 
   for (size_t i = 0; i < std::min(counts.size(), kLabelsShown); ++i)
     commonest.push_back(fmt::format("{} {}", counts[i].first, counts[i].second));
   if (counts.size() > kLabelsShown) commonest.emplace_back("...");
-  fmt::print("{}: {} detections{} and {} tracks in {} frames, in {:.1f} s\n", files.video.string(),
-             total, counts.empty() ? "" : fmt::format(" ({})", fmt::join(commonest, ", ")),
-             tally.tracks.size(), tally.frames, seconds);
-  for (const fs::path& file : {files.results, files.annotated}) {
+  fmt::print("{}: {} detections{} and {} tracks in {} frames, in {:.1f} s\n", input.string(), total,
+             counts.empty() ? "" : fmt::format(" ({})", fmt::join(commonest, ", ")),
+             result.tally->tracks.size(), result.outcome.frames, result.seconds);
+  for (const fs::path& file : {result.files.results, result.files.annotated}) {
     if (!file.empty()) fmt::print("  {}\n", file.string());
   }
   std::fflush(stdout);
 }
 
-Json to_json(const VideoFiles& files, const Tally& tally, double seconds) {
-  Json entry{{"video", files.video.string()},
-             {"frames", tally.frames},
-             {"detections", tally.detections},
-             {"tracks", tally.tracks.size()},
-             {"seconds", seconds},
-             {"results", files.results.string()}};
-  if (!files.annotated.empty()) entry["annotated"] = files.annotated.string();
+Json to_json(const Result& result) {
+  Json entry{{"frames", result.outcome.frames},
+             {"complete", result.outcome.is_whole},
+             {"detections", result.tally->detections},
+             {"tracks", result.tally->tracks.size()},
+             {"seconds", result.seconds},
+             {"results", result.files.results.string()}};
+  if (!result.files.annotated.empty()) entry["annotated"] = result.files.annotated.string();
   return entry;
 }
 
@@ -142,33 +112,42 @@ Json to_json(const VideoFiles& files, const Tally& tally, double seconds) {
 
 void detect(const Options& options) {
   start_gstreamer();
-  const fs::path folder = options.output_dir.empty() ? "clnn-output" : options.output_dir;
+  const fs::path path = options.output_dir.empty() ? "clnn-output" : options.output_dir;
+  const Inputs inputs = find_inputs(options.videos, path);
+  Json report{{"videos", Json::array()}, {"left_out", Json::array()}};
+  for (const fs::path& file : inputs.left_out) {
+    fmt::print(stderr, "clnn: left out: {}\n", file.string());
+    report["left_out"].push_back(file.string());
+  }
   std::error_code refusal;
-  fs::create_directories(folder, refusal);
-  require(!refusal, "cannot make the folder {}: {}", folder.string(), refusal.message());
+  fs::create_directories(path, refusal);
+  require(!refusal, "cannot make the folder {}: {}", path.string(), refusal.message());
+  OutputFolder folder(path, inputs.files);
   catch_interrupts();
 
-  Json report = Json::array();
   int failures = 0;
-  std::unique_ptr<VideoRun> run;
-  for (const VideoFiles& files : name_outputs(options, folder)) {
-    if (interrupted != 0) break;
+  std::unique_ptr<Playback> last;
+  for (const Input& input : inputs.files) {
+    if (is_interrupted()) break;
+    Json entry{{"video", input.file.string()}};
     try {
-      const Clock::time_point start = Clock::now();
-      const Tally tally = process(options, files, run);
-      report.push_back(to_json(files, tally, seconds_since(start)));
-      if (!options.json) print_summary(files, tally, seconds_since(start));
+      const Result result = process(options, input, folder, last);
+      entry.update(to_json(result));
+      if (!options.json) print_summary(input.file, result);
+      require(result.outcome.damage.empty(), "{}", result.outcome.damage);
     } catch (const std::exception& error) {
-      // Once a video has worked, the model and the device are not to blame.
-      if (!run && dynamic_cast<const DetectorError*>(&error) != nullptr) throw;
+      // Once a file has worked, the model and the device are not to blame.
+      if (!last && dynamic_cast<const DetectorError*>(&error) != nullptr) throw;
       ++failures;
-      report.push_back({{"video", files.video.string()}, {"error", error.what()}});
-      fmt::print(stderr, "clnn: {}: {}\n", files.video.string(), error.what());
+      entry["error"] = error.what();
+      fmt::print(stderr, "clnn: {}: {}\n", input.file.string(), error.what());
     }
+    report["videos"].push_back(std::move(entry));
   }
-  if (options.json) print_json({{"videos", report}});
-  require(interrupted == 0, "interrupted");
-  require(failures == 0, "{} of {} videos failed", failures, options.videos.size());
+  if (options.json) print_json(report);
+  std::fflush(stdout);
+  require(!is_interrupted(), "interrupted");
+  require(failures == 0, "{} of {} files failed", failures, inputs.files.size());
 }
 
 }  // namespace clnn::tool

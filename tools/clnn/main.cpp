@@ -1,8 +1,11 @@
 #include <CLI/CLI.hpp>
+#include <climits>
 #include <cstdio>
 #include <map>
+#include <span>
 
 #include "engine/base/error.h"
+#include "gst/support/secret_property.h"
 #include "tools/clnn/commands.h"
 
 namespace {
@@ -21,18 +24,57 @@ void add_choice(CLI::App& app, const char* name, Enum& target,
   app.add_option_function<std::string>(name, set, description)->check(CLI::IsMember(values));
 }
 
-void add_detect_options(CLI::App& detect, Options& options) {
-  detect.add_option("video", options.videos, "Video files")->required();
-  detect.add_option("-m,--model", options.model, "An ONNX detector")
+void add_detector_options(CLI::App& command, Options& options) {
+  command.add_option("-m,--model", options.model, "An ONNX detector")
       ->envname("CLNN_MODEL")
       ->required();
-  detect.add_option("-o,--output-dir", options.output_dir,
-                    "Gets NAME.jsonl and NAME.annotated.mp4; by default, clnn-output");
-  detect.add_option("--labels-file", options.labels_file, "One class name a line");
-  detect.add_option("--threshold", options.threshold, "The lowest score that is kept")
+  command.add_option("--labels-file", options.labels_file, "One class name a line");
+  command.add_option("--classes", options.classes,
+                     "Only these labels, each perhaps with a threshold: person,car:0.6");
+  command.add_option("--min-size", options.min_size, "Drop boxes with a side of fewer pixels")
+      ->check(CLI::Range(0, INT_MAX));
+  command.add_option("--threshold", options.threshold, "The lowest score that is kept")
       ->check(CLI::Range(0.0, 1.0));
+}
+
+void add_detect_options(CLI::App& detect, Options& options) {
+  detect.add_option("input", options.videos, "Videos, photos, and folders of them")->required();
+  add_detector_options(detect, options);
+  detect.add_option(
+      "-o,--output-dir", options.output_dir,
+      "Gets NAME.jsonl and NAME.annotated.mp4, .jpg or .png; by default, clnn-output");
   detect.add_option("--frames", options.frames, "Stop each video after so many; 0 takes all");
   detect.add_flag("--no-video", options.no_video, "Write only the JSON Lines");
+}
+
+void add_redact_options(CLI::App& redact, Options& options) {
+  redact.add_option("input", options.input, "A video or a photo")->required();
+  redact
+      .add_option("output", options.output, "Its copy: .mp4, .mov or .mkv; .jpg, .png and others")
+      ->required();
+  add_detector_options(redact, options);
+  redact
+      .add_option("--hold", options.covers.hold_seconds,
+                  "Seconds of cover before an object is first seen, and after it is last seen")
+      ->check(CLI::Range(0.0, 3600.0))
+      ->capture_default_str();
+  redact
+      .add_option("--margin", options.covers.margin, "Cover on each side, as a fraction of a box")
+      ->check(CLI::Range(0.0, 10.0))
+      ->capture_default_str();
+}
+
+// Before any message can quote one, with its password.
+void refuse_addresses(std::span<char*> arguments) {
+  for (std::string_view argument : arguments) {
+    std::error_code absent;
+    if (argument.find("://") == std::string::npos || std::filesystem::exists(argument, absent))
+      continue;
+    if (argument.starts_with("--")) argument.remove_prefix(argument.find('=') + 1);
+    clnn::fail(
+        "{} is an address, and clnn reads only files. For a camera, use the element clsource",
+        clnn::gst::without_credentials(std::string(argument)));
+  }
 }
 
 void add_commands(CLI::App& app, Options& options) {
@@ -41,7 +83,9 @@ void add_commands(CLI::App& app, Options& options) {
     return app.add_subcommand(name, description)->callback([&options, action] { action(options); });
   };
   CLI::App* detect =
-      command("detect", "Find and track objects in videos, and draw them", clnn::tool::detect);
+      command("detect", "Find objects in videos and photos, and draw them", clnn::tool::detect);
+  CLI::App* redact = command("redact", "Make a copy in which all that a model finds is blurred",
+                             clnn::tool::redact);
   command("devices", "List the devices, their capabilities and zero-copy routes",
           clnn::tool::devices);
   CLI::App* inspect = command(
@@ -67,10 +111,11 @@ void add_commands(CLI::App& app, Options& options) {
     each->add_option("--shape", options.shapes, "For a dynamic input: NAME=1x3x640x640")
         ->allow_extra_args(false);
   }
-  for (CLI::App* each : {detect, inspect, tune}) {
+  for (CLI::App* each : {detect, redact, inspect, tune}) {
     each->add_option("--preset", options.preset, "The family, if it is not recognised");
   }
   add_detect_options(*detect, options);
+  add_redact_options(*redact, options);
   tune->add_option("--max-trials", options.max_trials, "Kernels to try for each layer")
       ->check(CLI::PositiveNumber);
   run->add_option("--input", options.inputs, "NAME=FILE.npy, for each input");
@@ -85,6 +130,8 @@ void add_commands(CLI::App& app, Options& options) {
 }
 
 int run_tool(int argc, char** argv) {
+  refuse_addresses(std::span(argv, argc));
+  if (char* model = std::getenv("CLNN_MODEL")) refuse_addresses({&model, 1});
   CLI::App app("Runs ONNX models on OpenCL devices.", "clnn");
   app.require_subcommand(1)->fallthrough()->set_version_flag("--version", CLNN_VERSION);
   Options options;

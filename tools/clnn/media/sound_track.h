@@ -1,0 +1,11 @@
+#pragma once
+
+#include "tools/clnn/media/playback.h"
+
+namespace clnn::tool {
+
+// Links `sound`, which gives `caps`, to a new pad of the muxer. It is copied if the muxer takes its
+// format, and else encoded as AAC.
+void add_sound_track(Playback& playback, GstCaps* caps, GstElement* sound, GstElement* muxer);
+
+}  // namespace clnn::tool

@@ -59,6 +59,9 @@ class Publish : public MetadataElement {
                       {Method::mqtt, "mqtt", "An MQTT broker"},
                       {Method::kafka, "kafka", "A Kafka cluster"}}),
             property(&Publish::file_path_, {"file-path", "The file; standard output if not set"}),
+            property(&Publish::append_,
+                     {"append", "Continue the file; otherwise its lines move to a numbered name"},
+                     false),
             property(&Publish::source_, {"source", "Text for the \"source\" field of every line"}),
             property(&Publish::tags_, {"tags", "JSON for the \"tags\" field of every line"}),
             property(&Publish::frames_, {"frames", "Which frames get a message", true},
@@ -95,7 +98,7 @@ class Publish : public MetadataElement {
                      {1, 300, 5}),
             property(
                 &Publish::drain_timeout_,
-                {"drain-timeout", "Seconds that the end of the stream waits for a silent broker"},
+                {"drain-timeout", "Seconds that a stream waits for a broker that confirms nothing"},
                 {0, 86400, 10}),
             property(&Publish::stats, {"stats", "Messages sent, waiting and dropped"}),
         }};
@@ -121,10 +124,11 @@ class Publish : public MetadataElement {
     next_frame_ = 0;
     lines_written_ = 0;
     last_counts_.clear();
+    live_.reset();
     change_setting(outbox_, {});
     if (setting(method_) != Method::file) return connect();
     require(setting(address_).empty(), "address is set, so set method to mqtt or kafka too");
-    file_.emplace(setting(file_path_), may_wait_);
+    file_.emplace(setting(file_path_), setting(append_), may_wait_);
   }
 
   void connect() {
@@ -134,7 +138,7 @@ class Publish : public MetadataElement {
     change_setting(outbox_,
                    std::make_shared<Outbox>(
                        fmt::format("the {} broker {}", mqtt ? "MQTT" : "Kafka", options.address),
-                       setting(buffer_limit_),
+                       setting(buffer_limit_), std::chrono::seconds(setting(drain_timeout_)),
                        [this](GstMessageType type, const std::string& text) { post(type, text); }));
     link_.emplace(std::move(session), outbox_, options.max_reconnect_interval);
   }
@@ -156,8 +160,11 @@ class Publish : public MetadataElement {
         .max_reconnect_interval = std::chrono::seconds(setting(max_reconnect_interval_))};
     require(!options.address.empty() && !options.topic.empty(),
             "A broker needs the properties address and topic");
+    if (options.address.ends_with('/')) options.address.pop_back();
+    std::erase(options.address, ' ');
     require(options.address == without_credentials(options.address),
-            "address must hold no credentials. Set username and password-file.");
+            "address must be like host:port, with no credentials and no path. To log in, set "
+            "username and password-file.");
     if (options.key.empty()) options.key = OwnedString(gst_element_get_name(element())).get();
     if (const std::string path = setting(password_file_); !path.empty()) {
       options.password = first_line(path);
@@ -182,6 +189,7 @@ class Publish : public MetadataElement {
     switch (GST_EVENT_TYPE(event)) {
       case GST_EVENT_FLUSH_START: return allow_waiting(false);
       case GST_EVENT_FLUSH_STOP: return allow_waiting(true);
+      case GST_EVENT_STREAM_START: return live_.reset();
       case GST_EVENT_EOS: return drain();
       default: return;
     }
@@ -193,9 +201,10 @@ class Publish : public MetadataElement {
   }
 
   void drain() {
+    // A run in which no frame got a line has a result too, and the last run's must not pass for it.
+    if (file_ && next_frame_ > 0) file_->begin();
     if (file_) file_->finish();
-    if (const auto outbox = setting(outbox_))
-      outbox->drain(std::chrono::seconds(setting(drain_timeout_)));
+    if (const auto outbox = setting(outbox_)) outbox->drain();
   }
 
   void process(GstBuffer* buffer, const FrameTime& time) override {
@@ -207,9 +216,21 @@ class Publish : public MetadataElement {
                          .results = read_frame_results(buffer, picture())};
     if (!is_wanted(frame)) return;
     if (setting(add_system_timestamp_)) frame.system_time_us = g_get_real_time();
-    if (!file_) return outbox_->push(json_.format(frame));
+    if (!file_) return outbox_->push(json_.format(frame), is_live());
     file_->write(json_.format(frame));
     ++lines_written_;
+  }
+
+  // Only a source that says so is live: waiting for the broker loses nothing.
+  bool is_live() {
+    if (!live_) {
+      const auto query = adopt(gst_query_new_latency());
+      if (!gst_pad_peer_query(GST_BASE_TRANSFORM_SINK_PAD(element()), query.get())) return false;
+      gboolean live = FALSE;
+      gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
+      live_ = live;
+    }
+    return *live_;
   }
 
   bool is_wanted(const PublishedFrame& frame) {
@@ -242,6 +263,7 @@ class Publish : public MetadataElement {
   Method method_{};
   Frames frames_{};
   std::string file_path_;
+  bool append_ = false;
   std::string source_;
   std::string tags_;
   bool add_tensor_data_ = false;
@@ -265,6 +287,7 @@ class Publish : public MetadataElement {
   FrameJson json_;
   uint64_t next_frame_ = 0;
   std::vector<uint64_t> last_counts_;
+  std::optional<bool> live_;
   std::atomic<bool> may_wait_ = true;
   std::optional<LineFile> file_;
   std::atomic<uint64_t> lines_written_ = 0;

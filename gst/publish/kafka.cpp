@@ -49,6 +49,8 @@ Configuration configure(const BrokerOptions& options) {
            // The library tries for ever, in order and without repeats; the outbox sets the limit.
            {"enable.idempotence", "true"},
            {"message.timeout.ms", "0"},
+           // A topic that does not exist is then named before the usual drain-timeout is over.
+           {"topic.metadata.propagation.max.ms", "5000"},
            {"reconnect.backoff.ms", std::to_string(BackOff::kFirst.count())},
            {"reconnect.backoff.max.ms", std::to_string(longest_wait.count())},
            {"socket.keepalive.enable", "true"},
@@ -68,6 +70,15 @@ Configuration configure(const BrokerOptions& options) {
   return configuration;
 }
 
+// Before Kafka 2.8 it takes a right on the cluster, and some look-alikes lack it altogether.
+bool refuses_idempotence(rd_kafka_resp_err_t fatal_error) {
+  return fatal_error == RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED ||
+         fatal_error == RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED ||
+         fatal_error == RD_KAFKA_RESP_ERR_UNSUPPORTED_FOR_MESSAGE_FORMAT ||
+         fatal_error == RD_KAFKA_RESP_ERR_UNSUPPORTED_VERSION ||
+         fatal_error == RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE;
+}
+
 // The library reconnects by itself, so a producer lasts until it reports a fatal error.
 class Producer {
  public:
@@ -77,7 +88,7 @@ class Producer {
     install_callbacks(configuration.get());
     Cause cause{};
     client_.reset(rd_kafka_new(RD_KAFKA_PRODUCER, configuration.get(), cause.data(), cause.size()));
-    if (!client_) throw Error(without_full_stop(cause.data()));
+    if (!client_) refuse(cause, "Check kafka-config and the tls- properties.");
     static_cast<void>(configuration.release());  // The client has taken it.
 
     events_.reset(rd_kafka_queue_get_main(client_.get()));
@@ -91,8 +102,11 @@ class Producer {
       while (rd_kafka_poll(client_.get(), 0) > 0) {
       }
       Cause cause{};
-      if (rd_kafka_fatal_error(client_.get(), cause.data(), cause.size())) {
-        throw Error(without_full_stop(cause.data()));
+      if (const auto error = rd_kafka_fatal_error(client_.get(), cause.data(), cause.size())) {
+        if (!refuses_idempotence(error)) throw Error(without_full_stop(cause.data()));
+        refuse(
+            cause,
+            R"(Allow idempotent writes, or put {"enable.idempotence":false} into kafka-config.)");
       }
       while (const auto letter = outbox_.take(kWindow)) send(*letter);
     } while (outbox_.wait(-1, 0, std::chrono::milliseconds(-1)));
@@ -100,6 +114,12 @@ class Producer {
 
  private:
   static Producer& of(void* data) { return *static_cast<Producer*>(data); }
+
+  [[noreturn]] void refuse(const Cause& cause, std::string_view remedy) {
+    const std::string text = without_full_stop(cause.data());
+    outbox_.refused(text, remedy);
+    throw Error(text);
+  }
 
   void install_callbacks(rd_kafka_conf_t* configuration) {
     rd_kafka_conf_set_opaque(configuration, this);
@@ -132,7 +152,8 @@ class Producer {
       outbox_.confirm(number);
       outbox_.connected();
     } else if (!rd_kafka_fatal_error(client_.get(), nullptr, 0)) {  // Else it is sent again.
-      outbox_.reject(number, rd_kafka_err2str(error));
+      outbox_.reject(number,
+                     fmt::format("{}, for the topic {}", rd_kafka_err2str(error), options_.topic));
     }
   }
 

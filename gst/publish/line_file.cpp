@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <climits>
 #include <csignal>
+#include <map>
 #include <string_view>
 #include <system_error>
 
@@ -51,29 +52,48 @@ ssize_t write_without_signals(int descriptor, std::string_view bytes) {
 
 }  // namespace
 
-LineFile::LineFile(const std::string& path, const std::atomic<bool>& may_wait)
-    : standard_output_(path.empty() || path == "-" || path == "stdout"),
-      name_(standard_output_ ? "standard output" : path),
-      descriptor_(
-          standard_output_
-              ? STDOUT_FILENO
-              : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666)),
-      may_wait_(may_wait) {
-  if (descriptor_ < 0) {
+LineFile::LineFile(const std::string& path, bool append, const std::atomic<bool>& may_wait)
+    : name_(path), may_wait_(may_wait) {
+  if (path.empty() || path == "-" || path == "stdout" || path == "/dev/stdout") {
+    name_ = "standard output";
+    use(FileDescriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)));
+    return;
+  }
+  file_ = ResultsFile::at(path, append);
+  if (!file_) use(FileDescriptor(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)));
+}
+
+void LineFile::use(FileDescriptor output) {
+  if (!output) {
     fail("Cannot open {} for writing: {}. Check file-path.", name_,
          std::generic_category().message(errno));
   }
-  most_per_write_bytes_ = most_per_write_bytes(descriptor_);
-  // Shared, or a pipe would interleave the long lines of several streams.
-  static const auto of_standard_output = std::make_shared<Unwritten>();
-  unwritten_ = standard_output_ ? of_standard_output : std::make_shared<Unwritten>();
+  most_per_write_bytes_ = most_per_write_bytes(output.get());
+  unwritten_ = unwritten_of(output.get());
+  output_.emplace(std::move(output));
 }
 
-LineFile::~LineFile() {
-  if (!standard_output_) close(descriptor_);
+// Shared, or a pipe would interleave the long lines of several streams.
+std::shared_ptr<LineFile::Unwritten> LineFile::unwritten_of(int descriptor) {
+  struct stat status{};
+  if (fstat(descriptor, &status) != 0 || S_ISREG(status.st_mode))
+    return std::make_shared<Unwritten>();
+  static std::mutex mutex;
+  static std::map<std::pair<dev_t, ino_t>, std::weak_ptr<Unwritten>> of_pipes;
+  const std::lock_guard lock(mutex);
+  std::erase_if(of_pipes, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<Unwritten>& known = of_pipes[{status.st_dev, status.st_ino}];
+  auto unwritten = known.lock();
+  if (!unwritten) known = unwritten = std::make_shared<Unwritten>();
+  return unwritten;
+}
+
+void LineFile::begin() {
+  if (!output_) use(file_->begin());
 }
 
 void LineFile::write(const std::string& line) {
+  begin();
   {
     const std::lock_guard lock(unwritten_->mutex);
     unwritten_->bytes.append(line).push_back('\n');
@@ -82,15 +102,16 @@ void LineFile::write(const std::string& line) {
 }
 
 void LineFile::finish() {
-  while (!write_what_fits() && may_wait_) is_writable(descriptor_, kLookAtFlagEveryMs);
+  while (output_ && !write_what_fits() && may_wait_)
+    is_writable(output_->get(), kLookAtFlagEveryMs);
 }
 
 bool LineFile::write_what_fits() {
   const std::lock_guard lock(unwritten_->mutex);
   std::string& bytes = unwritten_->bytes;
-  while (!bytes.empty() && is_writable(descriptor_, 0)) {
+  while (!bytes.empty() && is_writable(output_->get(), 0)) {
     const ssize_t result = write_without_signals(
-        descriptor_, std::string_view(bytes).substr(0, most_per_write_bytes_));
+        output_->get(), std::string_view(bytes).substr(0, most_per_write_bytes_));
     if (result >= 0) {
       bytes.erase(0, result);
     } else if (result != -EAGAIN && result != -EINTR) {

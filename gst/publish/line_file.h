@@ -3,7 +3,10 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
+
+#include "gst/publish/results_file.h"
 
 namespace clnn::gst {
 
@@ -11,13 +14,12 @@ namespace clnn::gst {
 // and a killed process leaves none behind. Failures throw Error.
 class LineFile {
  public:
-  // An empty path, `-` and `stdout` mean standard output. A file is emptied. Another thread may
-  // clear `may_wait` to end a wait for a full pipe.
-  LineFile(const std::string& path, const std::atomic<bool>& may_wait);
-  LineFile(const LineFile&) = delete;
-  LineFile& operator=(const LineFile&) = delete;
-  ~LineFile();
+  // An empty path, `-` and `stdout` mean standard output. Another thread may clear `may_wait` to
+  // end a wait for a full pipe.
+  LineFile(const std::string& path, bool append, const std::atomic<bool>& may_wait);
 
+  // Makes a file this run's, as ResultsFile::begin() describes. The first write() does so too.
+  void begin();
   // Adds the line break, and finishes.
   void write(const std::string& line);
   // Blocks while a pipe is full. What a wait that was ended leaves is written first next time.
@@ -29,12 +31,14 @@ class LineFile {
     std::string bytes;
   };
 
+  static std::shared_ptr<Unwritten> unwritten_of(int descriptor);
+  void use(FileDescriptor output);
   // Returns whether all is out.
   bool write_what_fits();
 
-  bool standard_output_;
   std::string name_;
-  int descriptor_;
+  std::optional<ResultsFile> file_;
+  std::optional<FileDescriptor> output_;  // Of a file, only once it has begun.
   size_t most_per_write_bytes_ = 0;
   const std::atomic<bool>& may_wait_;
   std::shared_ptr<Unwritten> unwritten_;

@@ -3,4 +3,5 @@ gst_sources += files(
   'frame_json.cpp',
   'line_file.cpp',
   'outbox.cpp',
+  'results_file.cpp',
 )

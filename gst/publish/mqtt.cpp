@@ -1,4 +1,5 @@
 #include <mosquitto.h>
+#include <mqtt_protocol.h>
 #include <poll.h>
 
 #include <unordered_map>
@@ -15,9 +16,6 @@ constexpr int kTlsPort = 8883;
 constexpr int kAtLeastOnce = 1;
 constexpr int kKeepAliveSeconds = 15;
 constexpr size_t kWindow = 20;  // What libmosquitto, and most brokers, have in flight.
-// CONNACK codes of MQTT 3.1.1.
-constexpr int kBadCredentials = 4;
-constexpr int kNotAuthorised = 5;
 
 struct Target {
   BrokerOptions options;
@@ -46,12 +44,14 @@ Target parse_address(const BrokerOptions& options) {
 // kept and when to try again.
 class Connection {
  public:
-  Connection(const Target& target, Outbox& outbox)
+  Connection(const Target& target, int version, Outbox& outbox)
       : options_(target.options),
+        version_(version),
         outbox_(outbox),
         client_(mosquitto_new(options_.client_id.c_str(), /*clean_session=*/true, this)) {
     require(client_ != nullptr, "cannot make a client: {}", g_strerror(errno));
     install_callbacks();
+    check(mosquitto_int_option(client(), MOSQ_OPT_PROTOCOL_VERSION, version));
     check(mosquitto_int_option(client(), MOSQ_OPT_TCP_NODELAY, 1));
     check(mosquitto_username_pw_set(client(), text_or_null(options_.username),
                                     text_or_null(options_.password)));
@@ -64,13 +64,16 @@ class Connection {
     do {
       check(mosquitto_loop_read(client(), 1));
       check(mosquitto_loop_misc(client()));
-      if (accepted_) send_letters();
+      if (answer_ == MQTT_RC_SUCCESS) send_letters();
       check(mosquitto_loop_write(client(), 1));
     } while (outbox_.wait(mosquitto_socket(client()),
                           mosquitto_want_write(client()) ? POLLIN | POLLOUT : POLLIN,
                           std::chrono::seconds(kKeepAliveSeconds) / 3));
     mosquitto_disconnect(client());
   }
+
+  // The code in the broker's CONNACK, if one came.
+  std::optional<int> answer() const { return answer_; }
 
  private:
   static Connection& of(void* data) { return *static_cast<Connection*>(data); }
@@ -79,10 +82,12 @@ class Connection {
   void install_callbacks() {
     mosquitto_connect_callback_set(
         client(), [](mosquitto* /*client*/, void* data, int code) { of(data).answered(code); });
-    mosquitto_publish_callback_set(client(), [](mosquitto* /*client*/, void* data, int id) {
-      if (const auto letter = of(data).letters_.extract(id)) {
-        of(data).outbox_.confirm(letter.mapped());
-      }
+    mosquitto_publish_v5_callback_set(
+        client(), [](mosquitto* /*client*/, void* data, int id, int reason,
+                     const mosquitto_property* /*properties*/) { of(data).settle(id, reason); });
+    mosquitto_disconnect_callback_set(client(), [](mosquitto* /*client*/, void* data, int reason) {
+      // Lower numbers are the library's own errors.
+      if (reason >= MQTT_RC_UNSPECIFIED) of(data).cause_ = mosquitto_reason_string(reason);
     });
     // Only the log says what was wrong with a certificate.
     mosquitto_log_callback_set(client(),
@@ -107,10 +112,20 @@ class Connection {
   }
 
   void answered(int code) {
-    accepted_ = code == 0;
-    if (accepted_) return outbox_.connected();
-    cause_ = without_full_stop(mosquitto_connack_string(code));
-    if (code == kBadCredentials || code == kNotAuthorised) outbox_.refused(cause_);
+    answer_ = code;
+    if (code == MQTT_RC_SUCCESS) return outbox_.connected();
+    cause_ = without_full_stop(version_ == MQTT_PROTOCOL_V5 ? mosquitto_reason_string(code)
+                                                            : mosquitto_connack_string(code));
+    switch (code) {
+      case CONNACK_REFUSED_BAD_USERNAME_PASSWORD:
+      case CONNACK_REFUSED_NOT_AUTHORIZED:
+      case MQTT_RC_BAD_USERNAME_OR_PASSWORD:
+      case MQTT_RC_NOT_AUTHORIZED:
+      case MQTT_RC_BANNED: return outbox_.refused(cause_);
+      case CONNACK_REFUSED_IDENTIFIER_REJECTED:
+      case MQTT_RC_CLIENTID_NOT_VALID: return outbox_.refused(cause_, "Check mqtt-client-id.");
+      default: return;
+    }
   }
 
   void send_letters() {
@@ -119,9 +134,23 @@ class Connection {
       const int status = mosquitto_publish(client(), &id, options_.topic.c_str(),
                                            static_cast<int>(letter->text.size()),
                                            letter->text.data(), kAtLeastOnce, /*retain=*/false);
-      check(status);
-      letters_.emplace(id, letter->number);
+      if (status == MOSQ_ERR_OVERSIZE_PACKET || status == MOSQ_ERR_PAYLOAD_SIZE) {
+        outbox_.reject(letter->number, "it is too large for the broker's maximum packet size");
+      } else if (status == MOSQ_ERR_QOS_NOT_SUPPORTED) {
+        outbox_.reject(letter->number, "the broker does not allow QoS 1, which confirms messages");
+      } else {
+        check(status);
+        letters_.emplace(id, letter->number);
+      }
     }
+  }
+
+  void settle(int id, int reason) {
+    const auto letter = letters_.extract(id);
+    if (!letter) return;
+    if (reason < MQTT_RC_UNSPECIFIED) return outbox_.confirm(letter.mapped());
+    outbox_.reject(letter.mapped(), fmt::format("{}, for the topic {}",
+                                                mosquitto_reason_string(reason), options_.topic));
   }
 
   void check(int status) const {
@@ -131,11 +160,43 @@ class Connection {
   }
 
   const BrokerOptions& options_;
+  const int version_;
   Outbox& outbox_;
   std::unordered_map<int, uintptr_t> letters_;  // By MQTT's message id.
   std::string cause_;
-  bool accepted_ = false;
+  std::optional<int> answer_;
   Owned<mosquitto, mosquitto_destroy> client_;
+};
+
+// Every connection tries MQTT 5 first, as 3.1.1 confirms even a message that it discards.
+class Session {
+ public:
+  explicit Session(Target target) : target_(std::move(target)) {}
+
+  void operator()(Outbox& outbox) {
+    if (!run_version_5(outbox)) Connection(target_, MQTT_PROTOCOL_V311, outbox).run();
+  }
+
+ private:
+  // False if the broker does not know it. An old one says so, or just hangs up.
+  bool run_version_5(Outbox& outbox) {
+    Connection connection(target_, MQTT_PROTOCOL_V5, outbox);
+    try {
+      connection.run();
+      return true;
+    } catch (const Error&) {
+      const auto answer = connection.answer();
+      if (answer == MQTT_RC_UNSUPPORTED_PROTOCOL_VERSION ||
+          answer == CONNACK_REFUSED_PROTOCOL_VERSION || (!answer && !knows_version_5_)) {
+        return false;
+      }
+      knows_version_5_ = true;
+      throw;
+    }
+  }
+
+  Target target_;
+  bool knows_version_5_ = false;
 };
 
 }  // namespace
@@ -156,7 +217,7 @@ BrokerSession mqtt_session(const BrokerOptions& options) {
     // Every broker takes up to 23 letters and digits.
     target.options.client_id = fmt::format("clnn{:08x}{:08x}", g_random_int(), g_random_int());
   }
-  return [target](Outbox& outbox) { Connection(target, outbox).run(); };
+  return Session(std::move(target));
 }
 
 }  // namespace clnn::gst

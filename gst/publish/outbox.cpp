@@ -14,14 +14,15 @@ using namespace std::chrono_literals;
 
 constexpr auto kDropReportInterval = 10s;
 constexpr auto kClosingPatience = 1s;
-// An MQTT broker answers a message that is too large by hanging up, every time.
+// An MQTT 3.1.1 broker answers a message that is too large by hanging up, every time.
 constexpr int kMostAttempts = 5;
 
 }  // namespace
 
-Outbox::Outbox(std::string broker, size_t limit_bytes, Report report)
+Outbox::Outbox(std::string broker, size_t limit_bytes, Clock::duration patience, Report report)
     : broker_(std::move(broker)),
       limit_bytes_(limit_bytes),
+      patience_(patience),
       wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       report_(std::move(report)) {
   require(!!wake_, "Cannot make a descriptor: {}", g_strerror(errno));
@@ -33,42 +34,45 @@ Outbox::Counts Outbox::counts() const {
   return {counts_.sent, counts_.dropped, waiting_.size() + on_their_way_.size(), bytes_};
 }
 
-void Outbox::push(std::string text) {
+void Outbox::push(std::string text, bool live) {
   Lock lock(mutex_);
-  if (refusal_) throw Error(*refusal_);
+  live_ = live;
+  wait_for_broker(lock, [&] { return live || is_empty() || bytes_ + text.size() <= limit_bytes_; });
   bytes_ += text.size();
-  if (bytes_on_their_way_ + text.size() > limit_bytes_) {
-    drop(text, fmt::format("one of {} bytes does not fit into buffer-limit", text.size()));
-  } else {
-    text.shrink_to_fit();
-    waiting_.push_back(std::move(text));
-    if (waiting_.size() == 1) wake();
-  }
-  while (bytes_ > limit_bytes_) {
-    drop(waiting_.front(),
-         fmt::format("more than buffer-limit, {} bytes, was waiting", limit_bytes_));
-    waiting_.pop_front();
-  }
+  text.shrink_to_fit();
+  waiting_.push_back(std::move(text));
+  if (waiting_.size() == 1) wake();
+  if (live) drop_oldest_past_limit();
   report_drops(lock, kDropReportInterval);
 }
 
-void Outbox::drain(Clock::duration patience) {
+void Outbox::drain() {
   Lock lock(mutex_);
-  const auto over = [&] { return is_empty() || refusal_ || !may_wait_; };
-  for (bool progress = true; progress && !over();) {
+  wait_for_broker(lock, [&] { return is_empty(); });
+  if (may_wait_ && counts_.dropped > losses_in_errors_) give_up(describe_losses());
+}
+
+void Outbox::wait_for_broker(Lock& lock, const std::function<bool()>& enough) {
+  const auto over = [&] { return enough() || failure_ || !may_wait_; };
+  while (!over()) {
     const uint64_t sent = counts_.sent;
-    progress = changed_.wait_for(lock, patience, [&] { return over() || counts_.sent != sent; });
+    if (changed_.wait_for(lock, patience_, [&] { return over() || counts_.sent != sent; }))
+      continue;
+    give_up(fmt::format("{} messages have not reached {} within drain-timeout: {}",
+                        waiting_.size() + on_their_way_.size(), broker_,
+                        outage_.value_or("it confirms nothing")));
   }
-  if (refusal_) throw Error(*refusal_);
-  if (!over()) {
-    report(lock, GST_MESSAGE_WARNING,
-           fmt::format("The stream has ended, and {} messages have not reached {}: {}. They are "
-                       "lost if the pipeline stops now.",
-                       waiting_.size() + on_their_way_.size(), broker_,
-                       outage_.value_or("it does not answer")));
-    lock.lock();
-  }
-  report_drops(lock, {});
+  if (failure_) give_up(*failure_);
+}
+
+void Outbox::give_up(const std::string& text) {
+  losses_in_errors_ = counts_.dropped + waiting_.size() + on_their_way_.size();
+  throw Error(text);
+}
+
+std::string Outbox::describe_losses() const {
+  return fmt::format("{} of {} messages for {} were lost: {}", counts_.dropped,
+                     counts_.dropped + counts_.sent, broker_, drop_cause_);
 }
 
 void Outbox::allow_waiting(bool allowed) {
@@ -79,14 +83,25 @@ void Outbox::allow_waiting(bool allowed) {
 
 void Outbox::close() {
   Lock lock(mutex_);
-  changed_.wait_for(lock, kClosingPatience, [&] { return is_empty() || outage_ || refusal_; });
-  if (!is_empty()) drop_cause_ = "the element stopped before they were confirmed";
+  const auto over = [&] { return is_empty() || outage_ || failure_; };
+  const auto deadline = Clock::now() + std::max<Clock::duration>(patience_, kClosingPatience);
+  for (bool progress = true; progress && !over();) {
+    const uint64_t sent = counts_.sent;
+    progress = changed_.wait_for(lock, kClosingPatience, [&] {
+      return over() || counts_.sent != sent;
+    }) && Clock::now() < deadline;
+  }
+  if (!is_empty()) drop_cause_ = outage_.value_or("the element stopped before they were confirmed");
   counts_.dropped += waiting_.size() + on_their_way_.size();
   waiting_.clear();
   closed_ = true;
   changed_.notify_all();
   wake();
-  report_drops(lock, {});
+  if (counts_.dropped > losses_in_errors_) {
+    report(lock, GST_MESSAGE_ERROR, failure_.value_or(describe_losses()));
+  } else {
+    lock.unlock();
+  }
   const std::lock_guard report_lock(report_mutex_);
   report_ = nullptr;
 }
@@ -121,8 +136,7 @@ void Outbox::reject(uintptr_t number, const std::string& cause) {
   const auto letter = on_their_way_.extract(number);
   if (!letter || closed_) return;
   bytes_on_their_way_ -= letter.mapped().size();
-  drop(letter.mapped(), cause);
-  changed_.notify_all();
+  drop_rejected(letter.mapped(), cause);
   report_drops(lock, kDropReportInterval);
 }
 
@@ -135,11 +149,12 @@ void Outbox::put_back() {
   bytes_on_their_way_ = 0;
   if (++fruitless_connections_ < kMostAttempts) return;
   fruitless_connections_ = 0;
-  drop(waiting_.front(),
-       fmt::format("the connection ended {} times at one of {} bytes, which may be too large",
-                   kMostAttempts, waiting_.front().size()));
+  drop_rejected(
+      waiting_.front(),
+      fmt::format(
+          "the connection ended {} times at it ({}), so it may be too large or its topic forbidden",
+          kMostAttempts, outage_.value_or("with no cause")));
   waiting_.pop_front();
-  changed_.notify_all();
   report_drops(lock, kDropReportInterval);
 }
 
@@ -154,7 +169,7 @@ void Outbox::connected() {
 
 void Outbox::disconnected(const std::string& cause) {
   Lock lock(mutex_);
-  if (std::exchange(outage_, cause) || refusal_) return;
+  if (std::exchange(outage_, cause) || failure_) return;
   changed_.notify_all();
   report(
       lock, GST_MESSAGE_WARNING,
@@ -162,11 +177,11 @@ void Outbox::disconnected(const std::string& cause) {
                   broker_, cause, limit_bytes_));
 }
 
-void Outbox::refused(const std::string& cause) {
+void Outbox::refused(const std::string& cause, std::string_view remedy) {
   {
     const Lock lock(mutex_);
     if (!was_connected_) {
-      refusal_ = fmt::format("Refused by {}: {}. Check username and password.", broker_, cause);
+      failure_ = fmt::format("Refused by {}: {}. {}", broker_, cause, remedy);
       changed_.notify_all();
     }
   }
@@ -195,8 +210,26 @@ void Outbox::drop(const std::string& text, std::string cause) {
   drop_cause_ = std::move(cause);
 }
 
+void Outbox::drop_rejected(const std::string& text, const std::string& cause) {
+  drop(text, cause);
+  if (!failure_ && (!live_ || counts_.sent == 0)) {
+    failure_ =
+        fmt::format("A message of {} bytes was rejected by {}: {}", text.size(), broker_, cause);
+  }
+  changed_.notify_all();
+}
+
+// The newest stays, even if it alone is past the limit.
+void Outbox::drop_oldest_past_limit() {
+  while (bytes_ > limit_bytes_ && waiting_.size() > 1) {
+    drop(waiting_.front(), fmt::format("more than buffer-limit, {} bytes, was waiting{}",
+                                       limit_bytes_, outage_ ? " (" + *outage_ + ")" : ""));
+    waiting_.pop_front();
+  }
+}
+
 void Outbox::report_drops(Lock& lock, Clock::duration least_interval) {
-  if (counts_.dropped == reported_drops_ ||
+  if (counts_.dropped == reported_drops_ || failure_ ||
       (drops_reported_at_ && Clock::now() - *drops_reported_at_ < least_interval)) {
     return lock.unlock();
   }

@@ -16,7 +16,7 @@
 namespace clnn::gst {
 
 // The messages that a broker has not confirmed yet, between a stream and the thread that sends
-// them. It reports every outage and every message that it gives up.
+// them. It reports every outage, and a message that it gives up is an error by the stream's end.
 class Outbox {
  public:
   using Clock = std::chrono::steady_clock;
@@ -34,19 +34,22 @@ class Outbox {
     std::string_view text;  // Valid until the letter is settled or put back.
   };
 
-  // `broker` names it in reports, which come on any thread until close() returns.
-  Outbox(std::string broker, size_t limit_bytes, Report report);
+  // `broker` names it in reports, which come on any thread until close() returns. The stream waits
+  // `patience` for each next confirmation.
+  Outbox(std::string broker, size_t limit_bytes, Clock::duration patience, Report report);
 
   Counts counts() const;
 
-  // For the stream. push() and drain() throw Error if the broker has never accepted the client.
+  // For the stream. push() and drain() throw Error if the broker will not take the messages.
 
-  // Never blocks. Past the limit, the oldest messages that are not on their way are dropped.
-  void push(std::string text);
-  // Blocks until all is confirmed, nothing has been for `patience`, or waiting is forbidden.
-  void drain(Clock::duration patience);
+  // Past the limit it blocks. For a live stream it never does, and drops the oldest messages that
+  // are not on their way.
+  void push(std::string text, bool live);
+  // Blocks until all is confirmed. Also throws if any message was dropped.
+  void drain();
+  // While it is forbidden, push() goes past the limit and drain() returns at once.
   void allow_waiting(bool allowed);
-  // Gives what is on its way a moment to arrive, drops the rest, and tells the sender to stop.
+  // Lets a connected broker take what is left, drops the rest, and tells the sender to stop.
   void close();
 
   // For the sender.
@@ -54,14 +57,15 @@ class Outbox {
   // The oldest waiting message, unless `window` are on their way already.
   std::optional<Letter> take(size_t window);
   void confirm(uintptr_t number);
+  // A failure, but for a live stream of which the broker has taken other messages.
   void reject(uintptr_t number, const std::string& cause);
   // The connection has ended, and what was on its way must be sent again.
   void put_back();
 
   void connected();
   void disconnected(const std::string& cause);
-  // Wrong credentials do not mend themselves, unless they have worked before.
-  void refused(const std::string& cause);
+  // Wrong credentials or settings do not mend themselves, unless they have worked before.
+  void refused(const std::string& cause, std::string_view remedy = "Check username and password.");
 
   // Blocks until there may be a new letter, the socket has one of poll()'s `events`, or the time
   // is up. A negative socket or time means none. False if the sender must stop.
@@ -75,12 +79,19 @@ class Outbox {
 
   bool is_empty() const { return waiting_.empty() && on_their_way_.empty(); }
   void drop(const std::string& text, std::string cause);
+  void drop_rejected(const std::string& text, const std::string& cause);
+  void drop_oldest_past_limit();
+  // Throws the failure, or one of its own when the patience is used up.
+  void wait_for_broker(Lock& lock, const std::function<bool()>& enough);
+  [[noreturn]] void give_up(const std::string& text);
+  std::string describe_losses() const;
   // These release the lock.
   void report_drops(Lock& lock, Clock::duration least_interval);
   void report(Lock& lock, GstMessageType type, const std::string& text);
 
   const std::string broker_;
   const size_t limit_bytes_;
+  const Clock::duration patience_;
   const FileDescriptor wake_;
 
   std::recursive_mutex report_mutex_;
@@ -99,8 +110,10 @@ class Outbox {
   uint64_t reported_drops_ = 0;
   std::optional<Clock::time_point> drops_reported_at_;
   std::string drop_cause_;
-  std::optional<std::string> outage_;  // Its latest cause.
-  std::optional<std::string> refusal_;
+  std::optional<std::string> outage_;   // Its latest cause.
+  std::optional<std::string> failure_;  // For the stream to throw.
+  uint64_t losses_in_errors_ = 0;
+  bool live_ = false;
   bool was_connected_ = false;
   bool may_wait_ = true;
   bool closed_ = false;

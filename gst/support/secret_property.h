@@ -16,17 +16,25 @@ Property secret_property(std::string Owner::* member, const PropertyName& name) 
   return row;
 }
 
-// The address with stars for a user and password, and for a query, where cameras take them too.
+// The scheme, host and port of an address, or of a list such as one:9092,two:9092. Cameras take a
+// password in any other part. Stars stand for a host that could be part of one.
 inline std::string without_credentials(std::string address) {
-  if (const size_t at = address.rfind('@'); at != std::string::npos) {
-    const size_t scheme_end = address.find("://");
-    const size_t start = scheme_end < at ? scheme_end + 3 : 0;
-    address.replace(start, at - start, "***");
-  }
-  if (const size_t query = address.find('?'); query != std::string::npos) {
-    address = address.substr(0, query) + "?***";
-  }
-  return address;
+  const auto matches = [](const char* pattern, const std::string& text) {
+    return g_regex_match_simple(pattern, text.c_str(),
+                                GRegexCompileFlags(G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY), {});
+  };
+  const size_t start =
+      matches("^[A-Za-z][A-Za-z0-9+.-]*://", address) ? address.find("://") + 3 : 0;
+  const size_t end = address.find_first_of("/?#", start);
+  std::string host = address.substr(start, end - start);
+  host.erase(0, host.rfind('@') + 1);
+  // Before a later @, it may be a user and the start of a password with a slash in it.
+  const bool is_host =
+      address.find('@', end) == std::string::npos
+          ? matches(R"(^((\[[\w:.%]+\]|[\w.\x80-\xff-]*)(:\d{1,5})?(,|$))+$)", host)
+          : matches(R"(^(\[[\w:.%]+\]|\d+(\.\d+){3}|localhost)(:\d{1,5})?$)", host);
+  address.resize(start);
+  return address + (is_host ? host : "***");
 }
 
 // An address that reads back without its credentials.

@@ -17,6 +17,7 @@ using testing::Not;
 constexpr int kBroker = 1;
 constexpr int kPartitions = 4;
 constexpr int16_t kProduceRequest = 0;
+constexpr int16_t kInitProducerIdRequest = 22;
 
 // librdkafka's mock cluster, which speaks Kafka's protocol on a loopback port.
 class Kafka : public testing::Test {
@@ -93,18 +94,40 @@ TEST_F(Kafka, KeepsTheNewestPastTheLimit) {
   rd_kafka_mock_broker_set_up(cluster.get(), kBroker);
   stream.end();
   EXPECT_EQ(receive(200 - stream.count("dropped")).back(), 199);
-  EXPECT_TRUE(stream.warns(fmt::format("({} in all)", stream.count("dropped"))));
+  EXPECT_TRUE(stream.fails(fmt::format("{} of 200 messages", stream.count("dropped"))));
 }
 
-TEST_F(Kafka, ReportsWhatTheBrokerRejects) {
+TEST_F(Kafka, ASourceThatIsNotLiveWaitsAndLosesNothing) {
+  BrokerStream stream(properties("buffer-limit=2000"), /*live=*/false);
+  stream.send(200);
+  stream.end();
+  EXPECT_EQ(receive(200), numbers(0, 200));
+}
+
+TEST_F(Kafka, WhatTheBrokerRejectsIsAnError) {
   rd_kafka_mock_push_request_errors(cluster.get(), kProduceRequest, 1,
-                                    RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE);
+                                    RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED);
   BrokerStream stream(properties());
   stream.send(1);
-  EXPECT_TRUE(stream.warns("too large"));
-  stream.send(1);
   stream.end();
-  EXPECT_THAT(receive(1), ElementsAre(1));
+  EXPECT_TRUE(stream.fails("Topic authorization failed, for the topic results"));
+}
+
+TEST_F(Kafka, NamesTheSettingWhenIdempotenceIsRefused) {
+  rd_kafka_mock_push_request_errors(cluster.get(), kInitProducerIdRequest, 1,
+                                    RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED);
+  const ScratchFolder folder;
+  for (const char* settings : {"{}", R"({"acks":1})"}) {
+    BrokerStream refused(properties("kafka-config=" + folder.write("a.json", settings)));
+    refused.push(result_frame(0));
+    refused.end();
+    EXPECT_TRUE(refused.fails("enable.idempotence"));
+  }
+  BrokerStream plain(
+      properties("kafka-config=" + folder.write("a.json", R"({"enable.idempotence":false})")));
+  plain.send(3);
+  plain.end();
+  EXPECT_EQ(receive(3), numbers(0, 3));
 }
 
 TEST_F(Kafka, StartsAgainAfterAFatalError) {
@@ -122,7 +145,8 @@ TEST_F(Kafka, TakesSettingsFromAFile) {
   BrokerStream stream(
       properties("kafka-config=" + folder.write("a.json", R"({"message.max.bytes":1000})")));
   stream.pass(std::vector<Object>(20, {.box = {0, 0, 9, 9}}));
-  EXPECT_TRUE(stream.warns("too large"));
+  stream.end();
+  EXPECT_TRUE(stream.fails("too large"));
 
   for (const auto& [file, cause] : std::vector<std::pair<std::string, std::string>>{
            {R"({"sasl.password":"s3cret)", "must be a JSON object"},

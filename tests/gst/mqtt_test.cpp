@@ -66,15 +66,8 @@ class Mqtt : public testing::Test {
 
   std::string file(const std::string& name) const { return broker.folder / name; }
 
-  // Self-signed, in NAME.pem and NAME.key.
-  void make_certificate(const std::string& name, const std::string& key_option = "-nodes") const {
-    run({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-subj",
-         "/CN=" + name, "-addext", "subjectAltName=DNS:localhost", key_option, "-keyout",
-         file(name + ".key"), "-out", file(name + ".pem")});
-  }
-
   void start_with_tls(const std::string& settings) {
-    make_certificate("server");
+    make_certificate(file("server"));
     broker.configure("certfile " + file("server.pem") + "\nkeyfile " + file("server.key") + "\n" +
                      settings);
     broker.start();
@@ -122,18 +115,55 @@ TEST_F(Mqtt, DropsTheOldestPastTheLimitAndSaysHowMany) {
   broker.start();
   stream.end();
   EXPECT_EQ(receive(200 - dropped), numbers(dropped, 200 - dropped));
-  EXPECT_TRUE(stream.warns(fmt::format("({} in all): more than buffer-limit", dropped)));
+  EXPECT_TRUE(stream.warns("more than buffer-limit"));
+  EXPECT_TRUE(stream.fails(fmt::format("{} of 200 messages", dropped)));
 }
 
-TEST_F(Mqtt, SaysWhatNeverArrived) {
-  BrokerStream stream(properties("drain-timeout=0"));
-  stream.send(7);
+TEST_F(Mqtt, ASourceThatIsNotLiveWaitsAndLosesNothing) {
+  subscribe();
+  BrokerStream stream(properties("buffer-limit=1024 drain-timeout=60"), /*live=*/false);
+  auto sending = std::async(std::launch::async, [&] {
+    for (int frame = 0; frame < 200; ++frame) stream.push(result_frame(0));
+    stream.push(
+        result_frame(0, std::vector<Object>(20, {.box = {0, 0, 9, 9}})));  // Past the limit.
+  });
+  EXPECT_EQ(sending.wait_for(std::chrono::milliseconds(200)), std::future_status::timeout);
+  EXPECT_LE(stream.count("waiting-bytes"), 1024U);
+  broker.start();
+  sending.get();
   stream.end();
-  EXPECT_TRUE(stream.warns("7 messages have not reached"));
-  gst_element_set_state(stream.element(), GST_STATE_READY);
-  EXPECT_TRUE(stream.warns("Dropped 7"));
-  EXPECT_EQ(stream.count("dropped"), 7U);
-  gst_element_set_state(stream.element(), GST_STATE_PLAYING);
+  EXPECT_EQ(receive(201), numbers(0, 201));
+  EXPECT_THAT(stream.messages().errors, IsEmpty());
+}
+
+TEST_F(Mqtt, ASourceThatIsNotLiveFailsIfTheBrokerNeverComes) {
+  BrokerStream stream(properties("buffer-limit=1024 drain-timeout=0"), /*live=*/false);
+  ASSERT_TRUE(stream.warns("No connection"));
+  ASSERT_TRUE(eventually([&] { return stream.push(result_frame(0)) == GST_FLOW_ERROR; }));
+  EXPECT_TRUE(stream.fails("Connection refused"));
+}
+
+TEST_F(Mqtt, WhatNeverArrivedIsOneErrorAtTheEndOrAtAStop) {
+  for (const bool ends : {true, false}) {
+    BrokerStream stream(properties("drain-timeout=0"));
+    stream.send(7);
+    if (ends) stream.end();
+    gst_element_set_state(stream.element(), GST_STATE_READY);
+    EXPECT_THAT(stream.messages().errors, ElementsAre(HasSubstr("7 messages")));
+    EXPECT_EQ(stream.count("dropped"), 7U);
+    gst_element_set_state(stream.element(), GST_STATE_PLAYING);
+  }
+}
+
+TEST_F(Mqtt, AForbiddenTopicIsAnErrorForAnySource) {
+  broker.configure("allow_anonymous true\nacl_file " + broker.folder.write("acl", "topic other\n"));
+  broker.start();
+  for (const bool live : {true, false}) {
+    BrokerStream stream(properties(), live);
+    ASSERT_TRUE(eventually([&] { return stream.push(result_frame(0)) == GST_FLOW_ERROR; }));
+    EXPECT_TRUE(stream.fails("Not authorized, for the topic results"));
+    EXPECT_EQ(stream.count("sent"), 0U);
+  }
 }
 
 TEST_F(Mqtt, StopsDrainingForASeekOrAStop) {
@@ -153,15 +183,53 @@ TEST_F(Mqtt, StopsDrainingForASeekOrAStop) {
   gst_element_set_state(stream.element(), GST_STATE_PLAYING);
 }
 
-TEST_F(Mqtt, GivesUpAMessageThatTheBrokerAlwaysHangsUpOn) {
-  broker.configure("allow_anonymous true\nmax_packet_size 400");
-  broker.start();
-  BrokerStream stream(properties("drain-timeout=60"));
-  stream.pass(std::vector<Object>(9, {.box = {0, 0, 9, 9}}));
-  stream.send(3);
-  stream.end();
-  EXPECT_EQ(stream.count("sent"), 3U);
-  EXPECT_TRUE(stream.warns("may be too large"));
+TEST_F(Mqtt, ALiveStreamGoesOnAfterAMessageThatIsTooLargeAndFailsAtItsEnd) {
+  for (const std::string limit : {"max_packet_size 400", "message_size_limit 400"}) {
+    broker.configure("allow_anonymous true\n" + limit);
+    broker.start();
+    BrokerStream stream(properties("drain-timeout=60"));
+    stream.send(1);
+    ASSERT_TRUE(eventually([&] { return stream.count("sent") == 1; }));
+    stream.pass(std::vector<Object>(9, {.box = {0, 0, 9, 9}}));
+    stream.send(3);
+    stream.end();
+    EXPECT_EQ(stream.count("sent"), 4U);
+    EXPECT_THAT(stream.messages().errors,
+                ElementsAre(AllOf(HasSubstr("1 of 5"), HasSubstr("too large"))));
+    broker.stop();
+  }
+}
+
+// It knows only MQTT 3.1.1, and hangs up on a packet of 128 bytes or more.
+void serve_as_old_broker(const ScriptedServer::Client& client, bool answers_version_5) {
+  using namespace std::string_literals;
+  constexpr size_t kVersionAt = 6;
+  const size_t id_at = "..results"s.size();
+  for (std::string head; (head = client.read(2)).size() == 2 && (head[1] & 0x80) == 0;) {
+    const std::string body = client.read(head[1]);
+    if (head[0] == '\x32') client.write("\x40\2" + body.substr(id_at, 2));
+    if (head[0] != '\x10') continue;
+    const bool known = body.at(kVersionAt) == MQTT_PROTOCOL_V311;
+    if (known || answers_version_5) client.write(known ? "\x20\2\0\0"s : "\x20\2\0\1"s);
+    if (!known) return;
+  }
+}
+
+TEST(Broker, MayKnowOnlyTheOldMqtt) {
+  for (const bool answers : {true, false}) {
+    const ScriptedServer broker([&](const auto& client) { serve_as_old_broker(client, answers); });
+    BrokerStream stream("method=mqtt add-system-timestamp=false drain-timeout=60 address=" +
+                        broker.address());
+    stream.send(30);
+    ASSERT_TRUE(eventually([&] { return stream.count("sent") == 30; }));
+    EXPECT_THAT(stream.messages().warnings, IsEmpty());
+    if (!answers) continue;
+    stream.pass({{.box = {0, 0, 9, 9}}});
+    stream.send(3);
+    stream.end();
+    EXPECT_EQ(stream.count("sent"), 33U);
+    EXPECT_TRUE(stream.fails("may be too large"));
+  }
 }
 
 TEST_F(Mqtt, LogsInOverTls) {
@@ -175,7 +243,7 @@ TEST_F(Mqtt, LogsInOverTls) {
 }
 
 TEST_F(Mqtt, ShowsAClientCertificate) {
-  make_certificate("client", "-passout=pass:s3cret");
+  make_certificate(file("client"), "-passout=pass:s3cret");
   start_with_tls("allow_anonymous true\nrequire_certificate true\ncafile " + file("client.pem"));
   BrokerStream stream(secure() + "tls-ca-file=" + file("server.pem") +
                       " tls-key-password=s3cret tls-certificate-file=" + file("client.pem") +
@@ -205,7 +273,7 @@ TEST_F(Mqtt, FailsOnAWrongPasswordWithoutShowingIt) {
   BrokerStream stream(properties("username=ada password=wr0ng"));
   ASSERT_TRUE(eventually([&] { return stream.push(result_frame(0)) == GST_FLOW_ERROR; }));
   EXPECT_THAT(stream.messages().errors,
-              ElementsAre(AllOf(HasSubstr("not authorised"), Not(HasSubstr("wr0ng")))));
+              ElementsAre(AllOf(HasSubstr("Not authorized"), Not(HasSubstr("wr0ng")))));
 }
 
 TEST(Broker, KeepsCredentialsOutOfDumpsAndErrors) {
@@ -215,7 +283,7 @@ TEST(Broker, KeepsCredentialsOutOfDumpsAndErrors) {
       free_port()));
   const OwnedString dump(
       gst_debug_bin_to_dot_data(GST_BIN(pipeline.get()), GST_DEBUG_GRAPH_SHOW_VERBOSE));
-  EXPECT_THAT(dump.get(), AllOf(HasSubstr("***@127.0.0.1"), Not(HasSubstr("s3cret"))));
+  EXPECT_THAT(dump.get(), AllOf(HasSubstr("mqtt://127.0.0.1"), Not(HasSubstr("s3cret"))));
   pipeline.run();
   EXPECT_THAT(pipeline.messages.errors,
               ElementsAre(AllOf(HasSubstr("no credentials"), Not(HasSubstr("s3cret")))));
@@ -229,6 +297,7 @@ TEST(Broker, NamesAWrongSetting) {
            {"topic=t address=" + place, "set method"},
            {"method=mqtt topic=t address=http://" + place, "address must be like"},
            {valid + "x", "address must be like"},
+           {valid + "/?token=t", "no credentials"},
            {"method=mqtt topic=a/+/b address=" + place, "without + or #"},
            {valid + " password=p", "needs a username"},
            {valid + " password-file=no-such-file", "no-such-file: No such file"},

@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <future>
+#include <list>
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "engine/base/file_descriptor.h"
 #include "tests/gst/rig/decimal_comma.h"
 #include "tests/gst/rig/files.h"
 #include "tests/gst/rig/result_frames.h"
@@ -19,6 +21,9 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using Json = nlohmann::json;
+
+const std::string kEarlierRun = R"({"frame":0,"objects":[]})"
+                                "\n";
 
 class Publish : public testing::Test {
  protected:
@@ -36,7 +41,7 @@ class Publish : public testing::Test {
 
   gboolean with_wall_clock = FALSE;
   ScratchFolder folder;
-  std::string path = folder.write("out.jsonl", "from an earlier run\n");
+  std::string path = folder.write("out.jsonl", kEarlierRun);
 };
 
 TEST_F(Publish, WritesALineForEveryFrameInAnyLocale) {
@@ -201,7 +206,121 @@ TEST_F(Publish, RefusesTagsThatAreNotJsonAndLeavesTheFile) {
   Harness harness("clpublish tags=north file-path=" + path);
   EXPECT_FALSE(harness.started());
   EXPECT_THAT(harness.messages().errors, ElementsAre(HasSubstr("tags must be JSON")));
-  EXPECT_EQ(read_text(path), "from an earlier run\n");
+  EXPECT_EQ(read_text(path), kEarlierRun);
+}
+
+class PublishedFile : public Publish {
+ protected:
+  std::string publisher(const std::string& source, const std::string& more = "") const {
+    return fmt::format("clpublish file-path={} source={} {}", path, source, more);
+  }
+
+  void run(const std::string& source, const std::string& more = "") const {
+    ResultStream(publisher(source, more)).pass({});
+  }
+
+  // Of each line, with ? for that of the earlier run.
+  static std::string sources(const std::string& file) {
+    std::string all;
+    std::istringstream lines(read_text(file));
+    for (std::string line; std::getline(lines, line);)
+      all += Json::parse(line).value("source", "?");
+    return all;
+  }
+};
+
+TEST_F(PublishedFile, HoldsThisRunAndTheEarlierOnesAreNumberedInOrder) {
+  run("a");
+  run("b");
+  EXPECT_EQ(sources(path + ".1"), "?");
+  std::filesystem::remove(path + ".1");
+  run("c");
+  EXPECT_EQ(sources(path + ".2") + sources(path + ".3") + sources(path), "abc");
+}
+
+TEST_F(PublishedFile, IsLeftAloneByARunWithNoFrame) {
+  ResultStream(publisher("a")).push(gst_event_new_eos());
+  EXPECT_EQ(sources(path), "?");
+  EXPECT_FALSE(std::filesystem::exists(path + ".1"));
+}
+
+TEST_F(PublishedFile, IsEmptyAfterARunThatFoundNothing) {
+  ResultStream stream(publisher("a", "frames=results"));
+  stream.pass({});
+  EXPECT_EQ(sources(path), "?");
+  stream.push(gst_event_new_eos());
+  EXPECT_EQ(sources(path), "");
+  EXPECT_EQ(sources(path + ".1"), "?");
+}
+
+TEST_F(PublishedFile, IsRefusedIfItHoldsSomethingElse) {
+  for (const std::string& text :
+       {std::string("\0\0\0 ftypisom", 12), std::string(R"({"zones":[]})")}) {
+    for (const char* mode : {"append=false", "append=true"}) {
+      folder.write("out.jsonl", text);
+      Harness harness(publisher("a", mode));
+      EXPECT_FALSE(harness.started());
+      EXPECT_THAT(harness.messages().errors, ElementsAre(HasSubstr("other than results")));
+      EXPECT_EQ(read_text(path), text);
+    }
+  }
+}
+
+TEST_F(PublishedFile, IsSharedByStreamsThatOverlap) {
+  ResultStream quiet(publisher("q"));
+  {
+    ResultStream first(publisher("a"));
+    first.pass({});
+    run("b");
+    first.pass({});
+  }
+  quiet.pass({});
+  EXPECT_EQ(sources(path), "abaq");
+  EXPECT_EQ(sources(path + ".1"), "?");
+}
+
+TEST_F(PublishedFile, IsMovedAsideOnceByStreamsThatBeginTogether) {
+  std::list<ResultStream> streams;
+  for (int count = 0; count < 8; ++count) streams.emplace_back(publisher("a"));
+  {
+    std::vector<std::jthread> threads;
+    for (ResultStream& stream : streams) threads.emplace_back([&] { stream.pass({}); });
+  }
+  EXPECT_EQ(sources(path), "aaaaaaaa");
+  EXPECT_FALSE(std::filesystem::exists(path + ".2"));
+}
+
+TEST_F(PublishedFile, IsContinuedAfterACutLine) {
+  const std::string cut = R"({"frame":1,"source":")" + std::string(9000, 'x');
+  for (const auto& [before, after] :
+       std::vector<std::pair<std::string, std::string>>{{kEarlierRun, "?a"},
+                                                        {kEarlierRun + cut, "?a"},
+                                                        {R"({"fr)", "a"},
+                                                        {R"({"frame":0})", "?a"}}) {
+    folder.write("out.jsonl", before);
+    run("a", "append=true");
+    EXPECT_EQ(sources(path), after);
+  }
+  EXPECT_EQ(read_text(path + ".cut"), cut + "\n{\"fr\n");
+}
+
+TEST_F(PublishedFile, KeepsItsModeAndALinkToIt) {
+  namespace fs = std::filesystem;
+  const std::string target = std::exchange(path, folder / "latest");
+  const fs::perms mode = fs::perms::owner_read | fs::perms::owner_write | fs::perms::group_write;
+  fs::permissions(target, mode);
+  fs::create_symlink("out.jsonl", path);
+  run("a");
+  EXPECT_TRUE(fs::is_symlink(path));
+  EXPECT_EQ(sources(target + ".1") + sources(target), "?a");
+  EXPECT_EQ(fs::status(target).permissions(), mode);
+}
+
+TEST_F(PublishedFile, IsOnlyAddedToThroughADescriptor) {
+  const FileDescriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  const std::string target = std::exchange(path, fmt::format("/dev/fd/{}", file.get()));
+  run("a");
+  EXPECT_EQ(sources(target), "?a");
 }
 
 TEST_F(Publish, NamesAFileThatCannotBeMade) {

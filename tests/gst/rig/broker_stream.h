@@ -9,11 +9,13 @@
 
 namespace clnn::gst::test {
 
-// clpublish on the topic `results`.
+// clpublish on the topic `results`, behind a live source unless `live` is false.
 class BrokerStream : public ResultStream {
  public:
-  explicit BrokerStream(const std::string& properties)
-      : ResultStream("clpublish topic=results max-reconnect-interval=1 " + properties) {}
+  explicit BrokerStream(const std::string& properties, bool live = true)
+      : ResultStream("clpublish topic=results max-reconnect-interval=1 " + properties) {
+    gst_harness_set_live(get(), live);
+  }
 
   void send(int frames) {
     while (frames-- > 0) pass({});
@@ -23,11 +25,19 @@ class BrokerStream : public ResultStream {
   uint64_t count(const char* name) const { return statistic(element(), name); }
 
   testing::AssertionResult warns(const std::string& text) {
+    return posts(&Messages::warnings, text);
+  }
+  testing::AssertionResult fails(const std::string& text) { return posts(&Messages::errors, text); }
+
+ private:
+  testing::AssertionResult posts(std::vector<std::string> Messages::* kind,
+                                 const std::string& text) {
     const auto has_text = testing::Contains(testing::HasSubstr(text));
-    if (eventually([&] { return testing::Value(messages().warnings, has_text); })) {
+    if (eventually([&] { return testing::Value(messages().*kind, has_text); })) {
       return testing::AssertionSuccess();
     }
-    return testing::AssertionFailure() << testing::PrintToString(messages().warnings);
+    return testing::AssertionFailure() << testing::PrintToString(messages().warnings)
+                                       << testing::PrintToString(messages().errors);
   }
 };
 

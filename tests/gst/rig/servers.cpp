@@ -5,7 +5,6 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "engine/base/file_descriptor.h"
 #include "tests/gst/rig/harness.h"
 
 namespace clnn::gst::test {
@@ -74,6 +73,40 @@ int free_port() {
   return ntohs(address.sin_port);
 }
 
+void make_certificate(const std::string& stem, const std::string& key_option) {
+  Process openssl(
+      {"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-subj",
+       "/CN=" + std::filesystem::path(stem).filename().string(), "-addext",
+       "subjectAltName=DNS:localhost", key_option, "-keyout", stem + ".key", "-out", stem + ".pem"},
+      stem + ".log");
+  if (openssl.wait() != 0) fail("openssl failed: {}", read_text(stem + ".log"));
+}
+
+std::string ScriptedServer::Client::read(size_t count) const {
+  std::string bytes(count, 0);
+  if (count > 0)
+    bytes.resize(std::max<ssize_t>(recv(socket.get(), bytes.data(), count, MSG_WAITALL), 0));
+  return bytes;
+}
+
+bool ScriptedServer::Client::write(std::string_view bytes) const {
+  return send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes);
+}
+
+ScriptedServer::ScriptedServer(std::function<void(const Client&)> serve) : listener_(tcp_socket()) {
+  const sockaddr_in address = loopback(port_);
+  require(bind(listener_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 &&
+              listen(listener_.get(), SOMAXCONN) == 0,
+          "Cannot listen on port {}", port_);
+  thread_ = std::jthread([this, serve = std::move(serve)] {
+    while (FileDescriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+      serve({std::move(socket)});
+    }
+  });
+}
+
+ScriptedServer::~ScriptedServer() { shutdown(listener_.get(), SHUT_RDWR); }
+
 void Server::start() {
   process_.emplace(command_, folder / "log");
   if (!eventually([&] { return is_listening(port); })) {
@@ -94,10 +127,16 @@ void Mosquitto::configure(const std::string& settings) {
                                        g_get_user_name(), port, folder / "", settings))};
 }
 
-Camera::Camera() {
+Camera::Camera(bool tls) {
+  if (tls) make_certificate(folder / "camera");
   const int feed_port = free_port();
-  command_ = {"mediamtx", folder.write("mediamtx.yml", fmt::format(R"(
-rtspAddress: {}
+  command_ = {"mediamtx",
+              folder.write("mediamtx.yml", fmt::format(R"(
+rtspAddress: {0}
+rtspsAddress: {0}
+rtspEncryption: "{2}"
+rtspServerKey: {3}.key
+rtspServerCert: {3}.pem
 rtspTransports: [tcp]
 rtmp: false
 hls: false
@@ -106,9 +145,10 @@ srt: false
 authInternalUsers:
   - {{user: viewer, pass: s3cret, permissions: [{{action: read}}]}}
 paths:
-  camera: {{source: "udp+mpegts://127.0.0.1:{}"}}
+  camera: {{source: "udp+mpegts://127.0.0.1:{1}"}}
 )",
-                                                                   address(), feed_port))};
+                                                       address(), feed_port, tls ? "strict" : "no",
+                                                       folder / "camera"))};
   feed_ = adopt(gst_parse_launch(
       fmt::format("videotestsrc is-live=true pattern=ball"
                   " ! video/x-raw,format=I420,width=160,height=120,framerate=20/1"

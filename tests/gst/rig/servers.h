@@ -3,10 +3,13 @@
 #include <gst/gst.h>
 
 #include <csignal>
+#include <functional>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
+#include "engine/base/file_descriptor.h"
 #include "gst/support/ref.h"
 #include "tests/gst/rig/files.h"
 
@@ -39,6 +42,31 @@ class Process {
 
 int free_port();
 
+// Self-signed, for the host `localhost`, in STEM.pem and STEM.key.
+void make_certificate(const std::string& stem, const std::string& key_option = "-nodes");
+
+// Serves one connection after another, on a thread of its own.
+class ScriptedServer {
+ public:
+  struct Client {
+    // Fewer bytes, or false, once it has gone.
+    std::string read(size_t count) const;
+    bool write(std::string_view bytes) const;
+
+    FileDescriptor socket;
+  };
+
+  explicit ScriptedServer(std::function<void(const Client&)> serve);
+  ~ScriptedServer();
+
+  std::string address() const { return "127.0.0.1:" + std::to_string(port_); }
+
+ private:
+  const int port_ = free_port();
+  const FileDescriptor listener_;
+  std::jthread thread_;
+};
+
 class Server {
  public:
   std::string address() const { return "127.0.0.1:" + std::to_string(port); }
@@ -67,7 +95,8 @@ class Mosquitto : public Server {
 // MediaMTX with a test pattern at /camera, for the user `viewer` with the password `s3cret`.
 class Camera : public Server {
  public:
-  Camera();
+  // With TLS, its certificate is camera.pem in `folder`.
+  explicit Camera(bool tls = false);
   ~Camera();
 
   std::string uri(const std::string& password = "s3cret") const {

@@ -1,5 +1,7 @@
 #include <gst/base/gstbasesink.h>
+#include <malloc.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <optional>
 #include <thread>
@@ -7,6 +9,7 @@
 #include "engine/base/error.h"
 #include "gst/elements/elements.h"
 #include "gst/source/camera_connection.h"
+#include "gst/source/certificate_check.h"
 #include "gst/support/back_off.h"
 #include "gst/support/secret_property.h"
 
@@ -14,6 +17,20 @@ namespace clnn::gst {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+bool uses_tls(std::string_view scheme) { return scheme == "https" || scheme.starts_with("rtsps"); }
+
+// Each connection has new threads, and so other arenas of glibc's, which keep what is freed in
+// them. Giving that back walks the whole heap, so all cameras together do it once a second at most.
+void release_freed_memory() {
+#ifdef __GLIBC__
+  static std::atomic<Clock::time_point> next;
+  Clock::time_point due = next;
+  const Clock::time_point now = Clock::now();
+  if (now >= due && next.compare_exchange_strong(due, now + std::chrono::seconds(1)))
+    malloc_trim(0);
+#endif
+}
 
 // A pipeline lets none of its sinks play until each has had a frame, so a camera that is away at
 // the start would hold all others up. A gap event does not help: encoders and videorate keep it.
@@ -55,6 +72,9 @@ class Source : public Element {
         .source_caps = adopt(gst_caps_from_string("video/x-raw(ANY)")),
         .properties = {
             address_property(&Source::uri_, {"uri", "The camera, such as rtsp://host/stream"}),
+            property(
+                &Source::ca_file_,
+                {"tls-ca-file", "PEM certificates to trust: an authority's, or the camera's own"}),
             property(&Source::latency_ms_,
                      {"latency", "Milliseconds that RTSP waits for late packets"},
                      {0, 60'000, 200}),
@@ -130,11 +150,24 @@ class Source : public Element {
     const OwnedString scheme(gst_uri_get_protocol(uri));
     require(gst_uri_protocol_is_supported(GST_URI_SRC, scheme.get()),
             "No installed GStreamer plugin reads {}://", scheme.get());
+    const std::string ca_file = setting(ca_file_);
+    if (uses_tls(scheme.get())) {
+      options_.certificate_check = make_certificate_check(
+          ca_file, [this](const std::string& cause) { note_failure(cause); });
+    } else {
+      require(ca_file.empty(),
+              "tls-ca-file is for rtsps:// and https://, but uri begins with {}://", scheme.get());
+    }
     update([&] { state_ = {}; });
     thread_ = std::thread([this] { attempt([&] { keep_connected(); }); });
   }
 
   bool is_wanted() const { return state_.playing && !state_.ending && !state_.stopping; }
+
+  bool gave_frames() const {
+    const std::lock_guard lock(mutex_);
+    return state_.gave_frames;
+  }
 
   void keep_connected() {
     BackOff back_off{std::chrono::seconds(setting(max_reconnect_interval_))};
@@ -148,17 +181,25 @@ class Source : public Element {
       state_.gave_frames = false;
       lock.unlock();
       play_once();
+      if (gave_frames()) {
+        release_freed_memory();
+        back_off.reset();
+      }
       lock.lock();
-      if (state_.gave_frames) back_off.reset();
       changed_.wait_for(lock, back_off.next(), [&] { return !is_wanted(); });
     }
-    end_stream();
+    begin_stream();
+    gst_pad_push_event(output_, gst_event_new_eos());
+  }
+
+  // The first cause is the one that tells most.
+  void note_failure(const std::string& cause) {
+    update([&] { state_.failure = state_.failure.value_or(cause); });
   }
 
   void play_once() {
-    const auto note_end = [this](const std::string& cause) {
-      update([&] { state_.failure = state_.failure.value_or(cause); });
-    };
+    begin_stream();
+    const auto note_end = [this](const std::string& cause) { note_failure(cause); };
     const auto note_negotiation = [this](bool begins) {
       update([&] { state_.quiet_since = begins ? std::nullopt : std::optional(Clock::now()); });
     };
@@ -218,13 +259,12 @@ class Source : public Element {
     return flow;
   }
 
-  void end_stream() {
-    // A camera that never answered has not begun its stream.
-    if (!adopt(gst_pad_get_sticky_event(output_, GST_EVENT_STREAM_START, 0))) {
-      const OwnedString id(g_uuid_string_random());
-      gst_pad_push_event(output_, gst_event_new_stream_start(id.get()));
-    }
-    gst_pad_push_event(output_, gst_event_new_eos());
+  // All connections are one stream, so that tracks and counts go on after an outage.
+  void begin_stream() {
+    if (adopt(gst_pad_get_sticky_event(output_, GST_EVENT_STREAM_START, 0))) return;
+    GstEvent* start = gst_event_new_stream_start(OwnedString(g_uuid_string_random()).get());
+    gst_event_set_group_id(start, gst_util_group_id_next());
+    gst_pad_push_event(output_, start);
   }
 
   bool answer(GstQuery* query) {
@@ -260,6 +300,7 @@ class Source : public Element {
   }
 
   std::string uri_;
+  std::string ca_file_;
   unsigned latency_ms_ = 0;
   unsigned timeout_ = 0;
   unsigned max_reconnect_interval_ = 0;

@@ -1,6 +1,7 @@
 #include "gst/source/camera_connection.h"
 
 #include "engine/base/error.h"
+#include "gst/source/failure_cause.h"
 #include "gst/support/element.h"
 
 namespace clnn::gst {
@@ -9,6 +10,10 @@ namespace {
 template <typename T>
 Ref<T> sink_reference(T* floating) {
   return adopt(static_cast<T*>(gst_object_ref_sink(floating)));
+}
+
+bool has_property(GstElement* element, const char* name) {
+  return g_object_class_find_property(G_OBJECT_GET_CLASS(element), name) != nullptr;
 }
 
 }  // namespace
@@ -62,7 +67,8 @@ void CameraConnection::make_input() {
   GstPad* pad = input_.get();
   gst_pad_set_element_private(pad, this);
   gst_pad_set_chain_function(pad, [](GstPad* input, GstObject* /*parent*/, GstBuffer* buffer) {
-    return of(input->element_private).handlers_.frame(adopt(buffer));
+    auto& self = of(input->element_private);
+    return self.handlers_.frame(self.with_times(adopt(buffer)));
   });
   gst_pad_set_event_function(pad,
                              [](GstPad* input, GstObject* /*parent*/, GstEvent* event) -> gboolean {
@@ -88,12 +94,29 @@ void CameraConnection::make_decoder() {
     // A second video stream finds the pad taken.
     gst_pad_link_full(pad, of(data).input_.get(), GST_PAD_LINK_CHECK_NOTHING);
   };
+  const auto element_added = +[](GstBin* /*decoder*/, GstBin* /*parent*/, GstElement* element) {
+    // It would wait for further kinds of part, until a queue of frames is full.
+    if (std::string_view(G_OBJECT_TYPE_NAME(element)) == "GstMultipartDemux") {
+      g_object_set(element, "single-stream", TRUE, nullptr);
+    }
+  };
+  g_signal_connect(decoder, "deep-element-added", G_CALLBACK(element_added), nullptr);
   g_signal_connect(decoder, "source-setup", G_CALLBACK(source_made), this);
   g_signal_connect(decoder, "pad-added", G_CALLBACK(pad_added), this);
 }
 
 void CameraConnection::configure_source(GstElement* source) {
-  if (std::string_view(G_OBJECT_TYPE_NAME(source)) != "GstRTSPSrc") return;
+  if (options_.certificate_check && has_property(source, "tls-database")) {
+    g_object_set(source, "tls-database", options_.certificate_check.get(), nullptr);
+  }
+  const std::string_view type = G_OBJECT_TYPE_NAME(source);
+  if (type == "GstRTSPSrc") configure_rtsp(source);
+  // MJPEG has no times but those of its arrival.
+  if (type == "GstSoupHTTPSrc")
+    g_object_set(source, "is-live", TRUE, "do-timestamp", TRUE, nullptr);
+}
+
+void CameraConnection::configure_rtsp(GstElement* source) {
   g_object_set(source, "latency", options_.latency_ms, "add-reference-timestamp-meta", TRUE,
                nullptr);
   // TCP loses no packets among many cameras, and tells at once of one that has gone.
@@ -109,6 +132,23 @@ void CameraConnection::configure_source(GstElement* source) {
     return of(data).video_stream_.compare_exchange_strong(first, stream) || first == stream;
   };
   g_signal_connect(source, "select-stream", G_CALLBACK(select), this);
+}
+
+// MJPEG has no durations, on which videorate aborts, and only one time for frames that come at
+// once.
+Ref<GstBuffer> CameraConnection::with_times(Ref<GstBuffer> frame) {
+  constexpr GstClockTime kLeastInterval = GST_MSECOND;
+  constexpr GstClockTime kUsualInterval = GST_SECOND / 30;
+  if (!GST_BUFFER_PTS_IS_VALID(frame.get()) || !GST_BUFFER_DURATION_IS_VALID(frame.get())) {
+    frame = adopt(gst_buffer_make_writable(frame.release()));
+    const GstClockTime earliest = last_pts_ ? *last_pts_ + kLeastInterval : 0;
+    if (!GST_BUFFER_PTS_IS_VALID(frame.get()) || frame->pts < earliest) frame->pts = earliest;
+    if (!GST_BUFFER_DURATION_IS_VALID(frame.get())) {
+      frame->duration = last_pts_ ? frame->pts - *last_pts_ : kUsualInterval;
+    }
+  }
+  last_pts_ = frame->pts;
+  return frame;
 }
 
 bool CameraConnection::pass_query(GstQuery* query) const {
@@ -127,6 +167,8 @@ bool CameraConnection::pass_query(GstQuery* query) const {
 bool CameraConnection::pass_event(Ref<GstEvent> event) {
   switch (GST_EVENT_TYPE(event.get())) {
     case GST_EVENT_EOS: handlers_.ended("its stream ended"); return true;
+    case GST_EVENT_STREAM_START:
+    case GST_EVENT_CUSTOM_DOWNSTREAM_STICKY:  // That of HTTP's headers holds the whole address.
     case GST_EVENT_FLUSH_START:
     case GST_EVENT_FLUSH_STOP:
     case GST_EVENT_STREAM_GROUP_DONE: return true;
@@ -136,6 +178,7 @@ bool CameraConnection::pass_event(Ref<GstEvent> event) {
       handlers_.negotiation(false);
       return true;
     case GST_EVENT_SEGMENT: {
+      last_pts_.reset();
       GstSegment segment;
       gst_event_copy_segment(event.get(), &segment);
       segment.base += started_at_;
@@ -151,13 +194,7 @@ bool CameraConnection::pass_event(Ref<GstEvent> event) {
 
 void CameraConnection::handle(GstMessage* message) {
   switch (GST_MESSAGE_TYPE(message)) {
-    case GST_MESSAGE_ERROR: {
-      // The details are left out, as they may quote the address with its password.
-      GError* error = nullptr;
-      gst_message_parse_error(message, &error, nullptr);
-      handlers_.ended(Owned<GError, g_error_free>(error)->message);
-      break;
-    }
+    case GST_MESSAGE_ERROR: handlers_.ended(failure_cause(message, options_.uri)); break;
     case GST_MESSAGE_NEED_CONTEXT:
     case GST_MESSAGE_HAVE_CONTEXT:
       gst_element_post_message(owner_, gst_message_ref(message));

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <gio/gio.h>
 #include <gst/gst.h>
 
 #include <atomic>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "gst/support/ref.h"
@@ -18,6 +20,7 @@ class CameraConnection {
   struct Options {
     std::string uri;
     unsigned latency_ms = 0;
+    Ref<GTlsDatabase> certificate_check;
   };
 
   // They are called on the bin's threads.
@@ -28,7 +31,7 @@ class CameraConnection {
     std::function<void(bool begins)> negotiation;
   };
 
-  // `owner` must be playing. Times continue its running time.
+  // `owner` must be playing. Times continue its running time, and the stream that it has begun.
   CameraConnection(GstElement* owner, GstPad* output, Options options, Handlers handlers);
   CameraConnection(const CameraConnection&) = delete;
   CameraConnection& operator=(const CameraConnection&) = delete;
@@ -44,6 +47,8 @@ class CameraConnection {
   void make_input();
   void make_decoder();
   void configure_source(GstElement* source);
+  void configure_rtsp(GstElement* source);
+  Ref<GstBuffer> with_times(Ref<GstBuffer> frame);
   bool pass_query(GstQuery* query) const;
   bool pass_event(Ref<GstEvent> event);
   void handle(GstMessage* message);
@@ -53,6 +58,7 @@ class CameraConnection {
   Options options_;
   Handlers handlers_;
   GstClockTime started_at_ = 0;  // In the owner's running time.
+  std::optional<GstClockTime> last_pts_;
   std::atomic<int> video_stream_ = -1;
   Ref<GstPad> input_;
   Ref<GstElement> bin_;

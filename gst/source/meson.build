@@ -1,3 +1,5 @@
 gst_sources += files(
   'camera_connection.cpp',
+  'certificate_check.cpp',
+  'failure_cause.cpp',
 )

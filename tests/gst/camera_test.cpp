@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "gst/support/secret_property.h"
 #include "tests/gst/rig/harness.h"
 #include "tests/gst/rig/servers.h"
 
@@ -15,10 +16,8 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
-class Cameras : public testing::Test {
+class CameraPipeline : public testing::Test {
  protected:
-  void SetUp() override { PROGRAM_OR_SKIP("mediamtx"); }
-
   void play(const std::string& description) {
     pipeline.emplace(description);
     gst_element_set_state(pipeline->get(), GST_STATE_PLAYING);
@@ -55,6 +54,11 @@ class Cameras : public testing::Test {
   }
 
   std::optional<Pipeline> pipeline;
+};
+
+class Cameras : public CameraPipeline {
+ protected:
+  void SetUp() override { PROGRAM_OR_SKIP("mediamtx"); }
 };
 
 TEST_F(Cameras, OneThatIsLateOrKilledComesBackAndHoldsNoOtherUp) {
@@ -174,9 +178,143 @@ TEST_F(Cameras, CapsThatThePipelineRefusesAreAnError) {
   EXPECT_THAT(pipeline->messages.errors, Not(IsEmpty()));
 }
 
+TEST_F(Cameras, OneWithTlsIsTrustedByItsCertificateAlone) {
+  Camera camera(/*tls=*/true);
+  camera.start();
+  make_certificate(camera.folder / "other");
+  const std::string uri = "rtsps" + camera.uri().substr(4);
+  for (const std::string& trust : {std::string(), " tls-ca-file=" + camera.folder / "other.pem"}) {
+    play(branch(uri + trust, "out") + "name=sink");
+    ASSERT_TRUE(warns());
+    EXPECT_THAT(pipeline->messages.warnings, ElementsAre(HasSubstr("unknown authority")));
+  }
+  play(branch(uri + " tls-ca-file=" + camera.folder / "camera.pem", "out") + "name=sink");
+  EXPECT_TRUE(gets_frames("out"));
+}
+
+class CameraOverHttp : public CameraPipeline {
+ protected:
+  static constexpr GstClockTime kFrameTime = GST_SECOND / 20;
+
+  static std::string requested_path(const ScriptedServer::Client& client) {
+    std::string request;
+    for (std::string byte; !request.ends_with("\r\n\r\n") && !(byte = client.read(1)).empty();)
+      request += byte;
+    std::string path;
+    std::istringstream(request) >> path >> path;
+    return path;
+  }
+
+  // Returns whether the client took them all.
+  bool send_frames(const ScriptedServer::Client& client, int count) const {
+    requested_path(client);
+    bool taken = client.write(
+        "HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=b\r\n\r\n");
+    for (; taken && count > 0; --count) {
+      taken = client.write(
+          fmt::format("--b\r\nContent-Type: image/jpeg\r\nContent-Length: {}\r\n\r\n{}\r\n",
+                      jpeg.size(), jpeg));
+      g_usleep(kFrameTime / GST_USECOND);
+    }
+    return taken;
+  }
+
+  void TearDown() override { pipeline.reset(); }
+
+  const ScratchFolder folder;
+  const std::string jpeg = [this] {
+    Pipeline(
+        "videotestsrc num-buffers=1 ! video/x-raw,format=I420 ! tee name=both ! queue ! fakesink "
+        "name=sink both. ! queue ! jpegenc ! filesink location=" +
+        folder / "a.jpg")
+        .run();
+    return read_text(folder / "a.jpg");
+  }();
+  std::optional<ScriptedServer> camera;
+};
+
+TEST_F(CameraOverHttp, GivesItsFirstFramesAtOnceWithTheTimesOfTheirArrival) {
+  camera.emplace([this](const auto& client) {
+    if (send_frames(client, 6)) client.read(1);
+  });
+  play("clsource timeout=600 uri=http://" + camera->address() +
+       " ! clpublish name=out file-path=/dev/null ! fakesink name=sink");
+  ASSERT_TRUE(eventually([&] { return count("out", "sent") == 6; }));
+  end();
+  const auto& frames = pipeline->frames;
+  ASSERT_EQ(frames.size(), 6U);
+  ASSERT_TRUE(GST_CLOCK_TIME_IS_VALID(frames.back().pts));
+  EXPECT_GE(frames.back().pts, 2 * kFrameTime);
+  EXPECT_TRUE(std::ranges::is_sorted(frames, {}, &Pipeline::Output::pts));
+}
+
+TEST_F(CameraOverHttp, GivesTheDurationsThatVideorateNeeds) {
+  camera.emplace([this](const auto& client) { send_frames(client, 1000); });
+  play(branch("http://" + camera->address(), "out") + "name=sink");
+  EXPECT_TRUE(gets_frames("out"));
+}
+
+TEST_F(CameraOverHttp, IsOneStreamThroughReconnectionsWhoseEventsHoldNoAddress) {
+  camera.emplace([this](const auto& client) { send_frames(client, 2); });
+  pipeline.emplace("clsource name=source uri=http://" + camera->address() +
+                   "/s3cret ! fakesink name=sink");
+  std::string events;
+  const auto record = [](GstPad* /*pad*/, GstPadProbeInfo* info, gpointer all) {
+    if (const GstStructure* fields = gst_event_get_structure(GST_EVENT(info->data))) {
+      *static_cast<std::string*>(all) += OwnedString(gst_structure_to_string(fields)).get();
+    }
+    return GST_PAD_PROBE_OK;
+  };
+  gst_pad_add_probe(
+      adopt(gst_element_get_static_pad(pipeline->element("sink").get(), "sink")).get(),
+      GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, record, &events, nullptr);
+  gst_element_set_state(pipeline->get(), GST_STATE_PLAYING);
+  EXPECT_TRUE(eventually([&] { return count("source", "connections") >= 3; }));
+  end();
+  EXPECT_THAT(events, AllOf(HasSubstr("StreamStart"), Not(HasSubstr("s3cret"))));
+  EXPECT_EQ(events.find("StreamStart"), events.rfind("StreamStart"));
+}
+
+TEST_F(CameraOverHttp, HasNoPasswordInAWarningEvenIfItQuotesTheRequest) {
+  camera.emplace([](const auto& client) {
+    client.write("HTTP/1.0 500 Cannot serve " + requested_path(client) + "\r\n\r\n");
+  });
+  for (const char* path : {"/s3cret", "/a?user=ann@example.com&pwd=s3cret", "/a?pwd=x@s3cret"}) {
+    play(branch("http://" + camera->address() + path, "out") + "name=sink");
+    ASSERT_TRUE(warns());
+    EXPECT_THAT(pipeline->messages.warnings,
+                ElementsAre(AllOf(HasSubstr(camera->address()), HasSubstr("Cannot serve"),
+                                  Not(HasSubstr("s3cret")))));
+  }
+}
+
+TEST(CameraAddress, IsShownAsItsSchemeHostAndPort) {
+  for (const auto& [address, shown] : std::vector<std::pair<std::string, std::string>>{
+           {"rtsp://ann:p@ss@gate.example:554/live", "rtsp://gate.example:554"},
+           {"rtsp://gate/user=ann_password=pass", "rtsp://gate"},
+           {"srt://[::1]:9000?passphrase=pass", "srt://[::1]:9000"},
+           {"http://10.0.0.2/a?pwd=x@pass", "http://10.0.0.2"},
+           {"http://gate/a?pwd=x@pass", "http://***"},
+           {"rtsp://ann:123/456@gate/live", "rtsp://***"},
+           {"rtsp://ann:p@a#ss@gate", "rtsp://***"},
+           {"rtsp://ann:pass", "rtsp://***"},
+           {"rtsp://gate:554;password=pass", "rtsp://***"},
+           {"rtsp:/ann:pass@gate", "***"},
+           {"ann:pass://@gate", "***"},
+           {"ann:pass@one:9092,two:9092", "one:9092,two:9092"},
+           {"", ""}}) {
+    EXPECT_EQ(without_credentials(address), shown);
+  }
+}
+
 TEST(CameraAddress, MustBeOneThatCanBePlayed) {
   for (const auto& [uri, cause] : std::vector<std::pair<std::string, std::string>>{
-           {"camera", "must be like"}, {"file:///a.mp4", "uridecodebin"}, {"abc://d", "abc://"}}) {
+           {"camera", "must be like"},
+           {"file:///a.mp4", "uridecodebin"},
+           {"abc://d", "abc://"},
+           {"rtsp://127.0.0.1:1 tls-ca-file=a.pem", "is for rtsps://"},
+           {"rtsps://127.0.0.1:1 tls-ca-file=no-such.pem", "No such file"},
+           {"rtsps://127.0.0.1:1 tls-ca-file=/dev/null", "no PEM certificate"}}) {
     Pipeline pipeline("clsource uri=" + uri + " ! fakesink name=sink");
     pipeline.run();
     EXPECT_THAT(pipeline.messages.errors, ElementsAre(HasSubstr(cause)));

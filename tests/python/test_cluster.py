@@ -162,7 +162,7 @@ def test_cameras_move_when_their_node_dies(tmp_path, head, second_node, command,
         second_node.kill()
         run.until(lambda: starts() == 3)
         run.until(lambda: head.metrics().get("streams") == 3)
-        run.until(lambda: "No video from rtsp://***@" in run.output)
+        run.until(lambda: "No video from rtsp://127.0.0.1:" in run.output)
         run.process.send_signal(signal.SIGTERM)
         assert run.wait() == 0
         assert "s3cret" not in run.output

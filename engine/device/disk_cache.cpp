@@ -15,14 +15,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// What PoCL needs to compile a model, with room to spare.
+constexpr uintmax_t kLeastFreeBytes = uintmax_t{64} << 20;
+
 bool can_be_made(fs::path folder) {
   std::error_code error;
   while (folder.has_relative_path() && !fs::exists(folder, error)) folder = folder.parent_path();
-  return fs::is_directory(folder, error) && access(folder.c_str(), W_OK) == 0;
+  return fs::is_directory(folder, error) && access(folder.c_str(), W_OK) == 0 &&
+         fs::space(folder, error).available >= kLeastFreeBytes;
 }
 
 // PoCL offers no device unless it can write its own cache, which it cannot in a read-only home or
-// container. This runs as the library loads, before the driver reads the environment.
+// container, or on a full disk. This runs as the library loads, before the driver reads the
+// environment.
 [[gnu::constructor]] void give_pocl_a_writable_cache() {
   const fs::path ours = cache_directory();
   if (std::getenv("POCL_CACHE_DIR") != nullptr || ours.empty() ||

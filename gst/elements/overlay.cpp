@@ -275,7 +275,7 @@ class Overlay : public Element {
     std::vector<Object> objects = read_objects(buffer, size);
     covers_.keep_only([&](const std::string& label) { return style.blurs(label); });
     covers_.update(take_blurred(objects, style), seconds_, frame.skipped,
-                   {setting(blur_hold_), setting(blur_margin_)});
+                   {setting(blur_hold_), setting(blur_margin_), size});
     for (const TurnedBox& area : covers_.areas()) scene.blur(area);
     trails_.advance(objects, view, setting(trail_length_));
     draw_segmentations(scene, frame.findings, style);

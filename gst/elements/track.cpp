@@ -77,6 +77,8 @@ class Track : public MetadataElement {
   }
 
  private:
+  Contribution contribution() const override { return {.tracks = true}; }
+
   void start() override {
     tracker_ = Tracker({setting(high_threshold_), setting(min_hits_), setting(max_lost_seconds_)});
   }

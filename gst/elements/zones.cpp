@@ -16,6 +16,8 @@ using Kind = ZoneState::Kind;
 
 // After so many frames with objects and no id, there is no tracker upstream.
 constexpr unsigned kFramesWithoutTracks = 100;
+constexpr const char* kNoTracker =
+    "Tripwires and dwell times need objects with ids. Put cltrack before clzones.";
 
 class Zones : public MetadataElement {
  public:
@@ -85,22 +87,31 @@ class Zones : public MetadataElement {
   void cut() override { counter_.forget_tracks(); }
   void observe(GstEvent* event) override { orientation_.observe(event); }
 
-  void resize(Size /*before*/) override {
+  // Zones are drawn for the first picture, in its pixels or in fractions of it.
+  void resize(Size before) override {
     cut();  // The same place has other coordinates now.
-    for (const Zone& zone : counter_.zones()) warn_if_misplaced(zone.state);
-  }
-
-  void warn_if_misplaced(const ZoneState& zone) const {
-    const Box box = intersection(box_around(zone.points), box_of(picture()));
-    if (box.left <= box.right && box.top <= box.bottom && std::max(box.right, box.bottom) > 1) {
-      return;
+    const Box now = box_of(picture());
+    for (size_t i = 0; i < counter_.zones().size(); ++i) {
+      const ZoneState& zone = counter_.zones()[i].state;
+      const Box extent = box_around(zone.points);
+      if (before != Size{}) {
+        const Affine map = Affine::between(box_of(before), now);
+        counter_.stretch(i, {map.across.x, map.down.y});
+      } else if (std::min(extent.left, extent.top) >= 0 &&
+                 std::max(extent.right, extent.bottom) <= 1) {
+        counter_.stretch(i, {now.right, now.bottom});
+      } else {
+        const Box seen = intersection(extent, now);
+        require(seen.left <= seen.right && seen.top <= seen.bottom,
+                R"(The {} "{}" is not in the picture. Give its points in pixels of {}x{}, or in )"
+                "fractions from 0 to 1.",
+                name_of(zone.kind), zone.id, picture().width, picture().height);
+      }
     }
-    post(GST_MESSAGE_WARNING,
-         fmt::format(R"(The {} "{}" is not in the picture. Give its points in pixels of {}x{}.)",
-                     name_of(zone.kind), zone.id, picture().width, picture().height));
   }
 
   void process(GstBuffer* buffer, const FrameTime& time) override {
+    require(may_have_tracks() || !needs_tracks(), "{}", kNoTracker);
     FrameResults results = read_frame_results(buffer, picture());
     std::vector<Object> objects = read_objects(buffer, picture());
     counter_.set_orientation(orientation_.get(GST_BASE_TRANSFORM_SINK_PAD(element())));
@@ -124,14 +135,17 @@ class Zones : public MetadataElement {
     write_frame_results(buffer, picture(), results);
   }
 
+  bool needs_tracks() const {
+    return std::ranges::any_of(counter_.zones(), [](const Zone& zone) {
+      return zone.state.kind == Kind::tripwire || zone.track_dwell_time;
+    });
+  }
+
+  // An application's own elements may give ids late, or never.
   void warn_if_untracked() {
-    if (counter_.has_seen_tracks() || ++untracked_frames_ != kFramesWithoutTracks) return;
-    if (std::ranges::any_of(counter_.zones(), [](const Zone& zone) {
-          return zone.state.kind == Kind::tripwire || zone.track_dwell_time;
-        })) {
-      post(GST_MESSAGE_WARNING,
-           "Tripwires and dwell times need objects with ids. Put cltrack before clzones.");
-    }
+    if (!counter_.has_seen_tracks() && ++untracked_frames_ == kFramesWithoutTracks &&
+        needs_tracks())
+      post(GST_MESSAGE_WARNING, kNoTracker);
   }
 
   std::string config_;

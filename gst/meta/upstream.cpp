@@ -120,6 +120,7 @@ class Survey {
   }
 
   KnownLabels known;
+  bool has_tracker = false;
   bool is_open = false;     // Something may add objects with labels that we cannot know.
   bool is_pending = false;  // A model on another branch is not built yet.
 
@@ -149,6 +150,7 @@ class Survey {
     if (!Element::is_ours(element)) return {};
     const Contribution given = Element::of(element).contribution();
     path.delivered |= given.delivers;
+    has_tracker |= given.tracks;
     const bool is_stamped = std::ranges::count(stamps_, element, &Stamp::element) > 0;
     const bool is_missing = given.stamps && !is_stamped;
     // A second model, after the first one's results have served, starts afresh.
@@ -198,6 +200,7 @@ void UpstreamCheck::check(GstPad* sink, GstBuffer* buffer,
   for (const Stamp& stamp : stamps) heard_from_.insert(stamp.element);
   Survey survey(stamps, heard_from_);
   if (const std::optional<Loss> loss = survey.visit(sink, {})) report(*loss, sink);
+  may_have_tracks_ = survey.has_tracker || survey.is_open || survey.known.vocabularies.empty();
   if (survey.is_pending) return;
 
   KnownLabels& known = survey.known;

@@ -27,6 +27,8 @@ class UpstreamCheck {
   // Throws Error if a model's results were lost on the way to this pad, or if nothing upstream can
   // give a wanted label. An entry of `wanted` with no labels asks for objects of any kind.
   void check(GstPad* sink, GstBuffer* buffer, const std::vector<WantedLabels>& wanted = {});
+  // After check(): false if nothing upstream can give an object an id.
+  bool may_have_tracks() const { return may_have_tracks_; }
   // Call it with every event, as new caps or a new stream may come from other elements.
   void observe(GstEvent* event);
 
@@ -38,6 +40,7 @@ class UpstreamCheck {
 
   std::optional<Passed> passed_;  // The pipeline is looked at again only when these change.
   std::set<const GstElement*> heard_from_;
+  bool may_have_tracks_ = true;
 };
 
 }  // namespace clnn::gst

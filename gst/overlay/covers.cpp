@@ -86,7 +86,8 @@ void Covers::update(std::span<const Object> objects, double seconds, bool skippe
     const bool is_predicted =
         cover.seen.track_id && std::ranges::count(objects, cover.seen.track_id, &Object::track_id);
     if (!is_seen && !cover.missed_since && !is_predicted) {
-      carried_.push_back({.box = cover.expected(seconds),
+      Box box = cover.expected(seconds);
+      carried_.push_back({.box = clip(box, options.picture) ? box : cover.seen.box,
                           .label = cover.seen.label,
                           .label_id = cover.seen.label_id,
                           .confidence = cover.seen.confidence,

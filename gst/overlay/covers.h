@@ -16,6 +16,7 @@ class Covers {
   struct Options {
     double hold_seconds = 0;  // From the first look that misses an object.
     float margin = 0;         // On each side, as a part of the box.
+    Size picture;
   };
 
   // Call it for every frame, with the objects to blur. `seconds` never steps back.

@@ -20,6 +20,7 @@ struct Contribution {
   bool stamps = false;  // Every frame leaves with this element's Stamp.
   Objects objects = Objects::none;
   std::shared_ptr<const Vocabulary> vocabulary;  // Null until the model is built.
+  bool tracks = false;
   bool delivers = false;  // It draws or publishes them, which may be all that they were for.
 };
 

@@ -26,15 +26,17 @@ class MetadataElement : public InPlaceElement {
   // Before any event is passed on. FLUSH_START comes on another thread than the frames.
   virtual void observe(GstEvent* /*event*/) {}
 
+  Contribution contribution() const override { return {.delivers = only_reads_}; }
+
   Size picture() const { return picture_; }
+  // For the frame in process().
+  bool may_have_tracks() const { return upstream_.may_have_tracks(); }
   // Makes it an error if nothing upstream can give these. Call it in start().
   void want_labels(std::vector<WantedLabels> wanted) { wanted_ = std::move(wanted); }
 
  private:
   void set_caps(const GstCaps* caps) final;
   void process(GstBuffer* buffer) final;
-
-  Contribution contribution() const final { return {.delivers = only_reads_}; }
 
   bool only_reads_;
   Size picture_;

@@ -56,6 +56,14 @@ bool applies_to(const Zone& zone, const Object& object) {
 
 }  // namespace
 
+void ZoneCounter::stretch(size_t index, Point factors) {
+  Zone& zone = zones_.at(index);
+  for (Point& point : zone.state.points) point = {point.x * factors.x, point.y * factors.y};
+  if (!zone.circle || factors.x != factors.y) return zone.circle.reset();  // Its polygon will do.
+  const auto [centre, radius] = *zone.circle;
+  zone.circle = {{centre.x * factors.x, centre.y * factors.y}, radius * factors.x};
+}
+
 void ZoneCounter::update(const Moment& now, std::span<Object> objects) {
   if (!now.skipped) {
     ++frame_;

@@ -33,6 +33,8 @@ class ZoneCounter {
   void update(const Moment& now, std::span<Object> objects);
   // Tells which edge of a box is its bottom.
   void set_orientation(Orientation orientation) { orientation_ = orientation; }
+  // Moves a zone with the picture, and keeps its counts.
+  void stretch(size_t index, Point factors);
   // Keeps the counts.
   void forget_tracks() { tracks_.clear(); }
 

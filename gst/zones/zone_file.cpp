@@ -43,9 +43,22 @@ std::string excerpt(const Json& value) {
   return text.size() > kLength ? text.substr(0, kLength) + "..." : text;
 }
 
+// Without case, hyphens and underscores, as people spell "object-class" in many ways.
+std::string plain(std::string_view key) {
+  std::string letters;
+  for (const char letter : key) {
+    if (letter != '-' && letter != '_') letters += g_ascii_tolower(letter);
+  }
+  return letters;
+}
+
 // Null if the key is missing or null.
 const Json* find(const Json& object, const char* key) {
-  const auto found = object.find(key);
+  if (!object.is_object()) return nullptr;
+  auto found = object.find(key);
+  for (auto other = object.begin(); found == object.end() && other != object.end(); ++other) {
+    if (plain(other.key()) == plain(key)) found = other;
+  }
   return found == object.end() || found->is_null() ? nullptr : &*found;
 }
 
@@ -141,7 +154,8 @@ void note_unknown_keys(const Json& object, std::initializer_list<std::string_vie
                        ZoneList& list) {
   constexpr size_t kMostNoted = 10;
   for (const auto& item : object.items()) {
-    if (list.unknown_keys.size() < kMostNoted && std::ranges::count(known, item.key()) == 0 &&
+    if (list.unknown_keys.size() < kMostNoted &&
+        std::ranges::count(known, plain(item.key()), plain) == 0 &&
         std::ranges::count(list.unknown_keys, item.key()) == 0) {
       list.unknown_keys.push_back(item.key());
     }

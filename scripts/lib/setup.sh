@@ -77,7 +77,7 @@ install_conda_environment() {
 }
 
 # meson_build FOLDER [MESON_OPTION...]: configures and compiles. A new folder leaves out the tests
-# unless an option asks for them; an old one keeps its options.
+# unless an option asks for them; an old one keeps its options. `target` may name a part to build.
 meson_build() {
   local folder=$1
   shift
@@ -87,5 +87,5 @@ meson_build() {
     meson setup --reconfigure "$folder" "$root" "$@"
   fi
   # Ninja's default, two jobs more than there are cores, runs small boards out of memory.
-  meson compile -C "$folder" -j "$(nproc)"
+  meson compile -C "$folder" -j "$(nproc)" ${target:+"$target"}
 }

@@ -52,6 +52,7 @@ class Examples : public testing::Test {
     std::vector<Json> lines;
     std::istringstream text(read_text(log));
     for (std::string line; std::getline(text, line) && !text.eof();) {
+      // gst-launch-1.0's messages share the log.
       if (line.starts_with('{')) lines.push_back(Json::parse(line));
     }
     return lines;

@@ -101,6 +101,7 @@ if has_gles and gst_gl_dep.found()
   gst_runs += {'gst_gl_memory': {'filter': 'Apis/GlMemory.*'}}
 endif
 test_programs += {'program': gst_test, 'suite': 'gst', 'runs': gst_runs}
+alias_target('element-tests', gst_test, gst_plugin, clnn_tool, cpp_application)
 
 executable('scaling', 'scaling.cpp',
   dependencies: [clnn_gst_dep, test_support_dep],

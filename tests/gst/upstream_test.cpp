@@ -160,6 +160,12 @@ TEST(Upstream, AskingForObjectsBeforeAnyDetectorIsAnError) {
       HasSubstr("no detector"));
 }
 
+TEST(Upstream, ATripwireWithNoTrackerIsAnError) {
+  const std::string wire = R"( ! clzones tripwires="{\"id\":1,\"points\":[[9,0],[9,99]]}")";
+  EXPECT_THAT(first_error(camera() + wire), HasSubstr("Put cltrack before"));
+  EXPECT_EQ(first_error(camera() + " ! cltrack" + wire), "");
+}
+
 TEST(Upstream, AnApplicationMayAddLabelsOfItsOwnButNotMisspellTheModels) {
   for (const auto& [label, fails] : {std::pair{"badge", false}, {"persons", true}}) {
     Pipeline pipeline(fmt::format(

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "gst/meta/remap.h"
 #include "tests/gst/rig/decimal_comma.h"
 #include "tests/gst/rig/files.h"
 #include "tests/gst/rig/result_frames.h"
@@ -200,12 +201,23 @@ TEST_F(Zones, ReadsAFileAsPeopleSaveIt) {
   EXPECT_THAT(stream->messages().warnings, IsEmpty());
 }
 
-TEST_F(Zones, WarnsOfWhatIsProbablyAMistake) {
-  start(R"({"tripwires":[{"id":"a","points":[[0.5,0],[0.5,1]],"colour":1},
-                         {"id":"b","points":[[1500,0],[1500,900]]}]})");
-  EXPECT_THAT(stream->messages().warnings,
-              ElementsAre(HasSubstr(R"("colour" is unknown)"), HasSubstr(R"("a" is not in the)"),
-                          HasSubstr("pixels of 1000x500")));
+TEST_F(Zones, TakesFractionsAndKeysInAnySpellingAndWarnsOfUnknownOnes) {
+  start(R"({"tripwires":[{"id":"a","points":[[0.5,0],[0.5,1]],"Object_Class":"car","note":1}]})");
+  EXPECT_THAT(stream->messages().warnings, ElementsAre(HasSubstr(R"("note" is unknown)")));
+  for (const float x : {400.0F, 600.0F}) stream->pass({at(x, 400, 1, "car"), at(x, 400, 2)});
+  EXPECT_EQ(state().forward + state().backward, 1U);
+}
+
+TEST_F(Zones, FollowANewResolution) {
+  stream.emplace(description(R"({"zones":{"id":"a","center":[400,200],"radius":50}})"));
+  for (const Size size : {Size{500, 250}, Size{2000, 500}}) {
+    stream->set_caps(fmt::format("video/x-raw,width={},height={}", size.width, size.height));
+    auto frame = bare_frame(0);
+    const Box all = box_of(size);
+    attach_objects(frame.get(), size, std::array{at(0.43F * all.right, 0.4F * all.bottom)});
+    stream->push(std::move(frame));
+    EXPECT_EQ(read_frame_results(stream->pull().get(), size).zones.at(0).inside, 1U);
+  }
 }
 
 TEST_F(Zones, ChecksZonesThatWereSetWhileItWasStopped) {
@@ -216,7 +228,7 @@ TEST_F(Zones, ChecksZonesThatWereSetWhileItWasStopped) {
   gst_element_set_state(stream->element(), GST_STATE_PLAYING);
   stream->push(gst_event_new_stream_start("again"));
   stream->set_caps(kResultCaps);
-  EXPECT_THAT(stream->messages().warnings, ElementsAre(HasSubstr(R"("far" is not in the)")));
+  EXPECT_THAT(stream->messages().errors, testing::Contains(HasSubstr(R"("far" is not in the)")));
 }
 
 TEST_F(Zones, NamesTheFaultInAFile) {

@@ -108,7 +108,9 @@ def decode_raw_tensors(fields: Json) -> dict[str, NDArray[Any]]:
     arrays: dict[str, NDArray[Any]] = {}
     for tensor in tensors_of(fields, "raw"):
         name, model = tensor["layer_name"], tensor.get("model_name", "")
-        arrays[f"{model}/{name}" if name in arrays else name] = decode_array(tensor)
+        while name in arrays:
+            name = f"{model}/{name}"
+        arrays[name] = decode_array(tensor)
     return arrays
 
 

@@ -1,16 +1,19 @@
 """A chain of GStreamer elements and Python functions."""
 
 import logging
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
-from clnn.attaching import Additions
+from clnn import process
+from clnn.addresses import without_secrets
+from clnn.attaching import Changes
 from clnn.gstreamer import Error, Gst
 from clnn.results import Frame, Object
-from clnn.stages import element, parse
+from clnn.stages import element, is_source, parse
 from clnn.tap import Tap
 
 log = logging.getLogger("clnn")
@@ -28,26 +31,32 @@ class Pipeline:
     """Stages in a row, which play once: iterate over the frames, or call run().
 
     A stage is an element, text in gst-launch-1.0's syntax, or a function. That gets each frame on
-    a thread of GStreamer's, and may add findings to it and return objects to attach.
+    a thread of GStreamer's, and may change its results and return objects to attach.
     """
 
     def __init__(self, *stages: Stage) -> None:
-        if not stages:
-            raise Error("A pipeline needs a source, such as clnn.video(path)")
+        process.refuse_after_fork()
         self.gst = Gst.Pipeline.new(None)
         self._elements: list[Gst.Element] = []
         self._taps: list[Tap] = []
-        self._failure: Exception | None = None
+        self._failure: BaseException | None = None
         self._played = self._end_wanted = self._end_sent = self._ended = False
         for stage in stages:
             self._append(stage)
+        if not self._elements or not is_source(self._elements[0]):
+            raise Error("A pipeline must begin with a source, such as clnn.video(path)")
 
     def __iter__(self) -> Iterator[Frame]:
         """Plays as fast as the frames are taken. Leaving the loop stops the pipeline."""
         frames: deque[Frame] = deque()
         # The sink holds a buffer for each of those frames, and so bounds their number.
         sink = element("appsink", max_buffers=FRAMES_AHEAD, sync=False)
-        with self._playing(frames.append, sink):
+
+        def keep(frame: Frame) -> Gst.Buffer:
+            frames.append(frame)
+            return frame.sample.get_buffer()
+
+        with self._playing(self._tap(keep), sink):
             while True:
                 # The frames before an error are given before it is raised.
                 ended = self._has_ended(WAIT_NS if sink.get_property("eos") else 0)
@@ -70,42 +79,80 @@ class Pipeline:
         self._end_wanted = True
 
     def _append(self, stage: Stage) -> None:
+        made = self._element_of(stage)
+        if made.get_parent():
+            raise Error(f"{made.get_name()} is in a pipeline already. Make another element")
+        if self.gst.get_by_name(made.get_name()) in self._elements:
+            raise Error(f"Two stages have the name {made.get_name()}")
+        self.gst.add(made)
+        if self._elements and not self._elements[-1].link(made):
+            raise Error(f"Cannot link {self._elements[-1].get_name()} to {made.get_name()}")
+        self._elements.append(made)
+
+    def _element_of(self, stage: Stage) -> Gst.Element:
         if isinstance(stage, str):
-            stage = parse(stage, has_input=bool(self._elements))
-        elif not isinstance(stage, Gst.Element):
-            stage = self._tap(stage)
-        self.gst.add(stage)
-        if self._elements and not self._elements[-1].link(stage):
-            raise Error(f"Cannot link {self._elements[-1].get_name()} to {stage.get_name()}")
-        self._elements.append(stage)
+            return parse(stage, has_input=bool(self._elements))
+        if isinstance(stage, Gst.Element):
+            return stage
+        if not callable(stage):
+            raise Error(
+                f"A stage is an element, text or a function, not a {type(stage).__name__}. "
+                "Pass each stage by itself, and a file as clnn.video(path)"
+            )
+        function = stage
 
-    def _tap(self, function: Function) -> Gst.Element:
         def handle(frame: Frame) -> Gst.Buffer:
-            additions = Additions(frame)
-            return additions.attach(function(frame))
+            changes = Changes(frame)
+            return changes.attach(function(frame))
 
-        def fail(error: Exception) -> None:
-            self._failure = self._failure or error
+        return self._tap(handle)
 
-        self._taps.append(Tap(handle, fail))
+    def _tap(self, handle: Callable[[Frame], Gst.Buffer]) -> Gst.Element:
+        self._taps.append(Tap(handle, self._fail))
         return self._taps[-1].make_bin()
+
+    def _fail(self, error: BaseException) -> None:
+        if self._failure is None:
+            self._failure = error
 
     @contextmanager
     def _playing(self, *last: Stage) -> Iterator[None]:
         if self._played:
             raise Error("A pipeline plays once. Make another")
         self._played = True
-        try:
-            for stage in last:
-                self._append(stage)
-            self.gst.set_state(Gst.State.PLAYING)
-            yield
-        finally:
-            self.gst.set_state(Gst.State.NULL)
-            for tap in self._taps:
-                tap.close()
-        if self._failure:
+        with process.stopped_at_exit(self._stop):
+            try:
+                for stage in last:
+                    self._append(stage)
+                started = self.gst.set_state(Gst.State.PLAYING) != Gst.StateChangeReturn.FAILURE
+                if not started and not self._has_ended(WAIT_NS):
+                    raise Error("An element refused to start, and gave no cause")
+                yield
+            except GeneratorExit:  # The loop was left, and later frames are of no concern.
+                if loss := self._stop():
+                    raise loss from None
+                raise
+            finally:
+                if loss := self._stop():
+                    if self._failure is not None or sys.exception() is not None:
+                        log.error("%s", loss)
+                    self._fail(loss)
+        if self._failure is not None:
             raise self._failure
+
+    def _stop(self) -> Error | None:
+        """Returns a publisher's error, which may be that it has lost results by stopping."""
+        if process.is_forked():
+            return None
+        bus = self.gst.get_bus()
+        self.gst.set_auto_flush_bus(False)
+        self.gst.set_state(Gst.State.NULL)
+        while self._taps:
+            self._taps.pop().close()
+        errors = list(iter(lambda: bus.pop_filtered(Gst.MessageType.ERROR), None))
+        bus.set_flushing(True)
+        losses = (describe_error(each) for each in errors if kind_of(each.src) == "clpublish")
+        return next(map(Error, losses), None)
 
     def _send_end(self) -> None:
         # Not through the pipeline: that would hold its state lock while a source waits for a sink,
@@ -116,6 +163,7 @@ class Pipeline:
 
     def _has_ended(self, wait_ns: int) -> bool:
         """Takes what is on the bus. True after the end of the stream, or a failure."""
+        process.refuse_after_fork()
         if self._end_wanted and not self._end_sent:
             self._end_sent = True
             # It waits for the source, which may be waiting for this thread to take a frame.
@@ -125,19 +173,22 @@ class Pipeline:
             if message.type == Gst.MessageType.LATENCY:
                 self.gst.recalculate_latency()
             elif message.type == Gst.MessageType.WARNING:
-                log.warning("%s", message.parse_warning()[0].message)
+                log.warning("%s", without_secrets(message.parse_warning()[0].message))
             elif message.type == Gst.MessageType.ERROR:
-                self._failure = self._failure or Error(describe_error(message))
+                self._fail(Error(describe_error(message)))
             self._ended = message.type in (Gst.MessageType.EOS, Gst.MessageType.ERROR)
         return self._ended or self._failure is not None
 
 
+def kind_of(source: Gst.Object) -> str:
+    factory = source.get_factory() if isinstance(source, Gst.Element) else None
+    return (factory or source).get_name()
+
+
 def describe_error(message: Gst.Message) -> str:
     error, details = message.parse_error()
-    factory = message.src.get_factory()
-    name = factory.get_name() if factory else message.src.get_name()
     # GStreamer's own elements leave the cause to the details, whose first line is a place in their
-    # source. A network source's may hold credentials.
-    cause = (details or "").partition("\n")[2]
-    shown = f" ({cause[:CAUSE_LENGTH]})" if cause and "://" not in cause else ""
-    return f"{name}: {error.message}{shown}"
+    # source.
+    cause = without_secrets((details or "").partition("\n")[2])
+    shown = f" ({cause[:CAUSE_LENGTH]})" if cause else ""
+    return f"{kind_of(message.src)}: {without_secrets(error.message)}{shown}"

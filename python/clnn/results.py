@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clnn.gstreamer import Gst, GstVideo
+from clnn.process import refuse_after_fork
 
 
 class Box(NamedTuple):
@@ -119,6 +120,7 @@ class Frame(Findings):
 
     def pixels(self) -> NDArray[np.uint8]:
         """A copy of the picture, as RGB in [height, width, 3]."""
+        refuse_after_fork()
         # GPU memory can be mapped too, but the converter takes no caps that name it.
         caps = Gst.Caps.from_string(self.sample.get_caps().get_structure(0).to_string())
         rgb = GstVideo.video_convert_sample(

@@ -1,21 +1,29 @@
 """Makes the elements of a Pipeline. No value that is passed here is read as pipeline syntax."""
 
+import json
 import os
 import re
-import threading
+from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
+from numbers import Real
 from typing import Any
 
-from clnn.gstreamer import Error, GLib, GObject, Gst
+import numpy as np
 
-SECONDS_TO_FIND_VIDEO = 30
+from clnn.addresses import without_secrets
+from clnn.gstreamer import Error, GLib, GObject, Gst
+from clnn.process import refuse_after_fork
+
+WHOLE_NUMBERS = (GObject.TYPE_INT, GObject.TYPE_UINT, GObject.TYPE_INT64, GObject.TYPE_UINT64)
 
 
 def element(factory: str, /, **properties: object) -> Gst.Element:
     """An element with these properties, in whose names `_` stands for `-`."""
+    refuse_after_fork()
     if Gst.ElementFactory.find(factory) is None:
         hint = " Install the clnn plugin, or name its folder in GST_PLUGIN_PATH."
-        raise Error(f"There is no element {factory}.{hint if factory.startswith('cl') else ''}")
+        shown = without_secrets(factory)
+        raise Error(f"There is no element {shown}.{hint if factory.startswith('cl') else ''}")
     made = Gst.ElementFactory.make(factory)
     for name, value in properties.items():
         set_property(made, name.replace("_", "-"), value)
@@ -27,17 +35,53 @@ def set_property(target: Gst.Element, name: str, value: object) -> None:
     spec = target.find_property(name)
     if spec is None:
         raise Error(f"{owner} has no property {name}")
-    if isinstance(value, os.PathLike):
-        value = os.fspath(value)
+    # GObject would only log this, and a value out of range.
+    if not spec.flags & GObject.ParamFlags.WRITABLE:
+        raise Error(f"{name} of {owner} is read-only")
     try:
-        if isinstance(value, str) and spec.value_type != GObject.TYPE_STRING:
-            value = parse_value(spec.value_type, value)
-        # GObject would only log this.
+        value = converted(spec.value_type, value)
         if hasattr(spec, "minimum") and not spec.minimum <= value <= spec.maximum:
             raise ValueError(f"it goes from {spec.minimum} to {spec.maximum}")
         target.set_property(name, value)
     except (TypeError, ValueError) as error:
-        raise Error(f"Cannot set {name} of {owner}: {error}") from None
+        raise Error(f"Cannot set {name} of {owner}: {without_secrets(str(error))}") from None
+
+
+def converted(value_type: GObject.GType, value: object) -> Any:
+    """PyGObject would print any object as text, cut a fraction off, and take any as true."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value_type == GObject.TYPE_STRING:
+        return as_text(value)
+    if isinstance(value, str):
+        return parse_value(value_type, value)
+    if value_type == GObject.TYPE_BOOLEAN and value not in (True, False):
+        raise ValueError("it is True or False")
+    if value_type in WHOLE_NUMBERS and isinstance(value, float) and not value.is_integer():
+        raise ValueError("it is a whole number")
+    return value
+
+
+def as_text(value: object) -> str | None:
+    if isinstance(value, str | bytes | os.PathLike):
+        return os.fsdecode(value)
+    if value is None:
+        return None
+    if isinstance(value, Real):
+        return str(value)
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, default=as_json)
+
+
+def as_json(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Set):
+        return sorted(value)
+    if isinstance(value, Iterable):
+        return list(value)
+    raise TypeError(f"it cannot be of the type {type(value).__name__}")
 
 
 def parse_value(value_type: GObject.GType, text: str) -> Any:
@@ -53,28 +97,22 @@ def parse_value(value_type: GObject.GType, text: str) -> Any:
 
 
 def video(path: str | os.PathLike[str]) -> Gst.Element:
-    """Decodes a file's first video stream."""
-    source = parse("filesrc name=file ! decodebin caps=video/x-raw(ANY) expose-all-streams=false")
-    source.get_by_name("file").set_property("location", os.fspath(path))
-    source.get_by_name("typefind").connect("have-type", fail_without_video)
-    return source
+    """Decodes a photo, or a file's first video stream. One that is cut off fails at its end."""
+    return element("clfilesrc", location=path)
 
 
-def fail_without_video(typefind: Gst.Element, *_: object) -> None:
-    """decodebin can swallow the error of a demuxer that fails at once, and then waits for ever."""
-    decoder, found = typefind.get_parent(), threading.Event()
-    decoder.connect("pad-added", lambda *_: found.set())
-
-    def wait() -> None:
-        if not found.wait(SECONDS_TO_FIND_VIDEO):
-            error = GLib.Error("No video was found in this file", "clnn")
-            decoder.post_message(Gst.Message.new_error(decoder, error, ""))
-
-    threading.Thread(target=wait, daemon=True).start()
+def is_source(stage: Gst.Element) -> bool:
+    if stage.flags & Gst.ElementFlags.SOURCE:
+        return True
+    factory = stage.get_factory()
+    if factory and "Source" in factory.get_metadata("klass"):
+        return True
+    return isinstance(stage, Gst.Bin) and any(map(is_source, stage.children))
 
 
 def parse(description: str, has_input: bool = False) -> Gst.Bin:
     """A bin from gst-launch-1.0's syntax."""
+    refuse_after_fork()
     # The ends give it pads at once, also where a decoder's own come later.
     start = "identity name=clnn-sink ! " if has_input else ""
     try:
@@ -85,7 +123,7 @@ def parse(description: str, has_input: bool = False) -> Gst.Bin:
             Gst.ParseFlags.FATAL_ERRORS,
         )
     except GLib.Error as error:
-        raise Error(error.message) from None
+        raise Error(without_secrets(error.message)) from None
     for side in ("sink", "src") if has_input else ("src",):
         made.add_pad(Gst.GhostPad.new(side, made.get_by_name(f"clnn-{side}").get_static_pad(side)))
     return made

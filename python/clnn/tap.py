@@ -8,6 +8,8 @@ from clnn.gstreamer import Gst
 from clnn.results import Frame
 from clnn.stages import element
 
+NEVER = Gst.PadProbeType.PULL | Gst.PadProbeType.BUFFER
+
 
 class Tap:
     """Calls `handle` with each frame on the streaming thread, and passes on the buffer that it
@@ -17,7 +19,7 @@ class Tap:
     """
 
     def __init__(
-        self, handle: Callable[[Frame], Gst.Buffer], fail: Callable[[Exception], None]
+        self, handle: Callable[[Frame], Gst.Buffer], fail: Callable[[BaseException], None]
     ) -> None:
         self._handle, self._fail = handle, fail
         # A file in memory, which unlike a pipe takes a line of any length without blocking.
@@ -36,6 +38,8 @@ class Tap:
             made.add_pad(Gst.GhostPad.new(side, publisher.get_static_pad(side)))
         # A probe could not replace the buffer, and Python cannot write to one that it was given.
         made.get_static_pad("src").get_internal().set_chain_function_full(self._chain)
+        # It is never called. The later elements take a probe to mean that any label may come.
+        made.get_static_pad("src").add_probe(NEVER, lambda *_: Gst.PadProbeReturn.OK)
         return made
 
     def close(self) -> None:
@@ -51,6 +55,6 @@ class Tap:
             self._line.truncate(0)
             sample = Gst.Sample.new(buffer, pad.get_current_caps(), None, None)
             return output.push(self._handle(decode_frame(line, sample)))
-        except Exception as error:
+        except BaseException as error:  # PyGObject would exit on this thread, at sys.exit().
             self._fail(error)
             return Gst.FlowReturn.FLUSHING

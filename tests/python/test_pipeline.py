@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import socket
 import subprocess
 import sys
 from dataclasses import replace
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import RED_PICTURE, read_lines, red_square, save_color_model
+from samples import RED_PICTURE, read_lines, red_square, save_clip, save_color_model
 
 import clnn
 
@@ -175,25 +176,70 @@ def test_an_endless_stream_can_be_ended():
         (lambda: [red_square(), clnn.element("cldetect", modle="a")], "no property modle"),
         (lambda: [red_square(), clnn.element("cldetect", precision="fp8")], "fp8"),
         (lambda: [red_square(), clnn.element("cldetect", threshold=7)], "threshold"),
+        (lambda: [red_square(), clnn.element("cldetect", batch_size=2.5)], "whole number"),
+        (lambda: [red_square(), clnn.element("cldetect", no_block=[False])], "True or False"),
+        (lambda: [red_square(), clnn.element("cldetect", model=object())], "of the type object"),
+        (lambda: [red_square(), clnn.element("cldetect", stats=None)], "read-only"),
+        (lambda: [], "begin with a source"),
+        (lambda: ["cltrack ! clpublish"], "begin with a source"),
+        (lambda: [clnn.element("cltrack")], "begin with a source"),
+        (lambda: [print], "begin with a source"),
+        (lambda: [Path("a.mp4")], "not a PosixPath"),
+        (lambda: [red_square(), None], "not a NoneType"),
+        (lambda: [red_square(), ["cltrack"]], "not a list"),
+        (lambda: [red_square(), *[clnn.element("cltrack")] * 2], "in a pipeline already"),
     ],
-    ids=["video", "model", "element", "property", "choice", "range"],
 )
 def test_an_error_names_its_cause(stages, cause):
     with pytest.raises(clnn.Error, match=re.escape(cause)):
         list(clnn.Pipeline(*stages()))
 
 
-def test_a_file_that_never_gives_video_is_an_error(tmp_path, monkeypatch):
-    monkeypatch.setattr(clnn.stages, "SECONDS_TO_FIND_VIDEO", 0.1)
-    os.mkfifo(path := tmp_path / "stalled.mp4")
-    with path.open("r+b", buffering=0) as pipe:
-        pipe.write(b"\0\0\0\x10ftypmp42\0\0\0\0" + b"\0\1\0\0free" + bytes(8192))
-        pipeline = clnn.Pipeline(clnn.video(path))
-        # filesrc cannot be stopped while it waits for the pipe.
-        pipeline.gst.get_bus().enable_sync_message_emission()
-        pipeline.gst.get_bus().connect("sync-message::error", lambda *_: pipe.close())
-        with pytest.raises(clnn.Error, match="No video was found"):
-            pipeline.run()
+def test_a_file_that_is_cut_off_fails_after_its_frames(tmp_path):
+    path = save_clip(tmp_path / "cut.mkv", frames=400)
+    os.truncate(path, path.stat().st_size // 2)
+    frames = []
+    with pytest.raises(clnn.Error, match=r"cut\.mkv"):
+        frames.extend(frame.number for frame in clnn.Pipeline(clnn.video(path)))
+    assert len(frames) > 100
+
+
+@pytest.mark.parametrize(
+    "stages",
+    [
+        lambda uri: [clnn.video(uri)],
+        lambda uri: [clnn.video(Path(uri))],
+        lambda uri: [clnn.element(uri)],
+        lambda uri: [clnn.element("filesrc", location=uri)],
+        lambda uri: [clnn.element("clsource", latency=uri)],
+        lambda uri: [f"videotestsrc num-buffers={uri}"],
+        lambda uri: [f"uridecodebin uri={uri.replace('rtsp', 'abc')}"],
+    ],
+)
+def test_no_error_shows_a_password(stages):
+    with pytest.raises(clnn.Error) as raised:
+        clnn.Pipeline(*stages("rtsp://viewer:s3cret@127.0.0.1:1/s3cret?key=s3cret")).run()
+    assert "s3cret" not in str(raised.value)
+
+
+def test_lists_and_dictionaries_are_taken_as_such(model):
+    detector = clnn.element(
+        "cldetect", model=model, labels=["red, or pink", "b", "c"], mean=np.zeros(3)
+    )
+    square = [(0, 0), (128, 0), (128, 128), (0, 128)]
+    counter = clnn.element("clzones", zones=[{"id": "all", "points": square}])
+    [frame] = clnn.Pipeline(red_square(), detector, counter)
+    assert [(each.label, each.zones) for each in frame.objects] == [("red, or pink", ["all"])]
+
+
+def test_messages_that_a_stop_loses_are_raised():
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        address = f"127.0.0.1:{mute.getsockname()[1]}"
+        publisher = clnn.element("clpublish", method="mqtt", address=address, topic="t")
+        frames = iter(clnn.Pipeline("videotestsrc", publisher))
+        next(frames)
+        with pytest.raises(clnn.Error, match="were lost"):
+            frames.close()
 
 
 def test_the_example_counts_people(tmp_path, model, clip):

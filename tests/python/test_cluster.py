@@ -17,7 +17,6 @@ from samples import BLUE, GREEN, RED, moving_ball, read_lines, save_clip
 
 import clnn
 from clnn.cluster.connection import private_environment
-from clnn.cluster.job import list_files
 
 
 @pytest.fixture(scope="module")
@@ -111,6 +110,12 @@ def test_files_survive_a_node_once_and_equal_to_one_process(tmp_path, model, sec
     assert results_in(output) == results_in(expected)
     assert untouched == {path: path.stat().st_ino for path in untouched}
 
+    save_clip(videos / "e.mkv", 7)
+    (videos / "broken.mp4").unlink()
+    with command(videos, "-o", output, "--workers", 1) as after_a_change:
+        assert after_a_change.wait() == 0
+    assert len(read_lines(output / "e.mkv.jsonl")) == 7
+
     with command(videos, "-o", output, "--set", "threshold=0.9") as other:
         assert other.wait() == 1
         assert "differs in: --set" in other.output
@@ -200,9 +205,10 @@ def test_with_no_cluster_it_starts_one_and_sends_files_to_kafka(tmp_path, clip, 
     [
         ("rtsp://viewer:s3cret@127.0.0.1:1/live", ":1: write a name and a URI"),
         ("a udp://127.0.0.1:1\na rtsp://viewer:s3cret@127.0.0.1:1/live", ":2: another camera"),
+        ("a abc://viewer:s3cret@127.0.0.1:1", ":1: no installed plugin"),
         ("# None", "names no camera"),
     ],
-    ids=["no name", "one name twice", "empty"],
+    ids=["no name", "one name twice", "unknown scheme", "empty"],
 )
 def test_a_bad_list_of_cameras_is_refused(tmp_path, command, text, cause):
     (tmp_path / "cameras.txt").write_text(text)
@@ -212,9 +218,26 @@ def test_a_bad_list_of_cameras_is_refused(tmp_path, command, text, cause):
         assert "s3cret" not in run.output
 
 
-def test_hidden_files_are_no_videos(tmp_path):
-    folder = tmp_path / ".videos"
-    for name in ("a/door.MP4", "a/._door.MP4", ".Trash/old.mp4"):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).touch()
-    assert [file.key for file in list_files(folder)] == ["a/door.MP4"]
+def test_an_address_in_the_wrong_place_is_not_shown(tmp_path, command):
+    address = "rtsp://viewer:s3cret@127.0.0.1:1/live?key=s3cret"
+    for arguments in (
+        [address],
+        ["--cameras", address],
+        [tmp_path, address],
+        [tmp_path, "--kafka", "viewer:s3cret@127.0.0.1:1"],
+    ):
+        with command(*arguments, "-o", tmp_path / "output") as run:
+            assert run.wait() != 0
+            assert "s3cret" not in run.output
+
+
+def test_a_camera_that_failed_starts_again(tmp_path, head, command, cameras):
+    (listing := tmp_path / "cameras.txt").write_text(f"gate {cameras[0]}")
+    (output := tmp_path / "output").mkdir()
+    (output / "gate").write_text("in the way of its folder")
+    with command("--cameras", listing, "-o", output, "--workers", 1) as run:
+        run.until(lambda: "gate failed" in run.output)
+        (output / "gate").unlink()
+        run.until(lambda: any(path.stat().st_size for path in output.glob("gate/*.jsonl")))
+        run.process.send_signal(signal.SIGTERM)
+        assert run.wait() == 1

@@ -9,17 +9,24 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
+from clnn.addresses import without_credentials, without_secrets
 from clnn.cluster.connection import connected, count_devices
-from clnn.cluster.job import Job, Kafka, Source, list_files, read_cameras
+from clnn.cluster.job import Job, Kafka, Source, read_cameras
 from clnn.cluster.output_folder import OutputFolder
+from clnn.cluster.videos import Videos
 from clnn.gstreamer import Error
 
 log = logging.getLogger("clnn")
 
 FILES_PER_WORKER = 16
 CAMERAS_PER_WORKER = 128
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(without_secrets(message))
 
 
 def assignment(text: str) -> tuple[str, str]:
@@ -38,7 +45,7 @@ def absolute_path(text: str) -> Path:
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="clnn-cluster", description=__doc__)
+    parser = Parser(prog="clnn-cluster", description=__doc__)
     sources = parser.add_mutually_exclusive_group(required=True)
     sources.add_argument("folder", nargs="?", type=Path, help="of videos, at any depth")
     sources.add_argument("--cameras", type=Path, metavar="FILE", help="a name and a URI a line")
@@ -69,6 +76,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("a folder needs --output-dir, which also records what is finished")
     if arguments.cameras and bool(arguments.output_dir) == bool(arguments.kafka):
         parser.error("cameras need either --output-dir or --kafka")
+    if arguments.kafka and without_credentials(arguments.kafka) != arguments.kafka:
+        parser.error("--kafka takes HOST:PORT, or several with commas. Log in with --kafka-config")
     if arguments.address and arguments.metrics_port:
         parser.error("a running cluster has its port from `ray start --metrics-export-port`")
     if arguments.metrics_port and not {"RAY_AUTH_TOKEN", "RAY_AUTH_MODE"} & os.environ.keys():
@@ -91,18 +100,26 @@ def make_job(arguments: argparse.Namespace) -> Job:
     return job
 
 
-def unfinished_sources(arguments: argparse.Namespace, job: Job) -> Sequence[Source]:
-    if arguments.cameras:
-        cameras = read_cameras(arguments.cameras)
-        if job.output:
-            job.output.mkdir(parents=True, exist_ok=True)
-        return cameras
-    files = list_files(arguments.folder)
+def watch_cameras(arguments: argparse.Namespace, job: Job) -> None:
+    cameras = read_cameras(arguments.cameras)
+    if job.output:
+        job.output.mkdir(parents=True, exist_ok=True)
+    with connected(arguments.address, arguments.metrics_port):
+        spread(arguments, job, cameras)
+
+
+def process_folder(arguments: argparse.Namespace, job: Job) -> None:
+    videos = Videos(arguments.folder, arguments.output_dir)
     output = OutputFolder(arguments.output_dir)
-    output.claim(job, arguments.folder)
+    output.claim(job, videos)
+    files = videos.files
     unfinished = [file for file in files if not output.result(file).exists()]
     log.info("%d of %d files are finished already", len(files) - len(unfinished), len(files))
-    return unfinished
+    if unfinished:
+        with connected(arguments.address, arguments.metrics_port):
+            spread(arguments, job, unfinished)
+    if videos.unreadable:
+        raise Error(f"{videos.unreadable} files or folders could not be read")
 
 
 def spread(arguments: argparse.Namespace, job: Job, sources: Sequence[Source]) -> None:
@@ -131,7 +148,7 @@ def spread(arguments: argparse.Namespace, job: Job, sources: Sequence[Source]) -
             raise
         pool.stop_cameras()
     if pool.failed:
-        raise Error(f"{pool.failed} of {len(sources)} sources failed")
+        raise Error(f"{len(pool.failed)} of {len(sources)} sources failed")
 
 
 def main() -> None:
@@ -139,13 +156,10 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
     log.setLevel(logging.INFO)
     try:
-        job = make_job(arguments)
-        if sources := unfinished_sources(arguments, job):
-            with connected(arguments.address, arguments.metrics_port):
-                spread(arguments, job, sources)
+        (watch_cameras if arguments.cameras else process_folder)(arguments, make_job(arguments))
     except ModuleNotFoundError as error:
         sys.exit(f"clnn-cluster: {error}. Install this package with its extra, [cluster]")
     except (Error, OSError, UnicodeError) as error:
-        sys.exit(f"clnn-cluster: {error}")
+        sys.exit(f"clnn-cluster: {without_secrets(str(error))}")
     except KeyboardInterrupt:
         sys.exit("clnn-cluster: interrupted. A rerun goes on with what is not finished")

@@ -7,8 +7,6 @@ from pathlib import Path
 from clnn.gstreamer import Error, Gst
 from clnn.stages import element
 
-VIDEO_SUFFIXES = ".3gp .avi .flv .h264 .h265 .m2ts .m4v .mkv .mov .mp4 .mpg .mts .ts .webm .wmv"
-
 
 @dataclass(frozen=True)
 class Kafka:
@@ -37,6 +35,7 @@ class Job:
 class File:
     key: str  # Its path in the folder.
     path: Path
+    identity: str  # When the folder was listed.
 
 
 @dataclass(frozen=True)
@@ -46,21 +45,6 @@ class Camera:
 
 
 Source = File | Camera
-
-
-def list_files(folder: Path) -> list[File]:
-    if not folder.is_dir():
-        raise Error(f"{folder} is not a folder")
-    files = [
-        File(path.relative_to(folder).as_posix(), path.absolute())
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in VIDEO_SUFFIXES.split() and not path.is_dir()
-        # macOS leaves a "._NAME" beside each file, and desktops a ".Trash".
-        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    ]
-    if not files:
-        raise Error(f"{folder} has no file that ends in one of {VIDEO_SUFFIXES}")
-    return files
 
 
 def read_cameras(listing: Path) -> list[Camera]:
@@ -74,6 +58,9 @@ def read_cameras(listing: Path) -> list[Camera]:
             raise Error(f"{listing}:{number}: write a name and a URI, as in: gate rtsp://host/live")
         if match[1] in cameras:
             raise Error(f"{listing}:{number}: another camera is called {match[1]} too")
+        scheme = match[2].partition(":")[0].lower()
+        if scheme == "file" or not Gst.uri_protocol_is_supported(Gst.URIType.SRC, scheme):
+            raise Error(f"{listing}:{number}: no installed plugin plays a camera at {scheme}://")
         cameras[match[1]] = Camera(match[1], match[2])
     if not cameras:
         raise Error(f"{listing} names no camera")

@@ -1,45 +1,62 @@
 """The folder of results, which all nodes share. It is also the record of what is finished."""
 
-import hashlib
-import json
+import logging
 import os
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
 
 from clnn.cluster.job import Camera, File, Job
+from clnn.cluster.job_files import files_of
+from clnn.cluster.record import Record, digest
+from clnn.cluster.videos import Videos
 from clnn.gstreamer import Error
+
+log = logging.getLogger("clnn")
 
 
 class OutputFolder:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._drafts = path / ".drafts"
+        self._record = path / ".job.json"
 
-    def claim(self, job: Job, videos: Path) -> None:
-        """Refuses a folder with the results of another job, which would pass for finished."""
-        settings = {
-            "videos": str(videos.resolve()),
-            "model": hashlib.sha256(job.model.read_bytes()).hexdigest(),
-            "--set": {k: v for k, v in job.detector_properties.items() if k != "device"},
-            "--then": job.later_stages,
-            "--publish": job.publisher_properties,
-            "--topic": job.kafka and job.kafka.topic,
-        }
-        digests = {name: digest(json.dumps(v, sort_keys=True)) for name, v in settings.items()}
-        record = self._path / ".job.json"
-        if record.exists() and any(self._path.rglob("*.jsonl")):
-            earlier = json.loads(record.read_text())
-            if changed := [name for name in digests if earlier.get(name) != digests[name]]:
+    def claim(self, job: Job, videos: Videos) -> None:
+        """Afterwards, a video has a result only if this job made it from the video as it is now.
+        Refuses a folder with the results of another job."""
+        job_files = files_of(job)
+        record = Record.of(job, videos.folder, job_files)
+        if self._record.exists() and any(self._path.rglob("*.jsonl")):
+            earlier = Record.read(self._record)
+            if changed := record.differences(earlier):
                 raise Error(
                     f"{self._path} holds the results of a job that differs in: "
                     f"{', '.join(changed)}. Name another --output-dir"
                 )
-        else:
-            self._path.mkdir(parents=True, exist_ok=True)
-            record.write_text(json.dumps(digests))
+            record.videos = earlier.videos
+            if earlier.version == 1:
+                record.videos = self._identities_by_age(videos.files, job_files.values())
+        # Stale results go before the record vouches for the new ones, so a crash loses no track.
+        for file in videos.files:
+            if record.videos.get(file.key) != file.identity and self.result(file).exists():
+                aside = move_aside(self.result(file))
+                log.warning("%s is done again, as %s is not of its present state", file.key, aside)
+            record.videos[file.key] = file.identity
+        self._path.mkdir(parents=True, exist_ok=True)
+        record.write(self._record)
+
+    def _identities_by_age(self, files: list[File], job_files: Iterable[Path]) -> dict[str, str]:
+        """Where none was recorded, a result holds if nothing that it was made from is newer."""
+        job_changed = max((path.stat().st_mtime_ns for path in job_files), default=0)
+        return {
+            file.key: file.identity
+            for file in files
+            if (result := self.result(file)).exists()
+            and result.stat().st_mtime_ns >= max(job_changed, file.path.stat().st_mtime_ns)
+        }
 
     def result(self, file: File) -> Path:
         return self._path / f"{file.key}.jsonl"
@@ -62,12 +79,20 @@ class OutputFolder:
         finally:
             draft.unlink(missing_ok=True)
 
-    def new_recording(self, camera: Camera) -> Path:
-        """A camera gets a new file whenever a worker takes it, so that none is overwritten."""
+    @contextmanager
+    def recording(self, camera: Camera) -> Iterator[Path]:
+        """A new file for each start of a camera. One that gets no line is removed."""
         folder = self._path / camera.key
         folder.mkdir(parents=True, exist_ok=True)
-        return folder / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}.jsonl"
+        path = folder / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}.jsonl"
+        try:
+            yield path
+        finally:
+            with suppress(FileNotFoundError):
+                if path.stat().st_size == 0:
+                    path.unlink()
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:32]
+def move_aside(result: Path) -> Path:
+    names = (result.with_name(f"{result.name}.{number}") for number in count(1))
+    return result.rename(next(name for name in names if not name.exists()))

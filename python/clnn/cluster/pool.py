@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import ray
-from ray.exceptions import RayActorError, RayTaskError
+from ray.exceptions import GetTimeoutError, RayActorError, RayTaskError
 
-from clnn.cluster.job import File, Job, Source
+from clnn.cluster.job import Camera, File, Job, Source
 from clnn.cluster.worker import Worker
 from clnn.gstreamer import Error
 
@@ -20,6 +20,8 @@ ATTEMPTS = 3
 # For the other workers once the first is ready, so that it does not take every source.
 START_SECONDS = 30
 STOP_SECONDS = 20
+# The wait before a failed camera starts again doubles up to this.
+LONGEST_RETRY_SECONDS = 10
 
 
 @dataclass(order=True)
@@ -42,10 +44,10 @@ class Pool:
         self._ready = [asyncio.Event() for _ in range(workers)]
         self._living: set[Any] = set()
         self._free: asyncio.PriorityQueue[Slot] = asyncio.PriorityQueue()
-        self.failed = 0
+        self.failed: set[str] = set()  # Also cameras that have come back, as they lost results.
 
     async def run(self, sources: Sequence[Source]) -> None:
-        """Returns when each is done or has failed. Raises Error if no worker can start."""
+        """Returns when each file is done or has failed. Raises Error if no worker can start."""
         try:
             async with asyncio.TaskGroup() as group:
                 keepers = [group.create_task(self._keep_worker(each)) for each in self._ready]
@@ -60,8 +62,18 @@ class Pool:
 
     def stop_cameras(self) -> None:
         """Blocks while their last results are delivered."""
-        if calls := [worker.stop_cameras.remote() for worker in self._living]:
+        calls = [worker.stop_cameras.remote() for worker in self._living]
+        if calls:
             ray.wait(calls, num_returns=len(calls), timeout=STOP_SECONDS)
+        unfinished = 0
+        for call in calls:
+            try:
+                for key, cause in ray.get(call, timeout=1).items():
+                    self._note_failure(key, cause)
+            except (GetTimeoutError, RayActorError):
+                unfinished += 1
+        if unfinished:
+            raise Error(f"{unfinished} workers did not deliver their last results in time")
 
     async def _keep_worker(self, ready: asyncio.Event) -> None:
         while True:
@@ -104,13 +116,22 @@ class Pool:
         ray.kill(worker)
 
     async def _process(self, source: Source) -> None:
-        try:
-            frames = await self._process_on_any_worker(source)
-        except (Error, RayTaskError) as error:
-            self.failed += 1
-            log.error("%s failed: %s", source.key, getattr(error, "cause", error))
-        else:
-            log.info("%s: %d frames", source.key, frames)
+        wait_seconds = 1
+        while True:
+            try:
+                frames = await self._process_on_any_worker(source)
+                log.info("%s: %d frames", source.key, frames)
+            except (Error, RayTaskError) as error:
+                self._note_failure(source.key, getattr(error, "cause", error))
+            if not isinstance(source, Camera):
+                return
+            log.info("%s starts again in %d s", source.key, wait_seconds)
+            await asyncio.sleep(wait_seconds)
+            wait_seconds = min(2 * wait_seconds, LONGEST_RETRY_SECONDS)
+
+    def _note_failure(self, key: str, cause: object) -> None:
+        self.failed.add(key)
+        log.error("%s failed: %s", key, cause)
 
     async def _process_on_any_worker(self, source: Source) -> int:
         losses = 0

@@ -7,6 +7,7 @@ from clnn.cluster.job import Camera, File, Job, Source
 from clnn.cluster.kafka import send_whole
 from clnn.cluster.metrics import Metrics
 from clnn.cluster.output_folder import OutputFolder
+from clnn.cluster.videos import identity_of
 from clnn.gstreamer import Error, Gst
 from clnn.pipeline import Pipeline
 from clnn.results import Frame
@@ -23,6 +24,8 @@ class Worker:
         self._job = job
         self._metrics = Metrics()
         self._cameras: set[Pipeline] = set()
+        self._stopping = False
+        self._failed_at_stop: dict[str, str] = {}
         self._holder: Iterator[Frame] | None = None  # A pipeline that keeps the model loaded.
 
     def load(self) -> str:
@@ -43,12 +46,14 @@ class Worker:
             time.sleep(REPORT_SECONDS)
             self._metrics.report()
 
-    def stop_cameras(self) -> None:
-        """Blocks until their last results are delivered."""
+    def stop_cameras(self) -> dict[str, str]:
+        """Blocks until their last results are delivered. Returns the cause for each that failed."""
+        self._stopping = True
         while cameras := list(self._cameras):
             for pipeline in cameras:
                 pipeline.end()
             time.sleep(STOP_POLL_SECONDS)
+        return self._failed_at_stop
 
     def process(self, source: Source) -> int:
         """Returns the number of frames that it decoded."""
@@ -63,6 +68,7 @@ class Worker:
         # Its first worker died between finishing it and saying so.
         if output.result(file).exists():
             return 0
+        identity = identity_of(file.path)
         with output.draft(file) as draft:
             # Without the time of day, every attempt gives the same bytes.
             publisher = job.publisher(source=file.key, file_path=draft, add_system_timestamp=False)
@@ -71,6 +77,8 @@ class Worker:
                 self._chain(video(file.path), detector, publisher).run()
             if not (frames := stats(detector)["frames"]):
                 raise Error("No frame was decoded")
+            if identity_of(file.path) != identity:
+                raise Error("It changed while it was read")
             if job.kafka:
                 send_whole(job.kafka, file.key, draft)
         return frames
@@ -78,22 +86,29 @@ class Worker:
     def _watch_camera(self, camera: Camera) -> int:
         job = self._job
         if kafka := job.kafka:
-            target: dict[str, object] = {
-                "method": "kafka",
-                "address": kafka.address,
-                "topic": kafka.topic,
-                "kafka_config": kafka.config,
-            }
-        else:
-            assert job.output
-            target = {"file_path": OutputFolder(job.output).new_recording(camera)}
-        publisher = job.publisher(source=camera.key, **target)
-        detector = job.detector(no_block=True)
+            return self._play_camera(
+                camera,
+                method="kafka",
+                address=kafka.address,
+                topic=kafka.topic,
+                kafka_config=kafka.config,
+            )
+        assert job.output
+        with OutputFolder(job.output).recording(camera) as path:
+            return self._play_camera(camera, file_path=path)
+
+    def _play_camera(self, camera: Camera, **target: object) -> int:
+        publisher = self._job.publisher(source=camera.key, **target)
+        detector = self._job.detector(no_block=True)
         pipeline = self._chain(element("clsource", uri=camera.uri), detector, publisher)
         self._cameras.add(pipeline)
         try:
             with self._metrics.counting(detector, publisher):
                 pipeline.run()
+        except Error as error:
+            if self._stopping:
+                self._failed_at_stop[camera.key] = str(error)
+            raise
         finally:
             self._cameras.remove(pipeline)
         return stats(detector)["frames"]

@@ -181,6 +181,7 @@ class Publish : public MetadataElement {
   }
 
   void stop() override {
+    if (file_) attempt([&] { file_->close(); });
     file_.reset();
     link_.reset();
   }

@@ -18,6 +18,7 @@ namespace clnn::gst {
 namespace {
 
 constexpr int kLookAtFlagEveryMs = 50;
+constexpr int kClosingPatienceMs = 1000;
 
 // Also true if writing would fail, so that it tells why.
 bool is_writable(int descriptor, int within_ms) {
@@ -104,6 +105,15 @@ void LineFile::write(const std::string& line) {
 void LineFile::finish() {
   while (output_ && !write_what_fits() && may_wait_)
     is_writable(output_->get(), kLookAtFlagEveryMs);
+}
+
+void LineFile::close() {
+  // Another stream into the same pipe would write the rest.
+  while (unwritten_.use_count() == 1 && !write_what_fits()) {
+    require(is_writable(output_->get(), kClosingPatienceMs),
+            "The last results were lost or cut, as nothing read {} when the pipeline stopped",
+            name_);
+  }
 }
 
 bool LineFile::write_what_fits() {

@@ -24,6 +24,8 @@ class LineFile {
   void write(const std::string& line);
   // Blocks while a pipe is full. What a wait that was ended leaves is written first next time.
   void finish();
+  // Gives a full pipe a moment to take what is left, and throws if it does not.
+  void close();
 
  private:
   struct Unwritten {

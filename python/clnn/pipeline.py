@@ -144,11 +144,16 @@ class Pipeline:
         """Returns a publisher's error, which may be that it has lost results by stopping."""
         if process.is_forked():
             return None
+        # The collector may close a forgotten loop on any thread, and none can wait for itself.
+        if any(tap.thread_id == threading.get_ident() for tap in self._taps):
+            threading.Thread(target=lambda: process.log_loss(self._stop)).start()
+            return None
         bus = self.gst.get_bus()
         self.gst.set_auto_flush_bus(False)
         self.gst.set_state(Gst.State.NULL)
-        while self._taps:
-            self._taps.pop().close()
+        taps, self._taps = self._taps, []
+        for tap in taps:
+            tap.close()
         errors = list(iter(lambda: bus.pop_filtered(Gst.MessageType.ERROR), None))
         bus.set_flushing(True)
         losses = (describe_error(each) for each in errors if kind_of(each.src) == "clpublish")

@@ -42,12 +42,17 @@ def stopped_at_exit(stop: Stop) -> Iterator[None]:
         _playing.discard(stop)
 
 
+def log_loss(stop: Stop) -> None:
+    """Stops a pipeline where there is no caller to raise an error to."""
+    if loss := stop():
+        log.error("%s", loss)
+
+
 @atexit.register
 def _stop_all() -> None:
     """Later, Python ends any thread that calls it, with the locks that this thread holds."""
     for stop in list(_playing):
-        if loss := stop():
-            log.error("%s", loss)
+        log_loss(stop)
 
 
 def _abandon_all() -> None:

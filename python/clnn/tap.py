@@ -1,6 +1,7 @@
 """Hands a pipeline's frames to Python."""
 
 import os
+import threading
 from collections.abc import Callable
 
 from clnn.decoding import decode_frame
@@ -22,6 +23,7 @@ class Tap:
         self, handle: Callable[[Frame], Gst.Buffer], fail: Callable[[BaseException], None]
     ) -> None:
         self._handle, self._fail = handle, fail
+        self.thread_id: int | None = None  # Of the streaming thread.
         # A file in memory, which unlike a pipe takes a line of any length without blocking.
         self._line = os.fdopen(os.memfd_create("clnn-results"), "r+b", buffering=0)
 
@@ -49,6 +51,7 @@ class Tap:
         del self._handle, self._fail
 
     def _chain(self, pad: Gst.Pad, output: Gst.Pad, buffer: Gst.Buffer) -> Gst.FlowReturn:
+        self.thread_id = threading.get_ident()
         try:
             self._line.seek(0)
             line = self._line.readall()

@@ -374,6 +374,23 @@ TEST_F(Publish, LetsAFlushPastAFullPipeAndKeepsItsLinesWhole) {
   close(ends[0]);
 }
 
+TEST_F(Publish, ReportsALineThatAStopCuts) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(pipe(ends.data()), 0);
+  const std::string source(2UL * fcntl(ends[1], F_GETPIPE_SZ), 'x');
+  Harness harness("clpublish file-path=/dev/fd/" + std::to_string(ends[1]) + " source=" + source);
+  harness.set_caps(kResultCaps);
+  std::jthread stream([&] { harness.push(result_frame(0)); });
+  EXPECT_TRUE(eventually([&] {
+    int bytes = 0;
+    return ioctl(ends[0], FIONREAD, &bytes) == 0 && bytes > 0;
+  }));
+  gst_element_set_state(harness.element(), GST_STATE_READY);
+  EXPECT_THAT(harness.messages().errors, ElementsAre(HasSubstr("lost or cut")));
+  gst_element_set_state(harness.element(), GST_STATE_PLAYING);
+  for (const int end : ends) close(end);
+}
+
 TEST_F(Publish, ReportsAClosedPipe) {
   std::array<int, 2> ends{};
   ASSERT_EQ(pipe(ends.data()), 0);

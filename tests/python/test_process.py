@@ -34,6 +34,24 @@ def test_a_pipeline_that_still_plays_stops_at_exit(use):
     assert (ended.returncode, ended.stderr) == (0, "")
 
 
+def test_a_loop_may_be_dropped_on_the_pipelines_own_thread():
+    ended = run("""
+        taken, dropped = threading.Event(), threading.Event()
+
+        def drop(frame):
+            if frame.number == 1:
+                taken.wait()
+                loops.clear()
+                dropped.set()
+
+        loops = [iter(clnn.Pipeline("videotestsrc", drop))]
+        next(loops[0])
+        taken.set()
+        dropped.wait()
+    """)
+    assert (ended.returncode, ended.stderr) == (0, "")
+
+
 def test_an_exit_in_a_stage_is_raised_to_the_caller():
     ended = run("""
         try:

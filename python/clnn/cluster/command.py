@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
-from clnn.addresses import without_credentials, without_secrets
+from clnn.addresses import without_secrets
 from clnn.cluster.connection import connected, count_devices
 from clnn.cluster.job import Job, Kafka, Source, read_cameras
 from clnn.cluster.output_folder import OutputFolder
@@ -76,7 +76,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("a folder needs --output-dir, which also records what is finished")
     if arguments.cameras and bool(arguments.output_dir) == bool(arguments.kafka):
         parser.error("cameras need either --output-dir or --kafka")
-    if arguments.kafka and without_credentials(arguments.kafka) != arguments.kafka:
+    if arguments.kafka and set(arguments.kafka) & set("@/?#"):
         parser.error("--kafka takes HOST:PORT, or several with commas. Log in with --kafka-config")
     if arguments.address and arguments.metrics_port:
         parser.error("a running cluster has its port from `ray start --metrics-export-port`")

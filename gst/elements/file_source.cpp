@@ -143,8 +143,7 @@ class FileSource : public Element {
   }
 
   void observe(GstEvent* event) const {
-    if (GST_EVENT_TYPE(event) != GST_EVENT_SEEK && GST_EVENT_TYPE(event) != GST_EVENT_EOS) return;
-    if (const auto video = setting(video_)) video->expect_only_a_part();
+    if (const auto video = setting(video_)) video->observe(event);
   }
 
   std::string location_;

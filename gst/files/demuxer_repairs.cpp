@@ -43,7 +43,14 @@ std::optional<GstClockTime> take_length_from_movie(std::span<char> moov) {
   return gst_util_uint64_scale(ticks, GST_SECOND, GST_READ_UINT32_BE(scale));
 }
 
-void hide_movie_length(GstElement* demuxer, std::atomic<GstClockTime>& length) {
+bool movie_states_full_range(std::string_view moov) {
+  constexpr size_t kFlagAt = 14;
+  const size_t box = moov.find("colrnclx");
+  return box != std::string_view::npos && box + kFlagAt < moov.size() &&
+         (moov[box + kFlagAt] & 0x80) != 0;
+}
+
+void intercept_movie_header(GstElement* demuxer, MovieHeader& header) {
   if constexpr (GST_CHECK_VERSION(1, 28, 0)) return;
   const auto patch = [](GstPad* /*pad*/, GstPadProbeInfo* info, gpointer found) {
     GstBuffer* box = GST_PAD_PROBE_INFO_BUFFER(info);
@@ -52,29 +59,31 @@ void hide_movie_length(GstElement* demuxer, std::atomic<GstClockTime>& length) {
     info->data = box = gst_buffer_make_writable(box);
     GstMapInfo map;
     if (!gst_buffer_map(box, &map, GST_MAP_READWRITE)) return GST_PAD_PROBE_OK;
-    const auto stated = take_length_from_movie({reinterpret_cast<char*>(map.data), map.size});
+    const std::span moov(reinterpret_cast<char*>(map.data), map.size);
+    auto& facts = *static_cast<MovieHeader*>(found);
+    if (const auto length = take_length_from_movie(moov)) facts.length = *length;
+    if (movie_states_full_range({moov.data(), moov.size()})) facts.full_range = true;
     gst_buffer_unmap(box, &map);
-    if (!stated) return GST_PAD_PROBE_OK;
-    *static_cast<std::atomic<GstClockTime>*>(found) = *stated;
-    return GST_PAD_PROBE_REMOVE;
+    return GST_PAD_PROBE_OK;
   };
   constexpr auto kPulled =
       static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_PULL | GST_PAD_PROBE_TYPE_BUFFER);
   gst_pad_add_probe(adopt(gst_element_get_static_pad(demuxer, "sink")).get(), kPulled, patch,
-                    &length, nullptr);
+                    &header, nullptr);
 }
 
-void keep_range_of_bitstream(GstElement* parser) {
+void keep_full_range(GstElement* parser, const MovieHeader& header) {
   const auto of_container = std::make_shared<std::optional<GstVideoColorimetry>>();
   rewrite_caps(parser, "sink", [=](GstCaps* caps) {
     *of_container = colorimetry_of(caps);
     gst_structure_remove_field(gst_caps_get_structure(caps, 0), "colorimetry");
   });
-  rewrite_caps(parser, "src", [=](GstCaps* caps) {
+  rewrite_caps(parser, "src", [=, &header](GstCaps* caps) {
     if (!*of_container) return;
     GstVideoColorimetry both = **of_container;
-    if (const auto own = colorimetry_of(caps); own && own->range == GST_VIDEO_COLOR_RANGE_0_255)
-      both.range = own->range;
+    const auto own = colorimetry_of(caps);
+    if (header.full_range || (own && own->range == GST_VIDEO_COLOR_RANGE_0_255))
+      both.range = GST_VIDEO_COLOR_RANGE_0_255;
     if (const OwnedString text(gst_video_colorimetry_to_string(&both)); text)
       gst_caps_set_simple(caps, "colorimetry", G_TYPE_STRING, text.get(), nullptr);
   });

@@ -2,6 +2,7 @@ gst_sources += files(
   'demuxer_repairs.cpp',
   'file_kind.cpp',
   'length_check.cpp',
+  'lost_frames.cpp',
   'photo_source.cpp',
   'video_decoding.cpp',
   magick_dep.found() ? 'photo.cpp' : 'photo_absent.cpp',

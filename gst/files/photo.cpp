@@ -127,14 +127,27 @@ PhotoFrame frame_of(Image& image) {
   return frame;
 }
 
+// A frame of a GIF holds only what changed. The library takes the first for the whole canvas.
+Images with_whole_frames(Images images) {
+  Problem problem;
+  if (const RectangleInfo canvas = images->page;
+      canvas.width > images->columns || canvas.height > images->rows) {
+    Images whole = problem.check(ExtentImage(images.get(), &canvas, problem.get()));
+    whole->page = {};
+    Image* list = images.release();
+    ReplaceImageInList(&list, whole.release());
+    images.reset(list);
+  }
+  return images->next ? problem.check(CoalesceImages(images.get(), problem.get()))
+                      : std::move(images);
+}
+
 std::vector<PhotoFrame> decode(std::string_view bytes, std::string_view format) {
   const Settings settings = settings_for(format);
   Problem problem;
   Images images =
       problem.check(BlobToImage(settings.get(), bytes.data(), bytes.size(), problem.get()));
-  // A later frame of a GIF holds only what changed.
-  if (format == "GIF" && images->next)
-    images = problem.check(CoalesceImages(images.get(), problem.get()));
+  if (format == "GIF") images = with_whole_frames(std::move(images));
 
   std::vector<PhotoFrame> frames;
   GstClockTime time = 0;

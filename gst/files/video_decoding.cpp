@@ -4,7 +4,6 @@
 
 #include "engine/base/files.h"
 #include "gst/files/add_element.h"
-#include "gst/files/demuxer_repairs.h"
 #include "gst/support/ref.h"
 
 namespace clnn::gst {
@@ -59,7 +58,7 @@ VideoDecoding::VideoDecoding(GstBin* bin, GstGhostPad* output, const std::filesy
   connect_signals();
 
   if (!std::filesystem::is_regular_file(file)) return;  // A pipe's writer may take its time.
-  length_in_header_ = length_in_avi_header(read_start(file, 64)).value_or(0);
+  avi_length_ = length_in_avi_header(read_start(file, 64)).value_or(0);
   gst_pad_add_probe(
       adopt(gst_element_get_static_pad(source, "src")).get(), GST_PAD_PROBE_TYPE_BUFFER,
       [](GstPad*, GstPadProbeInfo*, gpointer self) {
@@ -93,12 +92,25 @@ void VideoDecoding::connect_signals() {
   g_signal_connect(decoder_, "no-more-pads", G_CALLBACK(all_added), this);
 }
 
+void VideoDecoding::observe(GstEvent* event) {
+  const GstEventType type = GST_EVENT_TYPE(event);
+  if (type == GST_EVENT_SEEK || type == GST_EVENT_EOS) plays_a_part_ = true;
+  GstClockTimeDiff lateness = 0;
+  if (type == GST_EVENT_QOS) gst_event_parse_qos(event, nullptr, nullptr, &lateness, nullptr);
+  if (lateness > 0) lost_frames_.ignore();
+}
+
 void VideoDecoding::repair(GstElement* element) {
+  if (states_its_length_ && is_a(element, "Demux")) {
+    const auto added =
+        +[](GstElement*, GstPad* pad, LostFrames* lost) { lost->follow_demuxed(pad); };
+    g_signal_connect(element, "pad-added", G_CALLBACK(added), &lost_frames_);
+  }
   if (std::string_view(G_OBJECT_TYPE_NAME(element)) == "GstQTDemux") {
     is_quicktime_ = true;
-    hide_movie_length(element, length_in_header_);
+    intercept_movie_header(element, movie_);
   } else if (is_quicktime_ && is_a(element, "Parser")) {
-    keep_range_of_bitstream(element);
+    keep_full_range(element, movie_);
   }
 }
 
@@ -125,12 +137,14 @@ void VideoDecoding::take_stream(GstPad* pad) {
     return discard_buffers(pad);
 
   gst_ghost_pad_set_target(GST_GHOST_PAD(output_), pad);
+  lost_frames_.follow_decoded(pad);
   gst_pad_add_probe(
       pad, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM,
       [](GstPad* video, GstPadProbeInfo* info, gpointer data) {
         auto& self = *static_cast<VideoDecoding*>(data);
         if (!GST_IS_EVENT(info->data)) {
           self.gave_frame_ = true;
+          self.note_refusal();
         } else if (GST_EVENT_TYPE(info->data) == GST_EVENT_EOS) {
           self.check_end(video);
         }
@@ -191,25 +205,39 @@ bool VideoDecoding::answer(GstQuery* query) const {
   GstFormat format{};
   if (GST_QUERY_TYPE(query) == GST_QUERY_DURATION)
     gst_query_parse_duration(query, &format, nullptr);
-  // AVI's header counts only the first gigabyte.
-  if (format != GST_FORMAT_TIME || !is_quicktime_ || length_in_header_ == 0) return false;
-  gst_query_set_duration(query, format, static_cast<gint64>(length_in_header_));
+  if (format != GST_FORMAT_TIME || movie_.length == 0) return false;
+  gst_query_set_duration(query, format, static_cast<gint64>(movie_.length));
   return true;
 }
 
-void VideoDecoding::check_end(GstPad* video) {
-  // An element downstream has had enough, or has failed.
-  if (gst_pad_get_last_flow_return(output_) != GST_FLOW_OK || plays_a_part_) return;
-  if (!gave_frame_) return fail_once("no frame of it can be decoded");
+// An element downstream has had enough, or has failed.
+void VideoDecoding::note_refusal() {
+  if (gst_pad_get_last_flow_return(output_) != GST_FLOW_OK) plays_a_part_ = true;
+}
+
+// Empty if there is none.
+std::string VideoDecoding::describe_damage(GstPad* video) {
+  if (!gave_frame_) return "no frame of it can be decoded";
   gint64 duration = 0;
-  if (!states_its_length_ || !gst_pad_query_duration(video, GST_FORMAT_TIME, &duration)) return;
-  const auto stated = std::max<GstClockTime>(std::max<gint64>(duration, 0), length_in_header_);
-  const std::optional<GstClockTime> end = length_.early_end(stated);
-  if (!end) return;
+  if (states_its_length_ && gst_pad_query_duration(video, GST_FORMAT_TIME, &duration)) {
+    const auto stated = std::max<GstClockTime>(std::max<gint64>(duration, 0), avi_length_);
+    if (const auto end = length_.early_end(stated)) {
+      return fmt::format("the file is cut off or damaged: it ends at {:.1f} s of {:.1f} s",
+                         seconds(*end), seconds(stated));
+    }
+  }
+  const std::optional<GstClockTime> loss = lost_frames_.first_loss();
+  if (!loss) return {};
+  return fmt::format("the file is damaged: frames at {:.1f} s cannot be decoded", seconds(*loss));
+}
+
+void VideoDecoding::check_end(GstPad* video) {
+  note_refusal();
+  const std::string damage = plays_a_part_ ? "" : describe_damage(video);
+  if (damage.empty()) return;
   // An application stops at the error, so the frames must have reached the sink before it.
   gst_pad_peer_query(output_, adopt(gst_query_new_drain()).get());
-  fail_once(fmt::format("the file is cut off or damaged: it ends at {:.1f} s of {:.1f} s",
-                        seconds(*end), seconds(stated)));
+  fail_once(damage);
 }
 
 // A demuxer may stop with neither a stream nor an error.

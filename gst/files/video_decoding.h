@@ -10,7 +10,9 @@
 #include <string>
 #include <thread>
 
+#include "gst/files/demuxer_repairs.h"
 #include "gst/files/length_check.h"
+#include "gst/files/lost_frames.h"
 
 namespace clnn::gst {
 
@@ -28,8 +30,8 @@ class VideoDecoding {
   VideoDecoding(GstBin* bin, GstGhostPad* output, const std::filesystem::path& file,
                 Handlers handlers);
 
-  // Call it when the application seeks, or ends the stream.
-  void expect_only_a_part() { plays_a_part_ = true; }
+  // Takes what the application or the elements downstream send to the source.
+  void observe(GstEvent* event);
   // Takes an error of one of the elements. False if it should be posted as it is.
   bool take_error(GstMessage* message);
 
@@ -43,6 +45,8 @@ class VideoDecoding {
   void fail_without_video();
   void fail_to_open(GstMessage* message);
   bool answer(GstQuery* query) const;
+  void note_refusal();
+  std::string describe_damage(GstPad* video);
   void check_end(GstPad* video);
   void watch_for_stall(const std::stop_token& stop);
 
@@ -50,7 +54,9 @@ class VideoDecoding {
   GstElement* decoder_ = nullptr;
   Handlers handlers_;
   LengthCheck length_;
-  std::atomic<GstClockTime> length_in_header_ = 0;
+  LostFrames lost_frames_;
+  GstClockTime avi_length_ = 0;
+  MovieHeader movie_;
   std::atomic<bool> is_quicktime_ = false;
   std::atomic<bool> knows_format_ = false;
   std::atomic<bool> states_its_length_ = false;

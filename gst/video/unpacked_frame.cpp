@@ -56,12 +56,14 @@ Ref<GstCaps> with_unpackable(Ref<GstCaps> caps) {
   return adopt(gst_caps_merge(caps.release(), gst_caps_ref(fields.get())));
 }
 
+GstVideoFormat unpacked_format(const GstVideoInfo& info) {
+  return GST_VIDEO_INFO_IS_GRAY(&info) ? GST_VIDEO_FORMAT_GRAY16_LE : info.finfo->unpack_format;
+}
+
 UnpackedFrame::UnpackedFrame(GstBuffer* source, const GstVideoInfo& source_info)
     : source_info_(source_info) {
   const Size stored = visible_area(source, source_info).stored;
-  const GstVideoFormat format = GST_VIDEO_INFO_IS_GRAY(&source_info)
-                                    ? GST_VIDEO_FORMAT_GRAY16_LE
-                                    : source_info.finfo->unpack_format;
+  const GstVideoFormat format = unpacked_format(source_info);
   const GstVideoInterlaceMode mode =
       source_info.interlace_mode == GST_VIDEO_INTERLACE_MODE_ALTERNATE
           ? GST_VIDEO_INTERLACE_MODE_PROGRESSIVE

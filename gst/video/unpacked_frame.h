@@ -10,6 +10,8 @@ namespace clnn::gst {
 // interlaced video with one field in each buffer.
 Ref<GstCaps> with_unpackable(Ref<GstCaps> caps);
 
+GstVideoFormat unpacked_format(const GstVideoInfo& info);
+
 // A copy of such a frame's stored pixels, made on the host, in a format that kernels read. A
 // field is stretched to the frame's height.
 class UnpackedFrame {

@@ -19,8 +19,8 @@ constexpr size_t kBytesToRecognise = size_t{128} << 10;
 
 // With such a name, a file that cannot be recognised is a failure, and not just left out.
 constexpr std::string_view kMediaExtensions[] = {
-    ".avi", ".avif", ".bmp", ".gif", ".h264", ".h265", ".heic", ".jpeg", ".jpg",  ".mjpeg",
-    ".mkv", ".mov",  ".mp4", ".mxf", ".ogv",  ".png",  ".tif",  ".tiff", ".webm", ".webp"};
+    ".avi", ".avif", ".bmp", ".gif", ".h264", ".h265", ".heic", ".jpeg", ".jpg",  ".mjpeg", ".mkv",
+    ".mov", ".mp4",  ".mxf", ".ogv", ".png",  ".tif",  ".tiff", ".webm", ".webp", ".y4m"};
 
 bool is_media(const fs::path& file) try {
   if (std::ranges::count(kMediaExtensions, gst::lowercase_extension(file)) > 0) return true;

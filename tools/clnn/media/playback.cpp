@@ -18,6 +18,7 @@ using Clock = std::chrono::steady_clock;
 constexpr GstClockTime kProgressInterval = 100 * GST_MSECOND;
 // Most demuxers and decoders end the stream after their error, but not all.
 constexpr std::chrono::seconds kTimeToEndAfterDamage(5);
+constexpr std::chrono::seconds kTimeToGiveUpAfterDamage(60);
 
 std::string text_of(GstMessage* message) {
   GError* error = nullptr;
@@ -244,11 +245,13 @@ Playback::Outcome Playback::play(const std::string& title) {
       break;
     }
     require(!is_interrupted() || outcome.frames > 0, "interrupted");
-    const bool stalled = !outcome.damage.empty() && outcome.frames > 0 &&
-                         Clock::now() > last_change + kTimeToEndAfterDamage;
+    const auto idle = outcome.damage.empty() ? Clock::duration() : Clock::now() - last_change;
+    require(idle < kTimeToGiveUpAfterDamage, "{}", outcome.damage);
+    const bool stalled = idle > kTimeToEndAfterDamage;
     if ((is_interrupted() || stalled) && !std::exchange(ended, true)) end_streams();
   }
-  require(outcome.frames > 0, "no frame was decoded");
+  require(outcome.frames > 0, "{}",
+          outcome.damage.empty() ? "no frame was decoded" : outcome.damage);
   const bool limited = GST_CLOCK_TIME_IS_VALID(limit_time_.load());
   if (limited) outcome.damage.clear();  // It lies past the frames that were asked for.
   outcome.is_whole = !limited && !ended && outcome.damage.empty();
@@ -282,6 +285,22 @@ std::string Playback::take_error(GstMessage* message) const {
   if (message->src == GST_OBJECT(detector_)) throw DetectorError(text);
   if (const std::string name = gst::valid_text(file_.c_str()) + ": "; text.starts_with(name))
     text.erase(0, name.size());
+  const GstStructure* details = nullptr;
+  gst_message_parse_error_details(message, &details);
+  if (int flow = 0; details && gst_structure_get_int(details, "flow-return", &flow) &&
+                    flow == GST_FLOW_NOT_NEGOTIATED) {
+    const auto caps =
+        adopt(gst_pad_get_current_caps(adopt(gst_element_get_static_pad(source_, "src")).get()));
+    fail("its frames or its sound cannot be converted. The frames are {}",
+         gst::OwnedString(gst_caps_to_string(caps.get())).get());
+  }
+  // A sink or a muxer gives the cause only in the last line of its details.
+  if (const std::string_view type = G_OBJECT_TYPE_NAME(message->src);
+      type == "GstFileSink" || type.ends_with("Mux")) {
+    const std::string debug =
+        gst::valid_text(gst_structure_get_string(gst_message_get_structure(message), "debug"));
+    fail("cannot write the video: {} {}", text, debug.substr(debug.rfind('\n') + 1));
+  }
   if (admitted_ == 0 || !gst_object_has_as_ancestor(message->src, GST_OBJECT(source_)))
     throw Error(text);
   return text;

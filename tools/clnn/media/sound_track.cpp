@@ -10,7 +10,7 @@ using Chain = std::vector<GstElement*>;
 
 constexpr int kAacBitsASecondAChannel = 96'000;
 
-// Formats that every muxer takes once they are parsed.
+// Formats that every muxer takes once they are parsed. mp4mux 1.22 would lose the start of Opus.
 constexpr std::pair<const char*, const char*> kParsers[] = {
     {"audio/mpeg,mpegversion=1", "mpegaudioparse"},
     {"audio/mpeg,mpegversion={2,4},stream-format={raw,adts}", "aacparse"},
@@ -21,13 +21,6 @@ const char* parser_for(GstCaps* caps) {
     if (gst_caps_can_intersect(caps, adopt(gst_caps_from_string(format)).get())) return parser;
   }
   return nullptr;
-}
-
-bool takes_as_it_is(GstElement* muxer, GstCaps* caps) {
-  // Few players take PCM in MP4.
-  if (gst_structure_has_name(gst_caps_get_structure(caps, 0), "audio/x-raw")) return false;
-  GstPadTemplate* track = gst_element_get_pad_template(muxer, "audio_%u");
-  return gst_caps_is_subset(caps, adopt(gst_pad_template_get_caps(track)).get());
 }
 
 Chain add_transcoder(Playback& playback, GstCaps* caps) {
@@ -50,9 +43,7 @@ Chain add_transcoder(Playback& playback, GstCaps* caps) {
 
 void add_sound_track(Playback& playback, GstCaps* caps, GstElement* sound, GstElement* muxer) {
   const char* parser = parser_for(caps);
-  const Chain chain = parser || takes_as_it_is(muxer, caps)
-                          ? Chain{playback.add(parser ? parser : "identity")}
-                          : add_transcoder(playback, caps);
+  const Chain chain = parser ? Chain{playback.add(parser)} : add_transcoder(playback, caps);
   playback.drop_tags_after(chain.back());
   require(gst_element_link(sound, chain.front()) &&
               gst_element_link_pads(chain.back(), "src", muxer, "audio_%u"),

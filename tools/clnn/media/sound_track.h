@@ -4,8 +4,8 @@
 
 namespace clnn::tool {
 
-// Links `sound`, which gives `caps`, to a new pad of the muxer. It is copied if the muxer takes its
-// format, and else encoded as AAC.
+// Links `sound`, which gives `caps`, to a new pad of the muxer. AAC, MP3 and AC-3 are copied, and
+// the rest is encoded as AAC.
 void add_sound_track(Playback& playback, GstCaps* caps, GstElement* sound, GstElement* muxer);
 
 }  // namespace clnn::tool

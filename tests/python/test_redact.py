@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import CELL, SIDE, play_into
+from samples import CELL, SIDE
 from tool_rig import (
     H264,
     TONE,
@@ -19,8 +19,6 @@ from tool_rig import (
     start_tool,
     wait_until,
 )
-
-import clnn
 
 SEEN, WEAK, UNSEEN = (255, 0, 0), (160, 60, 60), (255, 255, 255)
 CHEQUER = (np.indices((CELL, CELL)) // 2).sum(axis=0) % 2
@@ -153,10 +151,10 @@ def test_a_failure_changes_no_file(tmp_path, model):
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="needs ../shared")
 def test_no_small_face_is_clear_on_any_frame(tmp_path, redact):
-    case, source = SHARED / "cases/small-faces", tmp_path / "a.mp4"
+    case = SHARED / "cases/small-faces"
     # By then the last face has come in.
-    opening = f"identity eos-after=21 ! {MP4}"
-    play_into(source, clnn.element("clfilesrc", location=case / "faces.mp4"), opening)
+    opening = np.stack([frame.pixels() for frame in frames_of(case / "faces.mp4")[:20]])
+    source = save_frames(tmp_path / "a.mp4", opening, MP4, rate=30)
     _, copy = redact(source, model=SHARED / "models/yunet_n_dynamic.onnx")
     patches = json.loads((case / "faces.json").read_text())[:20]
     for before, after, faces in zip(frames_of(source), copy, patches, strict=True):

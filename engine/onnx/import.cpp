@@ -186,10 +186,15 @@ void refuse_unsupported_operators(const OnnxModel& model, const CustomOperators&
     list += fmt::format("{}{} (node \"{}\"{})", list.empty() ? "" : ", ", type, nodes[0],
                         nodes.size() > 1 ? fmt::format(" and {} more", nodes.size() - 1) : "");
   }
-  require(list.empty(),
-          "these operators are not supported: {}; export the model without them, for example "
-          "without its built-in post-processing",
-          list);
+  const auto names = [&](std::string_view part) { return list.find(part) != std::string::npos; };
+  require(list.empty(), "these operators are not supported: {}; {}", list,
+          names("com.microsoft.")
+              ? "use the file from before ONNX Runtime's optimiser or quantiser saved it"
+          : names("TRT") || names("NMS")
+              ? "export the model for ONNX Runtime, or without its built-in suppression"
+          : names("Loop") || names("If ") || names("NonZero") || names("Scan")
+              ? "export the model with fixed sizes, and without its built-in post-processing"
+              : "export the model without them, or give kernels for them through the library");
 }
 
 std::vector<std::string> supported_operators() {

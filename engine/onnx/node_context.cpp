@@ -19,13 +19,24 @@ const Lowerings& lowerings() {
   static const Lowerings all = [] {
     Lowerings merged;
     for (const auto part :
-         {arithmetic_lowerings, filter_lowerings, matrix_lowerings, quantized_lowerings,
-          reduction_lowerings, sampling_lowerings, shape_lowerings, suppression_lowerings}) {
+         {arithmetic_lowerings, early_lowerings, filter_lowerings, fused_lowerings,
+          matrix_lowerings, quantized_lowerings, reduction_lowerings, sampling_lowerings,
+          shape_lowerings, suppression_lowerings}) {
       merged.merge(part());
     }
     return merged;
   }();
   return all;
+}
+
+std::vector<Value> lower_alone(const OnnxNode& node, int64_t opset,
+                               const std::vector<std::optional<Value>>& inputs) {
+  std::vector<std::optional<TypedValue>> typed;
+  typed.reserve(inputs.size());
+  for (const std::optional<Value>& input : inputs)
+    typed.push_back(input ? std::optional(TypedValue{*input, DataType::f32}) : std::nullopt);
+  NodeContext context(node, opset, inputs.at(0).value().topology(), std::move(typed));
+  return lowerings().at(node.type)(context).values;
 }
 
 std::pair<double, double> narrow_integer_range(DataType type) {

@@ -33,6 +33,7 @@ class NodeContext {
               std::vector<std::optional<TypedValue>> inputs)
       : node_(node), opset_(opset), topology_(topology), inputs_(std::move(inputs)) {}
 
+  const OnnxNode& node() const { return node_; }
   int64_t opset() const { return opset_; }
   size_t output_count() const { return node_.outputs.size(); }
   bool wants_output(size_t number) const {
@@ -117,7 +118,9 @@ struct Outputs {
 using Lowerings = std::map<std::string, Outputs (*)(NodeContext&)>;
 
 Lowerings arithmetic_lowerings();
+Lowerings early_lowerings();
 Lowerings filter_lowerings();
+Lowerings fused_lowerings();
 Lowerings matrix_lowerings();
 Lowerings quantized_lowerings();
 Lowerings reduction_lowerings();
@@ -126,6 +129,10 @@ Lowerings shape_lowerings();
 Lowerings suppression_lowerings();
 // All of the above.
 const Lowerings& lowerings();
+
+// The outputs of a node that is not in the file. The first input must be there.
+std::vector<Value> lower_alone(const OnnxNode& node, int64_t opset,
+                               const std::vector<std::optional<Value>>& inputs);
 
 Outputs lower_einsum(NodeContext& node);
 

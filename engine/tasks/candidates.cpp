@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/base/error.h"
 #include "engine/tasks/class_names.h"
 #include "engine/vision/suppression.h"
 
@@ -24,7 +25,8 @@ std::vector<Candidate> read_records(std::span<const float> records, size_t colum
   std::vector<Candidate> candidates;
   for (size_t at = columns; at < records.size(); at += columns) {
     const std::span record = checked_finite(records.subspan(at, columns));
-    candidates.push_back({static_cast<int>(record[0]), record[1], static_cast<int>(record[2]),
+    candidates.push_back({static_cast<int>(record[0]), checked_score(record[1]),
+                          static_cast<int>(record[2]),
                           record.subspan(op::KeepAbove::kPayloadColumn)});
   }
   return candidates;
@@ -42,6 +44,15 @@ std::array<float, 4> scaled(const Candidate& candidate, Size scale) {
 std::span<const float> checked_finite(std::span<const float> values) {
   if (!std::ranges::all_of(values, [](float x) { return std::isfinite(x); })) throw NotFinite();
   return values;
+}
+
+float checked_score(float score) {
+  constexpr float kRounding = 0.02F;
+  require(score >= -kRounding && score <= 1 + kRounding,
+          "the model gave a score of {:.4g}, which is not from 0 to 1, so its preset does not fit "
+          "it; clnn inspect shows why that was taken",
+          score);
+  return score;
 }
 
 Head box_head(const Candidates& candidates, DecodeBox decode, FinishBox finish) {
@@ -117,13 +128,6 @@ int64_t cell_count(Size input, int stride) {
   return ceil_div(input.width, stride) * ceil_div(input.height, stride);
 }
 
-Cell cell_at(int64_t row, Size input, int first_stride) {
-  int stride = first_stride;
-  for (; row >= cell_count(input, stride); stride *= 2) row -= cell_count(input, stride);
-  const auto [y, x] = std::div(row, ceil_div(input.width, stride));
-  return {static_cast<float>(x), static_cast<float>(y), static_cast<float>(stride)};
-}
-
 bool is_cell_count(int64_t count, Size input, int finest, int coarsest) {
   for (int first = finest; first <= coarsest; first *= 2) {
     int64_t total = 0;
@@ -133,12 +137,6 @@ bool is_cell_count(int64_t count, Size input, int finest, int coarsest) {
     }
   }
   return false;
-}
-
-Detection from_offsets(const Candidate& candidate, Cell cell) {
-  const std::span box = candidate.payload;
-  return centred(candidate, (cell.x + box[0]) * cell.stride, (cell.y + box[1]) * cell.stride,
-                 std::exp(box[2]) * cell.stride, std::exp(box[3]) * cell.stride);
 }
 
 }  // namespace clnn

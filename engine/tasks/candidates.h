@@ -42,20 +42,9 @@ Detection from_corners(const Candidate& candidate, Size scale = {1, 1});
 // [1, R, C] as [R, C], if it is that.
 std::optional<Value> as_rows(Value output);
 
-// The cells of a detector's grids come stride by stride, the finest first, and row by row.
-struct Cell {
-  float x = 0;
-  float y = 0;
-  float stride = 0;
-};
-
 int64_t cell_count(Size input, int stride);
-Cell cell_at(int64_t row, Size input, int first_stride = 8);
 // Whether so many cells make up the grids of some neighbouring strides, the first from `finest` to
 // `coarsest`.
 bool is_cell_count(int64_t count, Size input, int finest = 4, int coarsest = 64);
-
-// From the payload (x, y, log width, log height), in strides from the cell's corner.
-Detection from_offsets(const Candidate& candidate, Cell cell);
 
 }  // namespace clnn

@@ -94,12 +94,14 @@ Origin origin_of(Value value, Shape index) {
   Origin origin;
   bool quantised = false;
   while (value.size() > 0) {
+    origin.is_whole |= value.numeric() == Numeric::integer;
     if (step_back(value, index)) continue;
     const auto* elementwise = value.as<op::Elementwise>();
     const std::optional<Value> input = elementwise != nullptr ? only_variable(value) : std::nullopt;
     if (!input && value.as<op::Softmax>() == nullptr) break;
     if (elementwise == nullptr) {
       origin.softmax = true;
+      origin.channel = index[value.as<op::Softmax>()->axis];
       value = value.input(0);
       continue;
     }
@@ -119,6 +121,9 @@ Origin origin_of(Value value, Shape index) {
     value = input.value();
   }
   origin.layer = &value.node();
+  origin.is_whole &= !quantised;
+  if (!origin.softmax && origin.is_linear_layer() && value.size() > 0)
+    origin.channel = index[channel_axis(origin.layer->op, index.size())];
   origin.arithmetic = origin.arithmetic && (origin.exp || !quantised);
   return origin;
 }

@@ -7,6 +7,8 @@
 
 #include "engine/graph/value.h"
 #include "engine/onnx/model.h"
+#include "engine/tasks/architecture.h"
+#include "engine/tasks/model_description.h"
 #include "engine/vision/geometry.h"
 
 namespace clnn {
@@ -16,9 +18,11 @@ struct Evidence {
   const OnnxModel& model;
   Size input;
   bool channels_last = false;
-  bool has_labels = false;         // Whether the user has names for the classes.
+  size_t label_count = 0;          // Of the user's names for the classes.
   std::vector<Value> outputs;      // As in `model`.
-  std::vector<std::string> names;  // Of the classes, from the metadata.
+  std::vector<std::string> names;  // Of the classes, from the side file or the metadata.
+  Architecture architecture;
+  SideFile side_file;
 
   std::string metadata(const std::string& key) const;
   bool uses(std::string_view operator_type) const;
@@ -26,7 +30,8 @@ struct Evidence {
   // The first whose name holds `part`, in any case.
   std::optional<Value> output_named(std::string_view part) const;
 
-  // Each goes by the exporter's name, or by the names that it gives to nodes.
+  // Each goes by the exporter's name, or by the names that it gives to nodes. That is no evidence
+  // of a family, and only chooses between two that the graph leaves.
   bool is_from_paddle() const;
   bool is_from_tensorflow() const;
   bool is_from_caffe() const;
@@ -41,6 +46,8 @@ struct Origin {
   bool softmax = false;
   bool exp = false;
   bool arithmetic = false;  // Anything else, but for quantising.
+  bool is_whole = false;  // It has been an integer, such as an index, and not by quantising.
+  int64_t channel = 0;  // Its place along the axis of the softmax, or else of the layer's outputs.
 
   bool is_linear_layer() const { return is<op::Conv, op::Dense, op::MatMul>(layer->op); }
   bool is_raw() const { return is_linear_layer() && !sigmoid && !softmax && !arithmetic; }

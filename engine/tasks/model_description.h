@@ -27,11 +27,18 @@ constexpr const char* element_for(Task task) {
 
 // What a file beside the model says. It wins over the model, and the user wins over it.
 struct SideFile {
-  std::string preset_prefix;  // The family is the best of those whose presets start so.
-  std::optional<Size> input;
-  // Red, green and blue, whatever the model's order.
+  std::string preset;
+  std::string preset_prefix;  // Or else the family is the best of those whose presets start so.
+  RecipeOverrides recipe;
+  std::optional<Size> input;  // For a model that leaves its size open.
+  // Red, green and blue, whatever the model's order. Those of `recipe` win.
   std::optional<std::array<float, 3>> mean;
   std::optional<std::array<float, 3>> std;
+  std::optional<float> threshold;
+  std::optional<float> iou_threshold;
+  std::vector<std::string> labels;
+  std::optional<int> blank;  // The class that a reader gives for no character; -1 is the last.
+  std::string decoder;       // A JSON object with fields of a BoxLayout.
   bool operator==(const SideFile&) const = default;
 };
 
@@ -41,7 +48,7 @@ struct ModelHints {
   std::string preset;        // One of preset_names(); empty to recognise the family.
   RecipeOverrides overrides;
   SideFile side_file;
-  bool has_labels = false;  // Whether the user has names for its classes.
+  size_t label_count = 0;  // How many names the user has for its classes.
   bool operator==(const ModelHints&) const = default;
 };
 
@@ -51,16 +58,37 @@ struct OutputDescription {
   Numeric numeric = Numeric::real;
 };
 
+// How a fact about a model is known.
+enum class Basis {
+  stated,   // By the user, a side file, or the model's own metadata or first nodes.
+  known,    // Its layers are those of a published network.
+  implied,  // By a head that only one framework makes.
+  unknown,  // Only raw outputs are given then.
+};
+
+constexpr const char* name_of(Basis basis) {
+  return std::array{"stated", "known", "implied", "unknown"}.at(static_cast<size_t>(basis));
+}
+
+struct Grounds {
+  Basis basis = Basis::unknown;
+  std::string reason;
+};
+
 // What a model is and how it is fed.
 struct ModelDescription {
   Task task = Task::raw;
   std::string preset;  // Empty for raw outputs of a model of no family.
-  std::string reason;  // Why this family and recipe were taken.
+  Grounds family_grounds;
+  Grounds recipe_grounds;
+  uint64_t fingerprint = 0;  // Of its architecture.
   Recipe recipe;
   int class_count = 0;
   bool class_count_is_assumed = false;  // The file does not say.
   std::vector<std::string> labels;      // From the model or its class count; empty if unknown.
-  bool reads_text = false;              // The classes are characters, and class 0 is CTC's blank.
+  bool has_background = false;          // Class 0, which lists of names often leave out.
+  // If the classes are characters: the one that stands for none.
+  std::optional<int> blank;
   std::shared_ptr<const Skeleton> skeleton;
   float threshold = 0;
   float iou_threshold = 1;                 // 1 where the model needs no suppression.
@@ -71,5 +99,7 @@ std::vector<std::string> preset_names(std::optional<Task> task = {});
 
 // As the properties of an element: "resize=stretch color-order=rgb ...".
 std::string to_string(const Recipe& recipe);
+// Why its family and its recipe were taken.
+std::string reason_for(const ModelDescription& description);
 
 }  // namespace clnn

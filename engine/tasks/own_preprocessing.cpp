@@ -36,7 +36,8 @@ bool reverses_channels(Value value) {
 std::optional<Treatment> treat(Value value, const std::vector<std::optional<Treatment>>& earlier) {
   if (value.as<op::Input>() != nullptr) return Treatment{};
   const Operator& op = value.node().op;
-  if (is<op::Slice, op::Concat, op::Gather, op::Transpose, op::Reshape, op::Resample>(op)) {
+  if (is<op::Slice, op::Concat, op::Gather, op::Transpose, op::Reshape, op::Resample, op::Pad>(
+          op)) {
     std::optional<Treatment> moved = earlier[value.input(0).id()];
     if (moved && reverses_channels(value)) moved->swapped = !moved->swapped;
     return moved;
@@ -59,32 +60,32 @@ std::optional<Treatment> treat(Value value, const std::vector<std::optional<Trea
                    result->swapped};
 }
 
+// For each node up to the first layer.
+std::vector<std::optional<Treatment>> treatments_of(Topology nodes) {
+  std::vector<std::optional<Treatment>> treatments;
+  for (NodeId id = 0; id < nodes.size() && !is<op::Conv, op::Dense>(nodes[id].op); ++id)
+    treatments.push_back(treat({nodes, id}, treatments));
+  return treatments;
+}
+
 }  // namespace
 
-std::optional<std::string> leave_to_the_graph(const Topology& topology, Recipe& recipe) {
-  Topology nodes = topology;
-  std::vector<std::optional<Treatment>> treatments(nodes.size());
+std::optional<double> gain_of_pixels(const Topology& topology, NodeId node) {
+  const std::vector<std::optional<Treatment>> treatments = treatments_of(topology);
+  const std::optional<Treatment> found =
+      node < std::ssize(treatments) ? treatments[node] : std::nullopt;
+  const double gain = found ? std::abs(found->of_one - found->of_zero) : 0;
+  return std::isnormal(gain) ? std::optional(gain) : std::nullopt;
+}
+
+OwnPreprocessing own_preprocessing(const Topology& topology) {
   Treatment last;
-  for (NodeId id = 0; id < nodes.size() && !is<op::Conv, op::Dense>(nodes[id].op); ++id) {
-    treatments[id] = treat({nodes, id}, treatments);
-    last = treatments[id].value_or(last);
-  }
+  for (const std::optional<Treatment>& each : treatments_of(topology)) last = each.value_or(last);
   const double gain = std::abs(last.of_one - last.of_zero);
   const bool takes_bytes = (gain > 0 && gain < 0.1) || std::abs(last.of_zero) > 20;
   const bool takes_fractions = !takes_bytes && (gain > 100 || (gain > 1.5 && last.of_zero != 0));
-  const bool normalises = takes_bytes || takes_fractions;
-  if (normalises) {
-    recipe.mean.fill(0);
-    recipe.std.fill(gain > 100 || takes_fractions ? 255 : 1);
-  }
-  if (last.swapped) {
-    recipe.color_order = recipe.color_order == ColorOrder::rgb ? ColorOrder::bgr : ColorOrder::rgb;
-    std::swap(recipe.mean[0], recipe.mean[2]);
-    std::swap(recipe.std[0], recipe.std[2]);
-    return normalises ? "the graph swaps and normalises its channels itself"
-                      : "the graph swaps its channels itself";
-  }
-  return normalises ? std::optional("the graph normalises its pixels itself") : std::nullopt;
+  if (!takes_bytes && !takes_fractions) return {.swaps_channels = last.swapped};
+  return {gain > 100 || takes_fractions ? 255 : 1, last.swapped};
 }
 
 }  // namespace clnn

@@ -1,15 +1,23 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "engine/graph/topology.h"
-#include "engine/vision/recipe.h"
+
+// Some graphs start by normalising their pixels or swapping their channels, and would go wrong if
+// that were done twice.
 
 namespace clnn {
 
-// Some graphs scale their pixels or swap their channels before the first layer. Takes that work out
-// of the recipe, and returns what it found, as a clause; nothing if it changed nothing.
-std::optional<std::string> leave_to_the_graph(const Topology& topology, Recipe& recipe);
+struct OwnPreprocessing {
+  // If it normalises them itself: what bytes must be divided by first, which is 1 or 255.
+  std::optional<float> divisor;
+  bool swaps_channels = false;
+};
+
+OwnPreprocessing own_preprocessing(const Topology& topology);
+
+// How much a node's value changes with a pixel of the input. Nothing once pixels have been mixed.
+std::optional<double> gain_of_pixels(const Topology& topology, NodeId node);
 
 }  // namespace clnn

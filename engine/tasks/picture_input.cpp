@@ -51,9 +51,6 @@ PictureInput::PictureInput(const OnnxModel& model) : model_(model) {
           "picture as its only input",
           fmt::join(inputs, " and "));
   const Shape& shape = port_->shape;
-  require(shape[0] <= 1,
-          "it was exported for batches of {}; export it with a batch of 1, which runs in any batch",
-          shape[0]);
   channels_last_ = !is_channel_count(shape[1]) && is_channel_count(shape[3]);
   if (shape[channels_last_ ? 3 : 1] == 1) channels_ = 1;
 }
@@ -61,17 +58,20 @@ PictureInput::PictureInput(const OnnxModel& model) : model_(model) {
 Size PictureInput::size(const RecipeOverrides& overrides, Size otherwise) const {
   const auto side = [&](std::string_view name, size_t axis, std::optional<int> wanted, int usual) {
     const int64_t fixed = port_->shape[channels_last_ ? axis - 1 : axis];
-    require(fixed < 0 || !wanted || *wanted == fixed,
-            "input-{0} is {1}, but the model's {0} is fixed at {2}; export it at that size, or "
-            "with dynamic axes",
-            name, wanted.value_or(0), fixed);
-    const int64_t extent = fixed >= 0 ? fixed : wanted.value_or(usual);
+    const int64_t extent = wanted ? *wanted : fixed >= 0 ? fixed : usual;
     require(extent >= 1 && extent <= kMaxSide, "the input {} must be from 1 to {}, not {}", name,
             kMaxSide, extent);
     return static_cast<int>(extent);
   };
   return {side("width", 3, overrides.input_width, otherwise.width),
           side("height", 2, overrides.input_height, otherwise.height)};
+}
+
+std::optional<Size> PictureInput::declared_size() const {
+  const size_t height = channels_last_ ? 1 : 2;
+  const Shape& shape = port_->shape;
+  if (shape[height] < 0 || shape[height + 1] < 0) return {};
+  return size({}, {});
 }
 
 InputBindings PictureInput::bind(Size size) const {

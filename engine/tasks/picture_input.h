@@ -15,8 +15,10 @@ class PictureInput {
   bool is_grey() const { return channels_ == 1; }
   DataType type() const { return port_->type; }
 
-  // The size that the file fixes, else the user's, else `otherwise`. Throws Error if the first two
-  // differ.
+  const std::string& name() const { return port_->name; }
+  std::optional<Size> declared_size() const;
+
+  // For each side the user's, else the file's, else `otherwise`.
   Size size(const RecipeOverrides& overrides, Size otherwise) const;
 
   // For import_onnx. The other inputs become constants that say that the picture is of this size.

@@ -5,13 +5,16 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <sstream>
 
 #include "engine/base/error.h"
 #include "engine/tasks/class_names.h"
+#include "engine/tasks/input_scale.h"
 #include "engine/tasks/own_preprocessing.h"
 #include "engine/tasks/own_suppression.h"
 #include "engine/tasks/picture_input.h"
 #include "engine/tasks/recognition.h"
+#include "engine/tasks/single_picture.h"
 #include "engine/vision/placement.h"
 
 namespace clnn {
@@ -34,6 +37,21 @@ std::optional<Size> stated_size(const OnnxModel& model, const ModelHints& hints)
   return hints.side_file.input || !exported ? hints.side_file.input : size;
 }
 
+// The user's, and where there is none the side file's.
+RecipeOverrides stated_recipe(const ModelHints& hints) {
+  RecipeOverrides all = hints.overrides;
+  const RecipeOverrides& side_file = hints.side_file.recipe;
+  const auto fill = [&](auto member) {
+    if (!(all.*member)) all.*member = side_file.*member;
+  };
+  using Self = RecipeOverrides;
+  std::apply([&](auto... members) { (fill(members), ...); },
+             std::tuple(&Self::input_width, &Self::input_height, &Self::color_order, &Self::mean,
+                        &Self::std, &Self::resize, &Self::pad_value, &Self::crop_fraction,
+                        &Self::crop_scale));
+  return all;
+}
+
 Imported import_at_first_size(const OnnxModel& model, const PictureInput& port,
                               const ModelHints& hints) {
   std::vector sizes(std::begin(kClassifierSizes), std::end(kClassifierSizes));
@@ -50,6 +68,13 @@ Imported import_at_first_size(const OnnxModel& model, const PictureInput& port,
     } catch (const Error&) {
       if (!first_failure) first_failure = std::current_exception();
     }
+  }
+  if (const auto declared = port.declared_size(); declared && *declared != tried[0]) {
+    fail(
+        "input-width and input-height ask for {} x {}, but its graph is fixed at {} x {}; export "
+        "it "
+        "at that size, or with dynamic axes",
+        tried[0].width, tried[0].height, declared->width, declared->height);
   }
   std::rethrow_exception(first_failure);
 }
@@ -68,24 +93,42 @@ Size size_for(std::optional<Size> picture, const Recipe& recipe) {
 
 Evidence evidence_of(const OnnxModel& model, Imported& imported, const PictureInput& port,
                      const ModelHints& hints) {
-  Evidence evidence{model, imported.input, port.channels_last(), hints.has_labels};
+  Evidence evidence{model, imported.input, port.channels_last(), hints.label_count};
   for (size_t i = 0; i < model.outputs.size(); ++i)
     evidence.outputs.emplace_back(imported.topology, imported.topology.outputs()[i].node);
-  evidence.names = parse_class_names(evidence.metadata("names"));
+  evidence.names = hints.side_file.labels.empty() ? parse_class_names(evidence.metadata("names"))
+                                                  : hints.side_file.labels;
+  evidence.architecture = Architecture(imported.topology);
+  evidence.side_file = hints.side_file;
   return evidence;
 }
 
+// What settles the scale of the pixels, if anything but the family does.
+std::optional<std::string> stated_scale(const Imported& imported, const PictureInput& port,
+                                        const ModelHints& hints) {
+  if (hints.overrides.mean || hints.overrides.std) return "mean and std are given";
+  if (hints.side_file.mean || hints.side_file.std)
+    return "its side file gives the range of its pixels";
+  if (own_preprocessing(imported.topology).divisor) return "the graph normalises its pixels itself";
+  if (numeric_of(port.type()) == Numeric::integer) return "it takes bytes";
+  return {};
+}
+
 // From the family's recipe, through what the file and the side file say, to the user's.
-void settle_recipe(ModelDescription& description, const Imported& imported,
-                   const PictureInput& port, const ModelHints& hints) {
-  Recipe& recipe = description.recipe;
+void settle_recipe(Recipe& recipe, const Imported& imported, const PictureInput& port,
+                   const ModelHints& hints) {
   const bool one_scale = recipe.mean[0] == recipe.mean[2];
-  if (numeric_of(port.type()) == Numeric::integer || (port.is_grey() && !one_scale)) {
+  const OwnPreprocessing own = own_preprocessing(imported.topology);
+  const bool takes_bytes = numeric_of(port.type()) == Numeric::integer;
+  if (own.divisor || takes_bytes || (port.is_grey() && !one_scale)) {
     recipe.mean.fill(0);
-    recipe.std.fill(numeric_of(port.type()) == Numeric::integer ? 1 : 255);
+    recipe.std.fill(takes_bytes ? 1 : own.divisor.value_or(255));
   }
-  if (const auto found = leave_to_the_graph(imported.topology, recipe))
-    description.reason += "; " + *found;
+  if (own.swaps_channels) {
+    recipe.color_order = recipe.color_order == ColorOrder::rgb ? ColorOrder::bgr : ColorOrder::rgb;
+    std::swap(recipe.mean[0], recipe.mean[2]);
+    std::swap(recipe.std[0], recipe.std[2]);
+  }
 
   const RecipeOverrides& user = hints.overrides;
   recipe.color_order =
@@ -100,8 +143,95 @@ void settle_recipe(ModelDescription& description, const Imported& imported,
   recipe.input = imported.input;
   recipe.resize = user.resize.value_or(recipe.resize);
   recipe.pad_value = user.pad_value.value_or(recipe.pad_value);
+  recipe.crop_fraction = user.crop_fraction.value_or(recipe.crop_fraction);
+  recipe.crop_scale = user.crop_scale.value_or(recipe.crop_scale);
   require(std::ranges::all_of(recipe.std, [](float each) { return std::isnormal(each); }),
           "std must not be 0");
+}
+
+ModelDescription describe(const Recognised& found, const std::optional<std::string>& scale,
+                          const ModelHints& hints) {
+  ModelDescription description{
+      .family_grounds = found.grounds,
+      .recipe_grounds = {Basis::unknown, "it is fed unit RGB, so check the recipe"},
+      .recipe = kUnitRecipe};
+  if (scale) description.recipe_grounds = {Basis::stated, *scale};
+  const Family* family = found.family;
+  if (family == nullptr) return description;
+  require(hints.side_file.decoder.empty() || family->takes_decoder,
+          R"(the preset {} takes no "decoder"; set "preset" to "described" in its side file)",
+          family->preset);
+  description.task = hints.task.value_or(family->task);
+  description.preset = family->preset;
+  description.recipe = family->recipe;
+  description.threshold = hints.side_file.threshold.value_or(family->threshold);
+  description.iou_threshold = hints.side_file.iou_threshold.value_or(family->iou_threshold);
+  if (found.with_recipe && !family->needs_recipe) {
+    if (!scale) description.recipe_grounds = {found.grounds.basis, "it is the family's"};
+    return description;
+  }
+  if (!scale && hints.task != Task::raw) require_recipe(*family);
+  // What is not stated is left undone, not taken from the family's other models.
+  if (scale)
+    description.recipe = {.input = family->recipe.input,
+                          .resize = family->recipe.resize == ResizeMode::crop
+                                        ? ResizeMode::stretch
+                                        : family->recipe.resize,
+                          .pad_value = family->recipe.pad_value,
+                          .crop_scale = family->recipe.crop_scale};
+  return description;
+}
+
+// For a model that leaves its size open, or only seems to fix it.
+void settle_size(PreparedModel& prepared, Imported& imported, const OnnxModel& model,
+                 const PictureInput& port, const ModelHints& hints, std::optional<Size> picture) {
+  constexpr int kNominalSide = 32;
+  const Recipe usual = prepared.description.recipe;
+  if (usual.input == Size{} || stated_size(model, hints)) return;
+  const bool follows =
+      usual.resize == ResizeMode::shrink || usual.resize == ResizeMode::shrink_to_multiple;
+  // Sides that neither the user nor the file fixes are 1 here.
+  const bool is_nominal = follows && port.declared_size() == Size{kNominalSide, kNominalSide};
+  const Size fixed = is_nominal ? Size{hints.overrides.input_width.value_or(1),
+                                       hints.overrides.input_height.value_or(1)}
+                                : port.size(hints.overrides, {1, 1});
+  const auto wanted_for = [=](std::optional<Size> other) {
+    const Size size = follows ? size_for(other, usual) : usual.input;
+    return Size{fixed.width == 1 ? size.width : fixed.width,
+                fixed.height == 1 ? size.height : fixed.height};
+  };
+  const Size input = wanted_for(picture);
+  try {
+    if (input != imported.input) imported = {input, import_onnx(model, port.bind(input))};
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // Its sizes are not as open as it says, and the first one works.
+  }
+  if (!follows) return;
+  prepared.input_for = [wanted_for, input, used = imported.input](std::optional<Size> other) {
+    return wanted_for(other) == input ? used : wanted_for(other);
+  };
+}
+
+// From the side file or the metadata, if they have as many as the head has classes.
+std::vector<std::string> labels_of(const Head& head, const Evidence& evidence) {
+  std::vector<std::string> names = evidence.names;
+  if (head.blank && evidence.side_file.labels.empty()) return head.labels;
+  // Paddle's classifiers keep their names where its readers keep their alphabet.
+  std::istringstream lines(names.empty() ? evidence.metadata("character") : "");
+  for (std::string line; std::getline(lines, line);) names.push_back(line);
+  if (std::ssize(names) + 1 == head.class_count && (head.has_background || head.blank))
+    names.insert(names.begin() + head.blank.value_or(0), head.blank ? "" : "background");
+  if (std::ssize(names) == head.class_count + 1 && names[0].find("ackground") != std::string::npos)
+    names.erase(names.begin());
+  if (std::ssize(names) == head.class_count) return names;
+  require(evidence.side_file.labels.empty() || head.class_count == 0,
+          "its side file has {} labels, but it has {} classes", evidence.side_file.labels.size(),
+          head.class_count);
+  if (!head.labels.empty() || head.class_count != 1 || !head.skeleton) return head.labels;
+  const size_t points = head.skeleton->names.size();
+  return points == 17  ? std::vector<std::string>{"person"}
+         : points == 5 ? std::vector<std::string>{"face"}
+                       : head.labels;
 }
 
 Decoder raw_decoder(const Topology& topology) {
@@ -138,11 +268,18 @@ void attach_head(PreparedModel& prepared, const Family& family, const Evidence& 
   ModelDescription& description = prepared.description;
   description.class_count = static_cast<int>(head.class_count);
   description.class_count_is_assumed = head.class_count_is_assumed;
-  description.labels =
-      std::ssize(evidence.names) == head.class_count ? evidence.names : head.labels;
-  description.reads_text = head.reads_text;
+  description.labels = labels_of(head, evidence);
+  description.has_background = head.has_background;
+  description.blank = head.blank;
   description.skeleton = head.skeleton;
   prepared.decode = std::move(head.decode);
+}
+
+OnnxModel runnable(OnnxModel model, const ModelHints& hints) {
+  if (hints.task != Task::raw) model = without_own_suppression(std::move(model));
+  refuse_unsupported_operators(model);
+  require(!model.outputs.empty(), "it has no outputs");
+  return for_single_picture(std::move(model));
 }
 
 }  // namespace
@@ -154,47 +291,47 @@ std::string to_string(const Recipe& recipe) {
       name_of(recipe.color_order), fmt::join(recipe.mean, ","), fmt::join(recipe.std, ","));
 }
 
-PreparedModel prepare_model(OnnxModel model, const ModelHints& hints, std::optional<Size> picture) {
-  if (!hints.preset.empty()) family_named(hints.preset);
-  if (hints.task != Task::raw) model = without_own_suppression(std::move(model));
-  refuse_unsupported_operators(model);
-  require(!model.outputs.empty(), "it has no outputs");
+std::string reason_for(const ModelDescription& description) {
+  const auto& [basis, reason] = description.recipe_grounds;
+  const bool has_own = basis != description.family_grounds.basis || basis == Basis::unknown;
+  return description.family_grounds.reason + (has_own ? "; " + reason : "");
+}
+
+std::vector<std::string> fitting_presets(OnnxModel model, const ModelHints& hints) {
+  model = runnable(std::move(model), hints);
   const PictureInput port(model);
   Imported imported = import_at_first_size(model, port, hints);
-  const auto [family, reason] = recognise(evidence_of(model, imported, port, hints), hints);
+  std::vector<std::string> presets;
+  for (const Family* family :
+       fitting_families(evidence_of(model, imported, port, hints), hints.task))
+    presets.emplace_back(family->preset);
+  return presets;
+}
 
-  PreparedModel prepared{.description = {Task::raw, "", reason, kUnitRecipe},
+PreparedModel prepare_model(OnnxModel model, ModelHints hints, std::optional<Size> picture) {
+  if (!hints.preset.empty()) family_named(hints.preset);
+  hints.overrides = stated_recipe(hints);
+  model = runnable(std::move(model), hints);
+  const PictureInput port(model);
+  Imported imported = import_at_first_size(model, port, hints);
+  const std::optional<std::string> scale = stated_scale(imported, port, hints);
+  // The nodes that families add to try the outputs stay on a copy.
+  Imported trial = imported;
+  const Recognised found =
+      recognise(evidence_of(model, trial, port, hints), hints, scale.has_value());
+  const Family* family = found.family;
+
+  PreparedModel prepared{.description = describe(found, scale, hints),
                          .channels_last = port.channels_last()};
   ModelDescription& description = prepared.description;
-  if (family != nullptr) {
-    description = {hints.task.value_or(family->task), std::string(family->preset), reason,
-                   family->recipe};
-    description.threshold = family->threshold;
-    description.iou_threshold = family->iou_threshold;
-  }
-  if (const Recipe usual = description.recipe;
-      usual.input != Size{} && !stated_size(model, hints)) {
-    const bool follows =
-        (usual.resize == ResizeMode::shrink || usual.resize == ResizeMode::shrink_to_multiple);
-    const Size input = port.size(hints.overrides, follows ? size_for(picture, usual) : usual.input);
-    try {
-      if (input != imported.input) imported = {input, import_onnx(model, port.bind(input))};
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-      // Its sizes are not as open as it says, and the first one works.
-    }
-    if (follows) {
-      prepared.input_for = [usual, input, used = imported.input,
-                            fixed = port.size(hints.overrides, {1, 1})](std::optional<Size> other) {
-        Size wanted = size_for(other, usual);
-        if (fixed.width != 1) wanted.width = fixed.width;
-        if (fixed.height != 1) wanted.height = fixed.height;
-        return wanted == input ? used : wanted;
-      };
-    }
-  }
-  settle_recipe(description, imported, port, hints);
+  if (family != nullptr && family->stretches_if_fixed && port.declared_size())
+    description.recipe.resize = ResizeMode::stretch;
+  settle_size(prepared, imported, model, port, hints, picture);
+  settle_recipe(description.recipe, imported, port, hints);
 
   const Evidence evidence = evidence_of(model, imported, port, hints);
+  description.fingerprint = evidence.architecture.fingerprint;
+  check_input_scale(imported.topology, evidence.architecture, description.recipe);
   for (size_t i = 0; i < evidence.outputs.size(); ++i)
     description.outputs.push_back(
         {evidence.output_name(i), evidence.outputs[i].shape(), evidence.outputs[i].numeric()});

@@ -17,8 +17,11 @@ struct PreparedModel {
 };
 
 // `picture` is the size of the upright pictures that it will get, if that is known. Throws Error,
-// with the presets that fit, where the file is ambiguous.
-PreparedModel prepare_model(OnnxModel model, const ModelHints& hints = {},
+// with what to set, where its family or its pre-processing would have to be guessed.
+PreparedModel prepare_model(OnnxModel model, ModelHints hints = {},
                             std::optional<Size> picture = {});
+
+// The presets that the graph's structure allows, for the hints' task if they have one.
+std::vector<std::string> fitting_presets(OnnxModel model, const ModelHints& hints = {});
 
 }  // namespace clnn

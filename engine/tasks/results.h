@@ -15,12 +15,14 @@ struct ClassScore {
   float score = 0;
 };
 
-// What one output says about the whole picture: one of the three.
+// What one output says about the whole picture: one of the five.
 struct Verdict {
   std::string output;
   std::vector<ClassScore> classes;     // Best first.
   std::vector<ClassScore> characters;  // From left to right.
   std::vector<float> embedding;        // Of length 1.
+  std::vector<float> values;           // Such as an age, or three angles.
+  std::vector<Keypoint> keypoints;
   int first_label = 0;  // The labels of several outputs are listed one after another.
 };
 

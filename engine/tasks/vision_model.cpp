@@ -119,6 +119,9 @@ Results VisionModel::decode(const Job& job, const Selection& selection, int x, i
   std::erase_if(results.detections, [&](const Detection& found) {
     return !(found.box.area() > 0) || !selection.keeps(found);
   });
+  for (Verdict& verdict : results.verdicts) {
+    for (Keypoint& keypoint : verdict.keypoints) keypoint.at = to_frame(placement, keypoint.at);
+  }
   if (results.classes) results.classes = to_frame(placement, *results.classes);
   return results;
 }

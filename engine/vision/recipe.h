@@ -22,14 +22,14 @@ enum class ResizeMode {
 constexpr int kSideMultiple = 32;
 
 // As users write them.
+constexpr std::array kColorOrderNames{"rgb", "bgr", "grey"};
+constexpr std::array kResizeModeNames{
+    "stretch", "letterbox", "letterbox-top-left", "crop", "shrink", "shrink-to-multiple", "height"};
 constexpr const char* name_of(ColorOrder order) {
-  return std::array{"rgb", "bgr", "grey"}.at(static_cast<size_t>(order));
+  return kColorOrderNames.at(static_cast<size_t>(order));
 }
 constexpr const char* name_of(ResizeMode mode) {
-  return std::array{"stretch", "letterbox", "letterbox-top-left",
-                    "crop",    "shrink",    "shrink-to-multiple",
-                    "height"}
-      .at(static_cast<size_t>(mode));
+  return kResizeModeNames.at(static_cast<size_t>(mode));
 }
 
 // How a picture becomes a model's input: value = (pixel - mean) / std, on the 0..255 scale, with
@@ -43,6 +43,9 @@ struct Recipe {
   float pad_value = 0;
   float crop_fraction = 1;  // How much of the picture's short side a crop keeps.
   bool truncates = false;   // Whether a centred picture's size is rounded down, not to the nearest.
+  // An object's box is widened to the input's shape and then enlarged by this; 0 takes it as it is.
+  float crop_scale = 0;
+  bool aligns_faces = false;  // By their five landmarks, as ArcFace is trained.
 };
 
 // What the user set. Each wins over the model's metadata and the family's default.
@@ -54,6 +57,8 @@ struct RecipeOverrides {
   std::optional<std::array<float, 3>> std;
   std::optional<ResizeMode> resize;
   std::optional<float> pad_value;
+  std::optional<float> crop_fraction;
+  std::optional<float> crop_scale;
   bool operator==(const RecipeOverrides&) const = default;
 };
 

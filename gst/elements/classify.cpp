@@ -4,6 +4,9 @@
 #include "gst/elements/elements.h"
 #include "gst/infer/inference_element.h"
 #include "gst/support/property.h"
+#include "gst/infer/object_crops.h"
+#include "gst/meta/objects.h"
+#include "gst/meta/remap.h"
 
 namespace clnn::gst {
 namespace {
@@ -11,10 +14,15 @@ namespace {
 constexpr unsigned kMaxTopClasses = 100;
 // A track that has not been seen for so many frames has ended.
 constexpr uint64_t kFramesToRemember = 300;
-// A turned box is set upright once the plain crop around it is this much larger.
-constexpr float kWorthTurning = 1.75F;
 
 using Attributes = std::vector<Attribute>;
+
+// What the model says of one object.
+struct Answer {
+  Attributes attributes;
+  std::vector<Keypoint> keypoints;
+  Box box;  // Of the object at that time.
+};
 
 class Classify : public InferenceElement {
  public:
@@ -23,12 +31,16 @@ class Classify : public InferenceElement {
   static ElementClass describe() {
     return describe_as(
         Task::classify, "GstClClassify", "Classifier",
-        "Gives the frame or its objects a label, a text or an embedding, with an ONNX model on an "
-        "OpenCL device",
+        "Gives the frame or its objects a label, a text, values, keypoints or an embedding, with an ONNX model on an OpenCL device",
         {property(&Classify::attribute_name_,
                   {"attribute-name", "The name of the result, which is its key in the JSON", true}),
          property(&Classify::top_k_, {"top-k", "How many of the best classes to give", true},
                   {1, kMaxTopClasses, 1}),
+         property(&Classify::crop_scale_,
+                  {"crop-scale", "Widen an object's box to the model's shape and enlarge it by this; 0 takes the box, and -1 the preset's", true},
+                  {-1, 16, -1}),
+         property(&Classify::align_, {"align", "Align a face by its five landmarks, as ArcFace needs", true}, "GstClnnAlign",
+                  {{std::nullopt, "auto", "As the preset says"}, {true, "true", "Where an object has them"}, {false, "false", "Never"}}),
          property(&Classify::reclassify_interval_,
                   {"reclassify-interval",
                    "Look at a tracked object again after so many frames, and repeat its result "
@@ -43,24 +55,25 @@ class Classify : public InferenceElement {
   struct Track {
     std::optional<uint64_t> last_look;
     uint64_t last_seen = 0;
-    std::shared_ptr<Attributes> results = std::make_shared<Attributes>();
+    std::shared_ptr<Answer> results = std::make_shared<Answer>();
   };
 
   void forget_frames() override { tracks_.clear(); }
 
   Attach plan(Pass& pass) override {
     pass.selection.top_classes = static_cast<int>(setting(top_k_));
-    std::vector<std::shared_ptr<Attributes>> results;
+    std::vector<std::shared_ptr<Answer>> results;
     results.reserve(pass.regions.size());
+    const Recipe& recipe = pass.model->description().recipe;
+    const float scale = setting(crop_scale_);
+    const CropRule rule{recipe.input, scale < 0 ? recipe.crop_scale : scale,
+                        setting(align_).value_or(recipe.aligns_faces), pass.orientation};
     for (Region& region : pass.regions) {
       results.push_back(plan_region(region, pass.number));
-      if (!region.object || !region.object->turned) continue;
-      const TurnedBox& turned = *region.object->turned;
-      const float area = turned.width * turned.height;
-      // A box near to a quarter turn fills its crop, but is read along its own width.
-      const bool level =
-          std::cos(turned.angle) > 0.9F && region.object->box.area() < kWorthTurning * area;
-      if (!region.crops.empty() && area >= 1 && !level) region.crops[0].turned = turned;
+      if (!region.object || region.crops.empty()) continue;
+      Crop& crop = region.crops[0];
+      crop.turned = crop_for(*region.object, rule);
+      if (crop.turned) crop.rect = reach_of(*crop.turned, region.rect, pass.shown);
     }
     if (pass.number % kFramesToRemember == 0) {
       std::erase_if(tracks_, [&](const auto& each) {
@@ -69,17 +82,51 @@ class Classify : public InferenceElement {
     }
     if (pass.regions.empty() || (pass.skipped && !pass.regions[0].object)) return {};
     return [results, name = setting(attribute_name_)](GstBuffer* buffer, Pass& done) {
-      auto next = results.begin();
-      add_findings(buffer, done.picture, done.regions, [&](Region& region, Findings& findings) {
-        Attributes& attributes = **next++;
-        if (!region.crops.empty()) attributes = attributes_of(region.crops[0].results, done, name);
-        for (const Attribute& attribute : attributes) add(attribute, findings.attributes);
-      });
+      attach(buffer, done, results, name);
     };
   }
 
-  std::shared_ptr<Attributes> plan_region(Region& region, uint64_t frame) {
-    if (!region.object || !region.object->track_id) return std::make_shared<Attributes>();
+  static Rect reach_of(const TurnedBox& crop, const Rect& object, const Rect& shown) {
+    return whole_pixels(intersection(enclosing(bounds(crop), to_box(object)), to_box(shown)));
+  }
+
+  static void attach(GstBuffer* buffer, Pass& pass, const std::vector<std::shared_ptr<Answer>>& answers,
+                     const std::string& name) {
+    auto next = answers.begin();
+    std::vector<Object> figures;
+    add_findings(buffer, pass.picture, pass.regions, [&](Region& region, Findings& findings) {
+      Answer& answer = **next++;
+      if (!region.crops.empty()) {
+        const Results& results = region.crops[0].results;
+        answer = {attributes_of(results, pass, name), results.verdicts.at(0).keypoints, to_box(region.rect)};
+      }
+      for (const Attribute& attribute : answer.attributes) add(attribute, findings.attributes);
+      if (answer.keypoints.empty()) return;
+      // Keypoints need an object, so those of the frame get one.
+      Object& owner = region.object ? *region.object : figures.emplace_back(figure_of(answer, pass));
+      owner.keypoints = answer.keypoints;
+      owner.skeleton = pass.model->description().skeleton;
+      const Affine since = Affine::between(answer.box, to_box(region.rect));
+      for (Keypoint& keypoint : owner.keypoints) keypoint.at = since(keypoint.at);
+    });
+    if (!figures.empty()) attach_objects(buffer, pass.picture, figures);
+  }
+
+  static Object figure_of(const Answer& answer, const Pass& pass) {
+    std::vector<Point> points;
+    float sum = 0;
+    for (const auto& [at, confidence] : answer.keypoints) {
+      points.push_back(at);
+      sum += confidence;
+    }
+    Box box = box_around(points);
+    return {.box = clip(box, pass.picture) ? box : answer.box,
+            .label = pass.model->name(),
+            .confidence = sum / static_cast<float>(points.size())};
+  }
+
+  std::shared_ptr<Answer> plan_region(Region& region, uint64_t frame) {
+    if (!region.object || !region.object->track_id) return std::make_shared<Answer>();
     Track& track = tracks_[*region.object->track_id];
     const unsigned interval = setting(reclassify_interval_);
     if (track.last_look && interval != 1 && (interval == 0 || frame - *track.last_look < interval))
@@ -100,6 +147,21 @@ class Classify : public InferenceElement {
     return text;
   }
 
+  // Each goes by its label, where the model or the user has given one.
+  static void add_values(const Verdict& verdict, const LoadedModel& model, const std::string& name,
+                         bool is_named, Attributes& to) {
+    for (int i = 0; i < std::ssize(verdict.values); ++i) {
+      const std::string label = model.label(verdict.first_label, i);
+      const bool has_label = label != std::to_string(i);
+      to.push_back({.name = has_label && !is_named       ? label
+                            : verdict.values.size() == 1 ? name
+                                                         : name + "/" + label,
+                    .model = model.name(),
+                    .label = fmt::format("{:.4g}", verdict.values[i]),
+                    .value = verdict.values[i]});
+    }
+  }
+
   static Attributes attributes_of(const Results& results, const Pass& pass,
                                   const std::string& given_name) {
     Attributes all;
@@ -116,8 +178,9 @@ class Classify : public InferenceElement {
       }
       // The default is DL Streamer's.
       const std::string name = given_name.empty() ? "classification_layer_name:" + verdict.output
-                               : results.verdicts.size() > 1 ? given_name + "/" + verdict.output
+                               : results.verdicts.size() > 1 && verdict.characters.empty() ? given_name + "/" + verdict.output
                                                              : given_name;
+      add_values(verdict, *pass.model, name, !given_name.empty(), all);
       for (size_t rank = 0; rank < found.size(); ++rank) {
         found[rank].name = rank == 0 ? name : fmt::format("{}/{}", name, rank + 1);
         found[rank].model = pass.model->name();
@@ -138,6 +201,8 @@ class Classify : public InferenceElement {
 
   std::string attribute_name_;
   unsigned top_k_{};
+  float crop_scale_{};
+  std::optional<bool> align_;
   unsigned reclassify_interval_{};
   std::unordered_map<uint64_t, Track> tracks_;
 };

@@ -258,8 +258,9 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
   const bool is_passed_over =
       number % setting(inference_interval_) != 0 || (setting(no_block_) && is_behind());
   pass->skipped = !std::exchange(must_look_, false) && (is_passed_over || is_late);
-  pass->regions = region_choice_.regions(input.get(), pass->picture,
-                                         moved(area.shown, -area.picture.x, -area.picture.y));
+  pass->shown = moved(area.shown, -area.picture.x, -area.picture.y);
+  pass->orientation = orientation_;
+  pass->regions = region_choice_.regions(input.get(), pass->picture, pass->shown);
   if (pass->skipped) {
     for (Region& region : pass->regions) region.crops.clear();
     statistics_.update([](Counts& counts) { ++counts.skipped_frames; });

@@ -40,6 +40,8 @@ class InferenceElement : public AsyncElement {
     Selection selection;
     bool skipped = false;  // Then no region has a crop.
     std::vector<Region> regions;
+    Rect shown;  // The part of the picture that a crop may reach.
+    Orientation orientation;
   };
   // Gets the writable buffer once every crop has its results, on the source pad's thread.
   using Attach = std::function<void(GstBuffer* buffer, Pass& pass)>;

@@ -204,9 +204,8 @@ ModelSettings InferenceElement::read_model_settings() const {
                               .resize = setting(resize_),
                               .pad_value = pad_value < 0 ? std::nullopt : std::optional(pad_value)},
                 .side_file = settings.info.side_file,
-                // Only there does it tell anything, and elsewhere it must not keep equal models
-                // apart.
-                .has_labels = task_ == Task::classify && !settings.labels.empty()},
+                // It tells a detector nothing, and must not keep equal ones apart.
+                .label_count = task_ == Task::detect ? 0 : settings.labels.size()},
       .precision = setting(precision_),
       .batch_size = static_cast<int>(setting(batch_size_)),
       .batches_in_flight = static_cast<int>(setting(nireq_)),

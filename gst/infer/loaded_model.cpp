@@ -11,8 +11,10 @@ namespace {
 // cannot be told from a blank line.
 constexpr int kUnlistedCharacters = 3;
 
-std::vector<std::string> alphabet_from(std::vector<std::string> listed, int class_count) {
-  if (std::ssize(listed) != class_count) listed.insert(listed.begin(), " ");
+std::vector<std::string> alphabet_from(std::vector<std::string> listed, int class_count,
+                                       int blank) {
+  if (std::ssize(listed) != class_count)
+    listed.insert(listed.begin() + std::min<ptrdiff_t>(blank, std::ssize(listed)), " ");
   if (std::ssize(listed) > class_count - kUnlistedCharacters) listed.resize(class_count);
   std::ranges::replace(listed, std::string(), std::string(" "));
   return listed;
@@ -26,17 +28,19 @@ std::vector<std::string> fitted_labels(const ModelSettings& settings,
                                           : std::nullopt;
   const std::string source = settings.labels_file.empty() ? "labels" : settings.labels_file;
   std::vector<std::string> labels = settings.labels;
-  if (model.reads_text) {
-    labels = alphabet_from(std::move(labels), model.class_count);
+  if (model.blank) {
+    labels = alphabet_from(std::move(labels), model.class_count, *model.blank);
   } else if (!settings.labels_file.empty()) {
     labels = with_context("Cannot use the labels file " + source,
                           [&] { return names_in_lines(std::move(labels), count); });
   }
-  const bool is_too_long = model.reads_text && settings.labels.size() > labels.size();
+  if (model.has_background && labels.size() + 1 == count)
+    labels.insert(labels.begin(), "background");
+  const bool is_too_long = model.blank && settings.labels.size() > labels.size();
   require(!count || (labels.size() == count && !is_too_long),
           "{} has {} names, but the model {} has {} classes. Give one for each class, in the "
           "model's order{}.",
-          source, model.reads_text ? settings.labels.size() : labels.size(),
+          source, model.blank ? settings.labels.size() : labels.size(),
           settings.options.model.string(), model.class_count,
           labels.size() + 1 == count ? "; its first class may be the background" : "");
   return labels;
@@ -52,7 +56,7 @@ LoadedModel::LoadedModel(const std::shared_ptr<Engine>& engine, ModelSettings se
   const ModelDescription& model = description();
   std::vector<std::string> labels =
       settings_.labels.empty() ? model.labels : fitted_labels(settings_, model);
-  if (model.reads_text) {
+  if (model.blank) {
     require(!labels.empty(),
             "The model {} reads text, but does not say what its {} characters are. Set labels-file "
             "to its dictionary.",
@@ -77,7 +81,7 @@ void LoadedModel::announce(const Element& element, const DeviceInfo& device) con
                fmt::format("Running {} on {} ({}) in {}, with {}{}: {}", path, device.name,
                            device.platform, name_of(model_->precision()),
                            model.preset.empty() ? "" : "preset=" + model.preset + " ",
-                           to_string(model.recipe), model.reason));
+                           to_string(model.recipe), reason_for(model)));
 }
 
 std::string LoadedModel::label(int class_index) const { return label(0, class_index); }

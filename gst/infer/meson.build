@@ -8,6 +8,7 @@ gst_sources += files(
   'live_lag.cpp',
   'loaded_model.cpp',
   'model_info.cpp',
+  'object_crops.cpp',
   'output_fifo.cpp',
   'picture_dump.cpp',
   'regions.cpp',

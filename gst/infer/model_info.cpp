@@ -7,6 +7,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/tasks/side_file.h"
 #include "gst/support/ref.h"
 #include "gst/support/text.h"
 
@@ -135,6 +136,7 @@ ModelInfo read_model_info(const std::filesystem::path& model) {
     });
     break;
   }
+  if (read_side_file(model, info.side_file)) info.file = side_file_path(model);
   return info;
 }
 

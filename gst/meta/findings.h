@@ -18,7 +18,7 @@ inline bool holds(const Findings& findings, const Attribute& one) {
   return std::ranges::any_of(findings.attributes, [&](const Attribute& other) {
     return other.name == one.name && other.model == one.model && other.label == one.label &&
            other.label_id == one.label_id && other.confidence == one.confidence &&
-           other.embedding == one.embedding;
+           other.embedding == one.embedding && other.value == one.value;
   });
 }
 

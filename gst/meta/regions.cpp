@@ -43,7 +43,8 @@ void read_attribute(const GstStructure* parameter, Findings& findings) {
        .model = valid_text(gst_structure_get_string(parameter, "model_name")),
        .label = valid_text(label),
        .label_id = integer_in(parameter, "label_id"),
-       .confidence = real_in(parameter, "confidence")});
+       .confidence = real_in(parameter, "confidence"),
+       .value = real_in(parameter, "value")});
 }
 
 void set_class(GstStructure* parameter, std::optional<int> id, std::optional<float> confidence) {
@@ -87,6 +88,8 @@ GstStructure* attribute_parameter(const Attribute& attribute) {
       "attribute_name", G_TYPE_STRING, attribute.name.c_str(),  //
       "model_name", G_TYPE_STRING, attribute.model.c_str(), nullptr);
   set_class(parameter, attribute.label_id, attribute.confidence);
+  if (attribute.value)
+    gst_structure_set(parameter, "value", G_TYPE_DOUBLE, double{*attribute.value}, nullptr);
   if (attribute.embedding.empty()) {
     gst_structure_set(parameter, "label", G_TYPE_STRING, attribute.label.c_str(), nullptr);
     return parameter;

@@ -14,7 +14,7 @@
 
 namespace clnn::gst {
 
-// What a second model says about an object or a frame: a class, a text or an embedding.
+// What a second model says about an object or a frame: a class, a text, a value or an embedding.
 struct Attribute {
   std::string name;   // Its key in the JSON. One object has each name once.
   std::string model;  // The model's file name, without the extension.
@@ -22,6 +22,7 @@ struct Attribute {
   std::optional<int> label_id;
   std::optional<float> confidence;
   std::vector<float> embedding;  // Of length 1, if there is one.
+  std::optional<float> value;    // Such as an age. `label` then holds it as text.
 };
 
 // A class for each pixel of a frame or a region.

@@ -108,6 +108,7 @@ void add_attributes(Json& to, const Findings& findings) {
     const bool taken = std::ranges::count(kObjectKeys, attribute.name) > 0;
     Json& fields = to[taken ? "attribute:" + attribute.name : attribute.name] = object_with_room(4);
     if (attribute.embedding.empty()) fields["label"] = attribute.label;
+    if (attribute.value) fields["value"] = shortest({*attribute.value})[0];
     add_class(fields, attribute.label_id, attribute.confidence);
     add_model(fields, attribute.model);
   }

@@ -6,100 +6,17 @@
 #include <numbers>
 
 #include "engine/base/error.h"
-#include "engine/graph/reference.h"
 #include "engine/tasks/class_names.h"
-#include "engine/tasks/prepared_model.h"
-#include "tests/support/onnx_builder.h"
+#include "tests/engine/planted.h"
 
 namespace clnn::test {
 namespace {
 
 using testing::AllOf;
 using testing::ElementsAre;
-using testing::FloatNear;
 using testing::HasSubstr;
-using testing::Pointwise;
+using testing::Not;
 using testing::ThrowsMessage;
-
-constexpr float kNo = -12;  // Logits.
-constexpr float kYes = 2;
-constexpr float kYesScore = 0.8808F;
-
-// A model whose last layers give fixed values, whatever the picture.
-class Planted : public OnnxBuilder {
- public:
-  explicit Planted(const Shape& picture = {1, 3, 64, 64}) : picture_(input("images", picture)) {}
-
-  // All are `usual`, but for those that start at `first`.
-  std::string layer(const Shape& shape, float usual, int64_t first = 0,
-                    const std::vector<float>& values = {}) {
-    std::vector<float> bias(element_count(shape), usual);
-    std::ranges::copy(values, bias.begin() + first);
-    const int64_t count = std::ssize(bias);
-    const std::string mean = node("Flatten", {node("ReduceMean", {picture_})});
-    const std::string sums =
-        node("Gemm", {mean, reals({1, count}, std::vector<float>(count)), reals({count}, bias)});
-    return node("Reshape", {sums, integers(shape)});
-  }
-  // [1, count, values.size()], with the values in one row.
-  std::string rows(int64_t count, float usual, int64_t row, const std::vector<float>& values) {
-    return layer({1, count, std::ssize(values)}, usual, row * std::ssize(values), values);
-  }
-  std::string sigmoid(const std::string& x) { return node("Sigmoid", {x}); }
-  std::string doubled(const std::string& x) { return node("Mul", {x, reals({}, {2})}); }
-  std::string turned(const std::string& x) {
-    return node("Transpose", {x}, {{"perm", Shape{0, 2, 1}}});
-  }
-  std::string join(const std::vector<std::string>& parts, int64_t axis = 2) {
-    return node("Concat", parts, {{"axis", axis}});
-  }
-  void named_output(const std::string& name, const std::string& x, DataType type = DataType::f32) {
-    node("Identity", {x});
-    model().nodes.back().outputs = {name};
-    output(name, type);
-  }
-  // Nodes that no output needs, which tell how the network was made.
-  void attend(bool deformable) {
-    const std::string square = layer({1, 1, 2, 2}, 0);
-    node("MatMul", {node("Softmax", {square}), square});
-    if (deformable) node("GridSample", {square, square});
-  }
-
-  Results run(const std::string& expected_preset, const ModelHints& hints = {}) {
-    PreparedModel prepared = prepare_model(model(), hints);
-    description = prepared.description;
-    EXPECT_EQ(description.preset, expected_preset);
-    const Topology& topology = prepared.topology;
-    std::vector inputs{HostTensor(topology[topology.inputs()[0].node].shape)};
-    if (topology.inputs().size() > 1)
-      inputs.push_back(HostTensor::of_reals({1}, {description.threshold}));
-    Job job;
-    for (HostTensor& output : evaluate(topology, inputs)) {
-      if (inputs.size() > 1 && job.outputs.empty())
-        output = output.cropped({1 + std::lround(output.at(0)), output.shape()[1]});
-      job.outputs.push_back(output.to_bytes(topology.outputs()[job.outputs.size()].type));
-    }
-    return prepared.decode(job, {description.threshold, description.iou_threshold, false, 2});
-  }
-
-  Detection one_object(const std::string& expected_preset, int class_index, const Box& box,
-                       const ModelHints& hints = {}) {
-    const std::vector<Detection> found = run(expected_preset, hints).detections;
-    require(found.size() == 1, "{} objects were found", found.size());
-    const auto edges = [](const Box& of) {
-      return std::vector{of.left, of.top, of.right, of.bottom};
-    };
-    EXPECT_EQ(found[0].class_index, class_index);
-    EXPECT_NEAR(found[0].score, kYesScore, 1e-3);
-    EXPECT_THAT(edges(found[0].box), Pointwise(FloatNear(0.01F), edges(box)));
-    return found[0];
-  }
-
-  ModelDescription description;
-
- private:
-  std::string picture_;
-};
 
 // Logits that put the left, top, right and bottom 1, 1, 2 and 0 strides away.
 std::vector<float> distances() {
@@ -193,7 +110,8 @@ TEST(Families, SsdSkipsTheBackground) {
                           {model.join({model.rows(50, 0, 0, {0}), model.rows(50, kNo, 9, {kYes})})},
                           {{"axis", int64_t{2}}}));
   model.output(model.doubled(model.rows(50, 0, 9, {0.125F, 0.25F, 0.25F, 0.5F})));
-  model.one_object("ssd", 1, {16, 32, 32, 64});
+  model.one_object("ssd", 1, {16, 32, 32, 64}, with_unit_pixels());
+  EXPECT_THAT([&] { model.run(""); }, ThrowsMessage<Error>(HasSubstr("set preset=ssd and mean")));
 }
 
 TEST(Families, TensorFlowsDetectorsPutYFirst) {
@@ -210,8 +128,8 @@ TEST(Families, PaddlesOwnSuppressionIsCutOff) {
   const std::string scale =
       model.node("Slice", {model.input("scale_factor", {-1, 2}), model.integers({0}),
                            model.integers({1}), model.integers({1})});
-  const std::string boxes = model.node("Div", {model.rows(50, 0, 9, {1, 2, 30, 40}), scale});
-  const std::string scores = model.turned(model.sigmoid(model.rows(50, kNo, 9, {kNo, kYes, kNo})));
+  const std::string boxes = model.node("Div", {model.rows(85, 0, 9, {1, 2, 30, 40}), scale});
+  const std::string scores = model.turned(model.sigmoid(model.rows(85, kNo, 9, {kNo, kYes, kNo})));
   model.named_output("multiclass_nms3_0.tmp_0",
                      model.node("NonZero", {model.node("NonMaxSuppression", {boxes, scores})}));
   model.one_object("picodet-decoded", 1, {1, 2, 30, 40});
@@ -221,12 +139,12 @@ TEST(Families, EachOutputOfAClassifierHasItsOwnVerdict) {
   Planted model;
   model.output(model.layer({1, 3}, -40, 1, {0, kYes}));
   model.output(model.layer({1, 1, 1, 1}, -37));
-  const std::vector<Verdict> verdicts = model.run("classifier").verdicts;
+  const std::vector<Verdict> verdicts = model.run("classifier", {.preset = "classifier"}).verdicts;
   ASSERT_EQ(verdicts.size(), 2U);
   ASSERT_EQ(verdicts[0].classes.size(), 2U);
   EXPECT_EQ(verdicts[0].classes[0].class_index, 2);
   EXPECT_NEAR(verdicts[0].classes[0].score, kYesScore, 1e-3);
-  EXPECT_EQ(verdicts[1].classes.at(0).score, -37);
+  EXPECT_THAT(verdicts[1].values, ElementsAre(-37));
   EXPECT_EQ(verdicts[1].first_label, 3);
 }
 
@@ -235,7 +153,10 @@ TEST(Families, AVectorThatMayBeLogitsOrAnEmbeddingIsNotGuessed) {
   model.output(model.layer({1, 512}, 0, 0, {3, 4}));
   EXPECT_THAT([&] { model.run(""); },
               ThrowsMessage<Error>(AllOf(HasSubstr("classifier"), HasSubstr("embedding"))));
-  EXPECT_EQ(model.run("classifier", {.has_labels = true}).verdicts.at(0).classes.at(0).class_index,
+  EXPECT_EQ(model.run("classifier", with_unit_pixels({.label_count = 512}))
+                .verdicts.at(0)
+                .classes.at(0)
+                .class_index,
             1);
   EXPECT_NEAR(model.run("embedding", {.preset = "embedding"}).verdicts.at(0).embedding.at(1), 0.8,
               1e-6);
@@ -264,7 +185,7 @@ TEST(Families, CoarseScoresAreScaledUpBeforeAClassIsPicked) {
   model.output(model.join({model.layer({1, 2, 8, 8}, 0, 0, std::vector(64, 0.25F)),
                            model.layer({1, 1, 8, 8}, 0, 0, std::vector(16, 1.0F))},
                           1));
-  const Mask mask = model.run("semantic", {Task::segment}).classes.value_or(Mask{});
+  const Mask mask = model.run("semantic", {Task::segment, "semantic"}).classes.value_or(Mask{});
   ASSERT_EQ(mask.size, (Size{64, 64}));
   EXPECT_EQ(std::ranges::count(*mask.cells, 2), 18 * 64);
 }
@@ -277,7 +198,7 @@ TEST(Recognition, LeavesToTheGraphWhatItsFirstNodesDo) {
                    {{"axis", int64_t{1}}});
     const std::string treated = model.node(operation, {picture, model.reals({}, {operand})});
     model.output(model.node("Conv", {treated, model.reals({2, 3, 8, 8}, std::vector<float>(384))}));
-    return to_string(prepare_model(model.model()).description.recipe);
+    return to_string(prepare_model(model.model(), {.preset = "classifier"}).description.recipe);
   };
   EXPECT_THAT(recipe("Div", 255), HasSubstr("color-order=bgr mean=0,0,0 std=1,1,1"));
   EXPECT_THAT(recipe("Sub", 104), HasSubstr("mean=0,0,0 std=1,1,1"));
@@ -303,7 +224,6 @@ TEST(Recognition, GoesByShapesAndMetadata) {
   EXPECT_EQ(preset(with_output({1, 25200, 6})), "yolov5");
   EXPECT_EQ(preset(with_output({1, 84, 8400})), "yolov8");
   EXPECT_EQ(preset(with_output({1, 5, 3549}, {{"imgsz", "[416, 416]"}})), "yolov8");
-  EXPECT_EQ(preset(with_output({1, 300, 6})), "yolo-end2end");
   EXPECT_EQ(preset(with_output({1, 300, 6}, {{"names", "{0: 'face'}"}, {"end2end", "True"}})),
             "yolo-end2end");
   const auto pose =
@@ -320,6 +240,174 @@ TEST(Recognition, NeverGuessesInSilence) {
               ThrowsMessage<Error>(HasSubstr("1x8400x85")));
   EXPECT_THAT([&] { prepare_model(with_output({1, 1000}), {Task::detect}); },
               ThrowsMessage<Error>(AllOf(HasSubstr("1x1000"), HasSubstr("clclassify"))));
+}
+
+std::string refusal(const OnnxModel& model, const ModelHints& hints = {}) try {
+  return "it ran as " + prepare_model(model, hints).description.preset;
+} catch (const Error& error) {
+  return error.what();
+}
+
+TEST(Recognition, TakesNoVectorMapOrExporterForEvidence) {
+  for (const Shape& shape : {Shape{1, 7}, Shape{1, 21, 640, 640}, Shape{1, 300, 6}}) {
+    OnnxModel model = with_output(shape);
+    model.producer = "tf2onnx";
+    EXPECT_THAT(refusal(model), HasSubstr("set the preset to one of"));
+    const ModelDescription raw = prepare_model(model, {Task::raw}).description;
+    EXPECT_EQ(raw.recipe_grounds.basis, Basis::unknown);
+    EXPECT_THAT(to_string(raw.recipe), HasSubstr("mean=0,0,0 std=255,255,255"));
+  }
+  EXPECT_THAT(refusal(with_output({1, 3, 1280, 1280})), HasSubstr("makes a picture"));
+  EXPECT_THAT(refusal(with_output({1, 3}), {.preset = "values"}), HasSubstr("set mean, std"));
+}
+
+TEST(Recognition, OffersOnlyWhatTheStructureAllows) {
+  Planted model;
+  model.output(model.rows(50, 0, 0, {0, 0}));
+  model.output(model.rows(50, 0, 0, {0, 0, 0, 0}));
+  EXPECT_THAT(refusal(model.model()), AllOf(HasSubstr("fit no preset"), Not(HasSubstr("detr"))));
+}
+
+TEST(Recognition, MetadataOrAnUnexplainedOutputVetoesAFamily) {
+  EXPECT_EQ(refusal(with_output({1, 1000})), "it ran as classifier");
+  EXPECT_THAT(refusal(with_output({1, 1000}, {{"task", "pose"}})), HasSubstr("fit no preset"));
+
+  Planted model;
+  model.attend(true);
+  model.output(model.rows(10, kNo, 3, {kNo, kNo, kYes}));
+  model.output(model.rows(10, 0, 3, {0.5F, 0.5F, 0.25F, 0.5F}));
+  model.output(model.rows(10, 0, 3, std::vector<float>(34)));
+  EXPECT_THAT(refusal(model.model()), HasSubstr("do not tell its family"));
+}
+
+TEST(Recognition, WhatIsNotStatedOfARecipeIsNotBorrowed) {
+  const ModelDescription description =
+      prepare_model(with_output({1, 7}), with_unit_pixels({.label_count = 7})).description;
+  EXPECT_THAT(to_string(description.recipe),
+              AllOf(HasSubstr("resize=stretch"), HasSubstr("mean=0,0,0")));
+  EXPECT_EQ(description.family_grounds.basis, Basis::implied);
+  EXPECT_EQ(description.recipe_grounds.basis, Basis::stated);
+}
+
+// Three convolutions. The first gives a deviation near 1 for unit pixels.
+OnnxModel small_network(int64_t classes, bool with_batch_norm, int64_t side = 32) {
+  OnnxBuilder model;
+  const auto conv = [&](const std::string& x, int64_t inputs, int64_t outputs, float weight) {
+    return model.node(
+        "Conv", {x, model.reals({outputs, inputs, 3, 3}, std::vector(9 * inputs * outputs, weight)),
+                 model.reals({outputs}, std::vector(outputs, 0.3F))});
+  };
+  std::string x = conv(model.input("x", {1, 3, side, side}), 3, 8, with_batch_norm ? 15 : 0.15F);
+  if (with_batch_norm) {
+    const auto each = [&](float value) { return model.reals({8}, std::vector(8, value)); };
+    x = model.node("BatchNormalization", {x, each(1), each(0.3F), each(0), each(1e4F)});
+  }
+  x = conv(model.node("Relu", {conv(model.node("Relu", {x}), 8, 8, 0.1F)}), 8, classes, 0.1F);
+  model.output(model.node("GlobalAveragePool", {x}));
+  return model.model();
+}
+
+TEST(Recognition, AFingerprintSurvivesRetrainingAndAnotherExport) {
+  const auto fingerprint = [](const OnnxModel& model) {
+    return prepare_model(model, {Task::raw}).description.fingerprint;
+  };
+  EXPECT_EQ(fingerprint(small_network(5, true)), fingerprint(small_network(9, false, 48)));
+  OnnxModel other = small_network(5, false);
+  other.nodes[0].attributes["strides"] = Shape{2, 2};
+  EXPECT_NE(fingerprint(other), fingerprint(small_network(5, false)));
+}
+
+TEST(Recognition, PixelsThatAreAHundredTimesOffAreRefused) {
+  for (const bool with_batch_norm : {false, true}) {
+    const auto with_std = [&](float std) {
+      return refusal(small_network(5, with_batch_norm),
+                     {.preset = "values", .overrides = {.std = std::array{std, std, std}}});
+    };
+    EXPECT_EQ(with_std(255), "it ran as values");
+    EXPECT_EQ(with_std(58), "it ran as values");
+    EXPECT_THAT(with_std(1), HasSubstr("such as mean=0 std=255"));
+    EXPECT_THAT(with_std(255 * 255), HasSubstr("such as mean=0 std=1"));
+  }
+}
+
+TEST(Families, AScoreAboveOneIsAnError) {
+  Planted model;
+  model.output(model.turned(model.doubled(model.rows(84, 0, 7, {16, 12, 8, 4, 0, 3}))));
+  EXPECT_THAT([&] { model.run("yolov8"); }, ThrowsMessage<Error>(HasSubstr("a score of 6")));
+}
+
+TEST(Families, AFixedBatchRunsAsOnePictureWhereverItsAxisGoes) {
+  for (const bool is_outermost : {true, false}) {
+    OnnxBuilder model;
+    std::string x = model.input("x", {4, 3, 4, 2});
+    if (!is_outermost) x = model.node("Transpose", {x}, {{"perm", Shape{2, 0, 1, 3}}});
+    x = model.node("Reshape", {x, model.integers({4, -1, 6})});
+    model.output(is_outermost ? x : model.node("Transpose", {x}, {{"perm", Shape{1, 0, 2}}}));
+    const Topology topology = prepare_model(model.model(), {Task::raw}).topology;
+    HostTensor picture({1, 3, 4, 2});
+    for (int64_t i = 0; i < picture.size(); ++i) picture.set(i, static_cast<double>(i));
+    const HostTensor result = evaluate(topology, {picture}).at(0);
+    EXPECT_EQ(result.shape(), (Shape{1, 4, 6}));
+    EXPECT_EQ(result.at(8), is_outermost ? 8 : 10);
+    if (is_outermost) {
+      for (NodeId id = 0; id < topology.size(); ++id)
+        EXPECT_LE(element_count(topology[id].shape), 24);
+    }
+  }
+}
+
+TEST(Families, ADeclaredSizeGivesWayWhereTheGraphAllows) {
+  const ModelHints larger{.task = Task::raw, .overrides = {.input_width = 96}};
+  EXPECT_EQ(prepare_model(small_network(5, false), larger).description.recipe.input,
+            (Size{96, 32}));
+  OnnxBuilder fixed;
+  fixed.output(fixed.node("Reshape", {fixed.input("x", {1, 3, 8, 8}), fixed.integers({1, 192})}));
+  EXPECT_THAT(refusal(fixed.model(), larger), HasSubstr("fixed at 8 x 8"));
+}
+
+TEST(Families, ReadersTakeAnyClassAxisAndBlankAndFixedSlots) {
+  const std::vector<float> steps{9, 0, 0, 9, 0, 0, 0, 0, 9, 0, 9, 0, 0, 9, 0};
+  const auto read = [](Planted& model, const std::string& preset, const SideFile& side_file = {}) {
+    std::vector<int> text;
+    const Results results =
+        model.run(preset, with_unit_pixels({.preset = preset, .side_file = side_file}));
+    for (const ClassScore& each : results.verdicts.at(0).characters)
+      text.push_back(each.class_index);
+    for (const Verdict& more : std::span(results.verdicts).subspan(1))
+      text.push_back(-more.classes.at(0).class_index);
+    return text;
+  };
+  Planted turned({1, 3, 32, 100});
+  turned.output(turned.turned(turned.node("Softmax", {turned.layer({1, 5, 3}, 0, 0, steps)})));
+  EXPECT_THAT(read(turned, "text-ctc"), ElementsAre(2, 1));
+  EXPECT_THAT(read(turned, "text-ctc-blank-last"), ElementsAre(0, 1));
+  EXPECT_THAT(read(turned, "text-ctc", {.blank = 1}), ElementsAre(0, 2));
+
+  Planted flat({1, 3, 32, 100});
+  flat.output(flat.layer({1, 15}, 0, 0, steps));
+  flat.output(flat.layer({1, 8}, 0, 7, {5}));
+  EXPECT_THAT(read(flat, "text-slots", {.labels = {"a", "b", "_"}}), ElementsAre(0, 0, 1, 1, -7));
+}
+
+TEST(Families, KeypointsComeFromCoordinatesHeatMapsOrSimcc) {
+  const auto second = [](Planted& model, const std::string& preset, const ModelHints& hints) {
+    const Keypoint point = model.run(preset, hints).verdicts.at(0).keypoints.at(1);
+    return std::tuple(point.at.x, point.at.y, point.confidence);
+  };
+  Planted plain({1, 3, 64, 32});
+  plain.output(plain.layer({1, 8}, 0, 2, {0.25F, 0.5F}));
+  EXPECT_EQ(second(plain, "keypoints", with_unit_pixels({.preset = "keypoints"})),
+            std::tuple(8, 32, 1));
+
+  Planted maps({1, 3, 64, 32});
+  maps.output(maps.layer({1, 4, 16, 8}, 0, 128 + 5 * 8 + 3, {0.75F, 0.5F}));
+  EXPECT_EQ(second(maps, "keypoints-heat-maps", {.preset = "keypoints-heat-maps"}),
+            std::tuple(13, 20, 0.75F));
+
+  Planted simcc({1, 3, 64, 32});
+  simcc.output(simcc.layer({1, 3, 64}, 0, 64 + 9, {0.75F}));
+  simcc.output(simcc.layer({1, 3, 128}, 0, 128 + 100, {0.5F}));
+  EXPECT_EQ(second(simcc, "keypoints-simcc", {}), std::tuple(4.5F, 50, 0.5F));
 }
 
 TEST(ClassNames, ComeFromPythonsSpellings) {

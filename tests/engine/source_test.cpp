@@ -50,7 +50,8 @@ std::string operator_table() {
         std::pair("Matrices", matrix_lowerings()), std::pair("Reductions", reduction_lowerings()),
         std::pair("Sampling", sampling_lowerings()), std::pair("Shapes", shape_lowerings()),
         std::pair("Suppression", suppression_lowerings()),
-        std::pair("Quantised", quantized_lowerings())}) {
+        std::pair("Quantised", quantized_lowerings()), std::pair("Fused", fused_lowerings()),
+        std::pair("Early", early_lowerings())}) {
     std::string names;
     for (const auto& entry : lowerings) names += (names.empty() ? "" : ", ") + entry.first;
     table += fmt::format("| {} | {} |\n", kind, names);

@@ -11,6 +11,7 @@
 #include "engine/runtime/program.h"
 #include "engine/tasks/class_names.h"
 #include "engine/tasks/prepared_model.h"
+#include "engine/tasks/side_file.h"
 #include "gst/infer/class_choice.h"
 #include "gst/infer/label_forms.h"
 #include "gst/infer/labels.h"
@@ -128,6 +129,21 @@ void read_labels(const std::string& bytes) {
     expect(g_utf8_validate_len(label.data(), label.size(), nullptr), "a label is not text");
 }
 
+void read_own_side_file(const std::string& bytes) {
+  ModelHints hints;
+  parse_side_file(bytes, hints.side_file);
+  const PreparedModel prepared =
+      prepare_model(tiny_detector(DetectorLayout::yolox, 2).model(), hints);
+  expect(prepared.description.recipe.std[0] != 0, "pixels are divided by 0");
+}
+
+Seeds own_side_files() {
+  return {
+      R"({"version":1,"preset":"yolox","mean":[1,2,3],"std":2,"resize":"stretch","labels":["a","b"]})",
+      R"({"preset":"described","std":1,"decoder":{"strides":[8,16,32],"anchors":[[8],[[16,9]],[32]],
+              "fields":["box","objectness","scores"],"box":"priors","bins":1,"y-first":true}})"};
+}
+
 void read_classes(const std::string& bytes) {
   for (const float threshold :
        gst::ClassChoice(bytes, "m", {"person", "car", "a:1"}).thresholds(0.5F)) {
@@ -195,6 +211,7 @@ std::span<const FuzzTarget> fuzz_targets() {
       {"model_description", read_description, descriptions},
       {"zones", read_zones, zone_files},
       {"labels", read_labels, label_files},
+      {"side_file", read_own_side_file, own_side_files},
       {"classes", read_classes, class_lists},
       {"exif", read_exif, jpeg_headers},
       {"kernel_cache", read_kernel_cache, kernel_caches},

@@ -23,9 +23,15 @@ Json family(const ModelDescription& description) {
   const Recipe& recipe = description.recipe;
   // Through text, so that 0.3F does not show as 0.30000001192092896.
   const auto plain = [](const auto& numbers) { return Json::parse(fmt::format("{}", numbers)); };
+  const auto grounds = [](const Grounds& of) {
+    return fmt::format("{}: {}", name_of(of.basis), of.reason);
+  };
   return {{"element", element_for(description.task)},
           {"preset", description.preset},
-          {"reason", description.reason},
+          {"reason", reason_for(description)},
+          {"family-is", grounds(description.family_grounds)},
+          {"recipe-is", grounds(description.recipe_grounds)},
+          {"fingerprint", fmt::format("{:016x}", description.fingerprint)},
           {"input-width", recipe.input.width},
           {"input-height", recipe.input.height},
           {"resize", name_of(recipe.resize)},

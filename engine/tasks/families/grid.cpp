@@ -1,119 +1,76 @@
-// Small detectors that give raw maps for each stride: NanoDet, PicoDet, FastestDet and YuNet.
+// Small detectors that give raw maps for each stride: NanoDet, PicoDet and FastestDet. And
+// those that a side file describes.
 
-#include <algorithm>
 #include <cmath>
 
 #include "engine/tasks/candidates.h"
-#include "engine/tasks/class_names.h"
+#include "engine/tasks/families/table_family.h"
 
 namespace clnn {
 namespace {
 
 using Strength = Fit::Strength;
 
-constexpr int kFirstStride = 8;
-constexpr int64_t kDistanceBins = 8;
+using Field = BoxLayout::Field;
 
-// The outputs of each stride, in the file's order, if all are rows of grid cells and each stride
-// has `each` of them.
-std::vector<std::vector<Value>> levels_of(const Evidence& evidence, size_t each) {
-  std::vector<std::vector<Value>> levels(evidence.outputs.size() / each);
-  if (evidence.outputs.size() % each != 0 || levels.size() > 5) return {};
-  for (size_t level = 0; level < levels.size(); ++level) {
-    for (const Value& output : evidence.outputs) {
-      const auto rows = as_rows(output);
-      if (rows && rows->extent(0) == cell_count(evidence.input, kFirstStride << level))
-        levels[level].push_back(*rows);
+// The distances to the four sides count from `cell_offset` into each cell.
+auto binned(float cell_offset) {
+  return [cell_offset](const Evidence& /*evidence*/) {
+    std::vector<BoxLayout> all;
+    for (const std::vector<int>& strides :
+         {std::vector{8, 16, 32}, {8, 16, 32, 64}, {8, 16, 32, 64, 128}}) {
+      all.push_back({.strides = strides,
+                     .fields = {Field::scores, Field::box},
+                     .box = BoxLayout::Box::distances,
+                     .bins = 8,
+                     .cell_offset = cell_offset});
     }
-    if (levels[level].size() != each || levels[level][0].extent(1) != levels[0][0].extent(1))
-      return {};
-  }
-  return levels;
+    return all;
+  };
 }
 
-// Scores, then distances.
-using ScoresAndDistances = std::optional<std::pair<Value, Value>>;
-
-ScoresAndDistances by_level(const Evidence& evidence) {
-  std::vector<Value> scores;
-  std::vector<Value> distances;
-  for (std::vector<Value>& level : levels_of(evidence, 2)) {
-    if (level[1].extent(1) != 4 * kDistanceBins || origin_of(level[1]).sigmoid)
-      std::swap(level[0], level[1]);
-    if (level[1].extent(1) != 4 * kDistanceBins) return {};
-    scores.push_back(with_sigmoid(level[0]));
-    distances.push_back(level[1]);
-  }
-  if (scores.size() < 3) return {};
-  return std::pair(concat(scores, 0), concat(distances, 0));
+template <bool kPicoDet>
+Fit tells_by_level(const Evidence& evidence, const BoxTable& table) {
+  const bool is_picodet =
+      !evidence.uses("LeakyRelu") &&
+      (evidence.uses("HardSigmoid") || evidence.uses("HardSwish") || evidence.is_from_paddle());
+  if (evidence.outputs.size() != 2 * table.levels.size() || is_picodet != kPicoDet) return {};
+  return {Strength::graph, kPicoDet
+                               ? "it has scores and eight bins for each side, on PicoDet's backbone"
+                               : "it has scores and eight bins for each side, for each stride"};
 }
 
-ScoresAndDistances in_one_output(const Evidence& evidence) {
-  const auto rows = as_rows(evidence.outputs[0]);
-  if (evidence.outputs.size() != 1 || !rows || rows->extent(1) <= 4 * kDistanceBins ||
-      !is_cell_count(rows->extent(0), evidence.input, kFirstStride, kFirstStride)) {
-    return {};
-  }
-  const int64_t classes = rows->extent(1) - 4 * kDistanceBins;
-  return std::pair(with_sigmoid(slice(*rows, 1, 0, classes)),
-                   slice(*rows, 1, classes, 4 * kDistanceBins));
-}
-
-// The mean bin, under a softmax.
-float distance(std::span<const float> logits) {
-  const float largest = *std::ranges::max_element(logits);
-  float sum = 0;
-  float total = 0;
-  for (size_t bin = 0; bin < logits.size(); ++bin) {
-    const float weight = std::exp(logits[bin] - largest);
-    sum += weight * static_cast<float>(bin);
-    total += weight;
-  }
-  return sum / total;
-}
-
-// The distances to the four sides count from `anchor` cells into each cell.
-Head distance_head(const Evidence& evidence, const ScoresAndDistances& outputs, float anchor) {
-  const auto [scores, distances] = outputs.value();
-  return box_head(
-      {scores, {}, distances}, [anchor, input = evidence.input](const Candidate& candidate) {
-        const Cell cell = cell_at(candidate.row, input);
-        const auto edge = [&](size_t side, float from, float sign) {
-          return cell.stride *
-                 (from + anchor +
-                  sign * distance(candidate.payload.subspan(side * kDistanceBins, kDistanceBins)));
-        };
-        return Detection{
-            {edge(0, cell.x, -1), edge(1, cell.y, -1), edge(2, cell.x, 1), edge(3, cell.y, 1)},
-            candidate.score,
-            candidate.class_index};
-      });
-}
-
-template <bool kPaddle>
-std::optional<Fit> fit_by_level(const Evidence& evidence) {
-  if (!by_level(evidence)) return {};
-  if (evidence.is_from_paddle() != kPaddle) return Fit{};
-  return Fit{Strength::graph,
-             kPaddle ? "it has scores and binned distances for each stride, from Paddle"
-                     : "it has scores and binned distances for each stride"};
-}
-
-Head head_by_level(const Evidence& evidence) {
-  return distance_head(evidence, by_level(evidence), 0.5F);
-}
-
-std::optional<Fit> fit_nanodet_plus(const Evidence& evidence) {
-  const auto outputs = in_one_output(evidence);
-  if (!outputs) return {};
-  const bool scores_first =
-      origin_of(evidence.outputs[0]).is_score() && origin_of(outputs->second).is_raw();
+Fit tells_nanodet_plus(const Evidence& evidence, const BoxTable& table) {
+  const bool scores_first = evidence.outputs.size() == 1 &&
+                            origin_of(table[Field::scores]).is_score() &&
+                            origin_of(table[Field::box]).is_raw();
   return scores_first ? Fit{Strength::graph, "each grid cell has scores, then binned distances"}
                       : Fit{};
 }
 
-Head head_nanodet_plus(const Evidence& evidence) {
-  return distance_head(evidence, in_one_output(evidence), 0);
+Family described() {
+  Family family =
+      table_family({"described", kUnitRecipe, 0.25F, 0.45F,
+                    [](const Evidence& evidence) {
+                      return std::vector<BoxLayout>(evidence.side_file.decoder.empty() ? 0 : 1);
+                    },
+                    [](const Evidence&, const BoxTable&) {
+                      return Fit{Strength::layout, "its side file describes its outputs"};
+                    }});
+  family.needs_recipe = true;
+  return family;
+}
+
+// As YOLO-NAS, DAMO-YOLO and PP-YOLOE give them, each for pixels of its own.
+Family corners_and_scores() {
+  Family family =
+      table_family({"corners", kYoloRecipe, 0.25F, 0.7F,
+                    [](const Evidence& evidence) {
+                      return std::vector<BoxLayout>(evidence.outputs.size() == 2 ? 1 : 0);
+                    },
+                    [](const Evidence&, const BoxTable&) { return Fit{}; }});
+  family.needs_recipe = true;
+  return family;
 }
 
 std::optional<Fit> fit_fastestdet(const Evidence& evidence) {
@@ -127,7 +84,7 @@ std::optional<Fit> fit_fastestdet(const Evidence& evidence) {
                     origin_of(maps, {0, 5, 0, 0}).softmax;
   return told ? Fit{Strength::graph,
                     "its one map has an objectness, a box and a softmax over the classes"}
-              : Fit{};
+              : offered_if(false);
 }
 
 Head head_fastestdet(const Evidence& evidence) {
@@ -154,76 +111,28 @@ Head head_fastestdet(const Evidence& evidence) {
       });
 }
 
-// Class, objectness, box and landmarks.
-std::vector<Value> yunet_outputs(const Evidence& evidence) {
-  constexpr int64_t kColumns[] = {1, 1, 4, 10};
-  auto levels = levels_of(evidence, std::size(kColumns));
-  for (auto& level : levels)
-    std::ranges::stable_sort(level, {}, [](Value rows) { return rows.extent(1); });
-  std::vector<Value> joined;
-  for (size_t kind = 0; kind < std::size(kColumns) && !levels.empty(); ++kind) {
-    std::vector<Value> parts;
-    for (const auto& level : levels) {
-      if (level[kind].extent(1) != kColumns[kind]) return {};
-      parts.push_back(level[kind]);
-    }
-    joined.push_back(concat(parts, 0));
-  }
-  return joined;
-}
-
-std::optional<Fit> fit_yunet(const Evidence& evidence) {
-  if (yunet_outputs(evidence).empty()) return {};
-  return Fit{Strength::graph, "it has two scores, a box and five landmarks for each stride"};
-}
-
-Head head_yunet(const Evidence& evidence) {
-  const std::vector<Value> outputs = yunet_outputs(evidence);
-  const auto root = [](Value score) { return sqrt(min(max(score, 0), 1)); };
-  Head head =
-      box_head({root(outputs[0]), root(outputs[1]), concat({outputs[2], outputs[3]}, 1)},
-               [input = evidence.input](const Candidate& candidate) {
-                 const Cell cell = cell_at(candidate.row, input);
-                 Detection face = from_offsets(candidate, cell);
-                 for (size_t at = 4; at < candidate.payload.size(); at += 2) {
-                   face.keypoints.push_back({{(cell.x + candidate.payload[at]) * cell.stride,
-                                              (cell.y + candidate.payload[at + 1]) * cell.stride}});
-                 }
-                 return face;
-               });
-  head.labels = {"face"};
-  head.skeleton = usual_skeleton(5);
-  return head;
-}
-
 constexpr Recipe kNanoDetRecipe{.color_order = ColorOrder::bgr,
                                 .mean = {103.53F, 116.28F, 123.675F},
                                 .std = {57.375F, 57.12F, 58.395F}};
 
-constexpr Family kFamilies[] = {
-    {"nanodet", Task::detect, padded(kNanoDetRecipe), 0.35F, 0.6F, fit_by_level<false>,
-     head_by_level},
-    {"nanodet-plus", Task::detect, kNanoDetRecipe, 0.35F, 0.6F, fit_nanodet_plus,
-     head_nanodet_plus},
-    {"picodet", Task::detect, kImageNetRecipe, 0.4F, 0.6F, fit_by_level<true>, head_by_level},
-    {"fastestdet",
-     Task::detect,
-     {.color_order = ColorOrder::bgr, .std = {255, 255, 255}},
-     0.65F,
-     0.45F,
-     fit_fastestdet,
-     head_fastestdet},
-    {"yunet",
-     Task::detect,
-     {.input = {640, 640}, .color_order = ColorOrder::bgr, .resize = ResizeMode::shrink},
-     0.6F,
-     0.3F,
-     fit_yunet,
-     head_yunet},
-};
-
 }  // namespace
 
-std::span<const Family> grid_families() { return kFamilies; }
+std::vector<Family> grid_families() {
+  return {
+      table_family(
+          {"nanodet", padded(kNanoDetRecipe), 0.35F, 0.6F, binned(0.5F), tells_by_level<false>}),
+      table_family({"nanodet-plus", kNanoDetRecipe, 0.35F, 0.6F, binned(0), tells_nanodet_plus}),
+      table_family({"picodet", kImageNetRecipe, 0.4F, 0.6F, binned(0.5F), tells_by_level<true>}),
+      {"fastestdet",
+       Task::detect,
+       {.color_order = ColorOrder::bgr, .std = {255, 255, 255}},
+       0.65F,
+       0.45F,
+       fit_fastestdet,
+       head_fastestdet},
+      corners_and_scores(),
+      described(),
+  };
+}
 
 }  // namespace clnn

@@ -65,14 +65,14 @@ Head head_posenet(const Evidence& evidence) {
   return head;
 }
 
-// The sides of its input must be one more than a multiple of the stride.
-constexpr Family kFamilies[] = {
-    {"posenet", Task::detect, padded(kCentredRecipe, {353, 353}), 0.25F, 1, fit_posenet,
-     head_posenet},
-};
-
 }  // namespace
 
-std::span<const Family> pose_families() { return kFamilies; }
+// The sides of its input must be one more than a multiple of the stride.
+std::vector<Family> pose_families() {
+  return {
+      {"posenet", Task::detect, padded(kCentredRecipe, {353, 353}), 0.25F, 1, fit_posenet,
+       head_posenet},
+  };
+}
 
 }  // namespace clnn

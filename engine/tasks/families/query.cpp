@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/tasks/candidates.h"
+#include "engine/vision/instance_mask.h"
 
 namespace clnn {
 namespace {
@@ -24,26 +25,75 @@ std::optional<std::pair<Value, Value>> raw_outputs(const Evidence& evidence) {
   return std::pair(*logits, *boxes);
 }
 
+// A logit for each query and each cell of a grid over the input.
+std::optional<Value> masks_of(const Evidence& evidence, int64_t queries) {
+  for (const Value& output : evidence.outputs) {
+    if (output.rank() == 4 && output.extent(0) == 1 && output.extent(1) == queries &&
+        output.numeric() == Numeric::real && output.size() > 0) {
+      return output;
+    }
+  }
+  return {};
+}
+
+bool explains_all_outputs(const Evidence& evidence, int64_t queries) {
+  size_t explained = masks_of(evidence, queries) ? 3 : 2;
+  // Transformers' exporter adds its intermediate results.
+  for (const OnnxPort& port : evidence.model.outputs) {
+    if (std::ranges::any_of(
+            std::array{"hidden_state", "intermediate", "enc_", "reference"},
+            [&](const char* part) { return port.name.find(part) != port.name.npos; })) {
+      ++explained;
+    }
+  }
+  return explained >= evidence.outputs.size();
+}
+
+// RT-DETR and its heirs take unit pixels. The backbones that start with a wide window were trained
+// on ImageNet's.
+bool has_wide_stem(const Evidence& evidence) {
+  const std::vector<Convolution>& layers = evidence.architecture.convolutions;
+  return !layers.empty() &&
+         (layers[0].x.size > 3 || std::ranges::any_of(layers, [](const Convolution& each) {
+            return each.inputs == 3 && each.x.size > 7;
+          }));
+}
+
 template <Kind kKind>
 std::optional<Fit> fit_raw(const Evidence& evidence) {
   const auto outputs = raw_outputs(evidence);
   if (!outputs || (kKind == Kind::detr && outputs->first.extent(1) < 2)) return {};
-  if (!evidence.uses("MatMul") || !evidence.uses("Softmax")) return Fit{};
-  const Kind kind = !evidence.uses("GridSample")    ? Kind::detr
-                    : evidence.output_named("dets") ? Kind::rfdetr
-                                                    : Kind::rtdetr;
+  if (!evidence.uses("MatMul") || !evidence.uses("Softmax")) return {};
+  const int64_t queries = outputs->first.extent(0);
+  if (!explains_all_outputs(evidence, queries)) return Fit{};
+  const Kind kind = !evidence.uses("GridSample")                               ? Kind::detr
+                    : evidence.output_named("dets") || has_wide_stem(evidence) ? Kind::rfdetr
+                                                                               : Kind::rtdetr;
+  // Conditional DETR and its heirs have more queries, and a sigmoid that the graph does not show.
+  if (kind == Kind::detr && queries > 100) return Fit{};
   if (kind != kKind) return Fit{};
   constexpr const char* kReasons[] = {
       "it has plain attention, and logits and a box for each query",
       "it has deformable attention, and logits and a box for each query",
-      "it has deformable attention, and RF-DETR's names for its outputs"};
+      "it has deformable attention, on a backbone that takes ImageNet's pixels"};
   return Fit{Strength::graph, kReasons[static_cast<int>(kKind)]};
 }
 
 Head head_of_fractions(const Evidence& evidence, Value scores, Value boxes) {
-  return box_head({scores, {}, boxes}, [input = evidence.input](const Candidate& candidate) {
+  const auto decode = [input = evidence.input](const Candidate& candidate) {
     return from_centre(candidate, input);
-  });
+  };
+  const std::optional<Value> masks = masks_of(evidence, boxes.extent(0));
+  if (!masks) return box_head({scores, {}, boxes}, decode);
+  // As a part of the payload, only the masks of the queries that pass come back.
+  const Size size{static_cast<int>(masks->extent(3)), static_cast<int>(masks->extent(2))};
+  const Value cells = reshape(*masks, {boxes.extent(0), int64_t{size.width} * size.height});
+  return box_head({scores, {}, concat({boxes, cells}, 1)}, decode,
+                  [size, input = evidence.input](Detection& kept, const Candidate& candidate,
+                                                 const Job& /*job*/) {
+                    kept.mask = instance_mask({candidate.payload.subspan(4), size, input},
+                                              std::array{1.0F}, kept.box);
+                  });
 }
 
 // The last class is "no object".
@@ -81,10 +131,9 @@ std::optional<Finished> finished_outputs(const Evidence& evidence) {
 
 std::optional<Fit> fit_finished(const Evidence& evidence) {
   if (!finished_outputs(evidence)) return {};
-  return evidence.model.inputs.size() > 1
-             ? Fit{Strength::graph,
-                   "it takes the picture's size, and gives labels, boxes and scores"}
-             : Fit{};
+  if (evidence.model.inputs.size() == 1) return Fit{};
+  return Fit{has_wide_stem(evidence) ? Strength::layout : Strength::graph,
+             "it takes the picture's size, and gives labels, boxes and scores"};
 }
 
 Head head_finished(const Evidence& evidence) {
@@ -95,9 +144,10 @@ Head head_finished(const Evidence& evidence) {
 std::optional<Fit> fit_ultralytics(const Evidence& evidence) {
   const auto rows = as_rows(evidence.outputs[0]);
   if (evidence.outputs.size() != 1 || !rows || rows->extent(1) < 5) return {};
-  return evidence.uses("GridSample")
-             ? Fit{Strength::graph, "it has deformable attention, and a row for each query"}
-             : Fit{};
+  if (!evidence.uses("GridSample")) return {};
+  // Exports for DeepStream end in corners, which only the metadata's absence tells.
+  if (rows->extent(1) == 6 && evidence.names.empty() && evidence.uses("ArgMax")) return Fit{};
+  return Fit{Strength::graph, "it has deformable attention, and a row for each query"};
 }
 
 // Older exports have a score for each class, and newer ones pick the best rows themselves.
@@ -114,16 +164,17 @@ Head head_ultralytics(const Evidence& evidence) {
   return head;
 }
 
-constexpr Family kFamilies[] = {
-    {"detr", Task::detect, kImageNetRecipe, 0.8F, 1, fit_raw<Kind::detr>, head_detr},
-    {"rtdetr", Task::detect, kUnitRecipe, 0.4F, 1, fit_finished, head_finished},
-    {"rtdetr-raw", Task::detect, kUnitRecipe, 0.4F, 1, fit_raw<Kind::rtdetr>, head_with_sigmoid},
-    {"rtdetr-ultralytics", Task::detect, kUnitRecipe, 0.25F, 1, fit_ultralytics, head_ultralytics},
-    {"rfdetr", Task::detect, kImageNetRecipe, 0.5F, 1, fit_raw<Kind::rfdetr>, head_with_sigmoid},
-};
-
 }  // namespace
 
-std::span<const Family> query_families() { return kFamilies; }
+std::vector<Family> query_families() {
+  return {
+      {"detr", Task::detect, kImageNetRecipe, 0.8F, 1, fit_raw<Kind::detr>, head_detr},
+      {"rtdetr", Task::detect, kUnitRecipe, 0.4F, 1, fit_finished, head_finished},
+      {"rtdetr-raw", Task::detect, kUnitRecipe, 0.4F, 1, fit_raw<Kind::rtdetr>, head_with_sigmoid},
+      {"rtdetr-ultralytics", Task::detect, kUnitRecipe, 0.25F, 1, fit_ultralytics,
+       head_ultralytics},
+      {"rfdetr", Task::detect, kImageNetRecipe, 0.5F, 1, fit_raw<Kind::rfdetr>, head_with_sigmoid},
+  };
+}
 
 }  // namespace clnn

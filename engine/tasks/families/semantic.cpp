@@ -2,6 +2,7 @@
 // comes back.
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/base/error.h"
 #include "engine/graph/resampling.h"
@@ -25,7 +26,7 @@ Lineage lineage_of(const Evidence& evidence) {
   if (evidence.output_named("segments") && evidence.output_named("heatmaps"))
     return Lineage::bodypix;
   if (evidence.metadata("task").starts_with("sem")) return Lineage::yolo;
-  return evidence.is_from_tensorflow() ? Lineage::tensorflow : Lineage::torch;
+  return Lineage::torch;
 }
 
 // [1, classes, height, width] of scores, or with one channel of class numbers.
@@ -47,19 +48,23 @@ std::optional<Value> map_of(const Evidence& evidence) {
   return map;
 }
 
+// A map is no evidence: depth, heat maps and pictures have the same shape.
 template <Lineage kLineage>
 std::optional<Fit> fit(const Evidence& evidence) {
-  constexpr const char* kReasons[] = {
-      "it has scores for each pixel, and is fed as PyTorch's ImageNet models are",
-      "it has scores for each pixel, and comes from TensorFlow", "its metadata says semantic",
-      "it has BodyPix's person map"};
   const auto map = map_of(evidence);
-  if (!map) return {};
-  if (lineage_of(evidence) != kLineage) return Fit{};
-  const bool fine = map->extent(3) * 8 >= evidence.input.width || kLineage == Lineage::bodypix;
-  return fine ? Fit{map->extent(1) > 1 ? Strength::telling_shape : Strength::shape,
-                    kReasons[static_cast<int>(kLineage)]}
-              : Fit{};
+  if (!map || map->extent(3) > evidence.input.width || map->extent(1) > kMaxClasses) return {};
+  const Lineage lineage = lineage_of(evidence);
+  if (kLineage == Lineage::bodypix && lineage != kLineage) return {};
+  if (kLineage == Lineage::bodypix) return Fit{Strength::telling_shape, "it has BodyPix's person map"};
+  if (kLineage == Lineage::yolo && lineage == kLineage)
+    return Fit{Strength::graph, "its metadata says semantic"};
+  const bool has_classes =
+      map->numeric() == Numeric::integer || origin_of(*map).softmax ||
+      (map->extent(1) > 1 && (std::cmp_equal(evidence.label_count, map->extent(1)) ||
+                              std::ssize(evidence.names) == map->extent(1)));
+  if (kLineage == Lineage::torch && has_classes && evidence.outputs.size() == 1)
+    return Fit{Strength::layout, "it has a class for each pixel"};
+  return offered_if(kLineage != Lineage::yolo && (map->extent(1) > 1 || has_classes || origin_of(*map).sigmoid || origin_of(*map).is_raw()));
 }
 
 Value scaled_up(Value scores, Size input) {
@@ -110,18 +115,47 @@ Head head_semantic(const Evidence& evidence) {
 
 constexpr Size kUsualSize{512, 512};
 
-constexpr Family kFamilies[] = {
-    {"semantic", Task::segment, resized(kImageNetRecipe, ResizeMode::stretch, kUsualSize), 0, 1,
-     fit<Lineage::torch>, head_semantic},
-    {"semantic-tensorflow", Task::segment, resized(kCentredRecipe, ResizeMode::stretch, {513, 513}),
-     0, 1, fit<Lineage::tensorflow>, head_semantic},
-    {"semantic-yolo", Task::segment, kYoloRecipe, 0, 1, fit<Lineage::yolo>, head_semantic},
-    {"bodypix", Task::segment, padded(kCentredRecipe, {353, 353}), 0, 1, fit<Lineage::bodypix>,
-     head_semantic},
-};
+// A published network with these classes.
+Family published(std::string_view preset, const Recipe& recipe,
+                 const std::vector<std::string>& labels, std::vector<uint64_t> fingerprints) {
+  return {.preset = preset,
+          .task = Task::segment,
+          .recipe = recipe,
+          .fit = [count = std::ssize(labels)](const Evidence& evidence) -> std::optional<Fit> {
+            const auto map = map_of(evidence);
+            if (!map || std::max<int64_t>(map->extent(1), 2) != count) return {};
+            return fit<Lineage::tensorflow>(evidence);
+          },
+          .head =
+              [labels](const Evidence& evidence) {
+                Head head = head_semantic(evidence);
+                head.labels = labels;
+                return head;
+              },
+          .fingerprints = std::move(fingerprints)};
+}
 
 }  // namespace
 
-std::span<const Family> semantic_families() { return kFamilies; }
+std::vector<Family> semantic_families() {
+  return {
+      {"semantic", Task::segment, resized(kImageNetRecipe, ResizeMode::stretch, kUsualSize), 0, 1,
+       fit<Lineage::torch>, head_semantic},
+      {.preset = "semantic-tensorflow",
+       .task = Task::segment,
+       .recipe = resized(kCentredRecipe, ResizeMode::stretch, {513, 513}),
+       .fit = fit<Lineage::tensorflow>,
+       .head = head_semantic,
+       .fingerprints = {0xa8e1e07b116dd7e2}},
+      published("selfie", resized(kUnitRecipe, ResizeMode::stretch, {256, 256}),
+                {"background", "person"}, {0x5196d01a4b408f4b}),
+      published("road-adas",
+                resized({.color_order = ColorOrder::bgr}, ResizeMode::stretch, {896, 512}),
+                {"background", "road", "curb", "mark"}, {0xe5f41b1d8fd38240}),
+      {"semantic-yolo", Task::segment, kYoloRecipe, 0, 1, fit<Lineage::yolo>, head_semantic},
+      {"bodypix", Task::segment, padded(kCentredRecipe, {353, 353}), 0, 1, fit<Lineage::bodypix>,
+       head_semantic},
+  };
+}
 
 }  // namespace clnn

@@ -26,13 +26,29 @@ std::optional<std::pair<Value, Value>> scores_and_corners(const Evidence& eviden
   return {};
 }
 
+bool has_ultraface_priors(Size input, int64_t rows) {
+  return rows == 3 * cell_count(input, 8) + 2 * cell_count(input, 16) + 2 * cell_count(input, 32) +
+                     3 * cell_count(input, 64);
+}
+
+bool has_usual_priors(const Evidence& evidence, int64_t rows) {
+  constexpr int64_t kMobileNetPriors = 3000;
+  return has_ultraface_priors(evidence.input, rows) ||
+         (rows == kMobileNetPriors && evidence.input == Size{300, 300});
+}
+
 std::optional<Fit> fit_ssd(const Evidence& evidence) {
   const auto outputs = scores_and_corners(evidence, false);
   // Raw boxes are offsets from priors that the file does not hold.
   if (!outputs || outputs->first.extent(1) < 2 || origin_of(outputs->second).is_raw()) return {};
-  if (origin_of(outputs->first).softmax && !evidence.uses("MatMul"))
-    return Fit{Strength::graph, "it has decoded boxes beside a softmax over the classes"};
-  return Fit{};
+  const Origin scores = origin_of(outputs->first);
+  if (scores.sigmoid) return {};
+  if (!scores.softmax || evidence.uses("MatMul")) return Fit{};
+  return has_usual_priors(evidence, outputs->first.extent(0))
+             ? Fit{Strength::graph,
+                   "it has decoded boxes beside a softmax, for the priors of UltraFace or "
+                   "pytorch-ssd"}
+             : Fit{Strength::layout, "it has decoded boxes beside a softmax over the classes"};
 }
 
 // Class 0 is the background.
@@ -45,13 +61,21 @@ Head head_ssd(const Evidence& evidence) {
                          return from_corners(candidate, input);
                        });
   head.labels = usual_names(++head.class_count);
+  head.has_background = true;
+  if (head.class_count == 2 && has_ultraface_priors(evidence.input, scores.extent(0)))
+    head.labels = {"background", "face"};
   return head;
 }
 
 std::optional<Fit> fit_decoded_picodet(const Evidence& evidence) {
-  if (!scores_and_corners(evidence, true)) return {};
-  return evidence.is_from_paddle()
-             ? Fit{Strength::graph, "it has decoded boxes beside their scores, from Paddle"}
+  const auto outputs = scores_and_corners(evidence, true);
+  if (!outputs || origin_of(outputs->second).is_raw()) return {};
+  int64_t cells = 0;
+  for (const int stride : {8, 16, 32, 64}) cells += cell_count(evidence.input, stride);
+  // PP-YOLOE has three strides, and other pixels.
+  return outputs->first.extent(0) == cells
+             ? Fit{Strength::graph,
+                   "it has decoded boxes beside their scores, for PicoDet's four strides"}
              : Fit{};
 }
 
@@ -87,22 +111,16 @@ Head head_tensorflow(const Evidence& evidence) {
   return head;
 }
 
-constexpr Family kFamilies[] = {
-    {"ssd",
-     Task::detect,
-     {.mean = {127, 127, 127}, .std = {128, 128, 128}},
-     0.6F,
-     0.3F,
-     fit_ssd,
-     head_ssd},
-    {"ssd-tensorflow", Task::detect, resized(kCentredRecipe, ResizeMode::stretch, {300, 300}), 0.5F,
-     1, fit_tensorflow, head_tensorflow},
-    {"picodet-decoded", Task::detect, kImageNetRecipe, 0.4F, 0.6F, fit_decoded_picodet,
-     head_decoded_picodet},
-};
-
 }  // namespace
 
-std::span<const Family> ssd_families() { return kFamilies; }
+std::vector<Family> ssd_families() {
+  return {
+      {"ssd", Task::detect, kUltraFaceRecipe, 0.6F, 0.3F, fit_ssd, head_ssd},
+      {"ssd-tensorflow", Task::detect, resized(kCentredRecipe, ResizeMode::stretch, {300, 300}),
+       0.5F, 1, fit_tensorflow, head_tensorflow},
+      {"picodet-decoded", Task::detect, kImageNetRecipe, 0.4F, 0.6F, fit_decoded_picodet,
+       head_decoded_picodet},
+  };
+}
 
 }  // namespace clnn

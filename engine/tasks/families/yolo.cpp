@@ -1,4 +1,4 @@
-// YOLOX, and the YOLOs of Ultralytics and their kin: one matrix with a candidate in each row or
+// YOLOs that decode their own boxes: one matrix with a candidate in each row or
 // column, and for masks a second output of prototypes.
 
 #include <algorithm>
@@ -82,35 +82,39 @@ std::optional<int64_t> extra_count(const Evidence& evidence, Value rows, Layout 
   return count <= room ? std::optional(count) : std::nullopt;
 }
 
-std::optional<Fit> fit_yolox(const Evidence& evidence, bool decoded) {
+std::optional<Fit> fit_decoded_yolox(const Evidence& evidence) {
   const auto rows = rows_of(evidence, Layout::objectness);
-  if (!rows) return {};
-  if (!is_cell_count(rows->extent(0), evidence.input, 8, 8))
-    return decoded ? std::optional(Fit{}) : std::nullopt;
-  const Origin width = origin_of(*rows, {0, 2});
-  if (decoded) {
-    return width.exp ? Fit{Strength::graph,
-                           "it has one row for each grid cell, and decodes boxes with Exp"}
-                     : Fit{};
-  }
-  if (width.is_raw() && origin_of(*rows, {0, 4}).sigmoid)
-    return Fit{Strength::graph, "it has one row for each grid cell, straight from convolutions"};
-  return Fit{Strength::shape, "it has one row for each grid cell"};
+  if (!rows || origin_of(*rows, {0, 2}).is_raw()) return {};
+  const bool is_grid = is_cell_count(rows->extent(0), evidence.input, 8, 8);
+  return is_grid && origin_of(*rows, {0, 2}).exp
+             ? Fit{Strength::graph, "it has one row for each grid cell, and decodes boxes with Exp"}
+             : offered_if(is_grid);
 }
 
 Fit fit_with_objectness(const Evidence& evidence, Value rows, int64_t extras) {
   constexpr int kAnchors = 3;
   const int64_t count = rows.extent(0);
+  const Origin objectness = origin_of(rows, {0, 4});
+  const Origin first_class = origin_of(rows, {0, 5});
+  // Raw offsets, a class's number, or landmarks before the classes.
+  if (origin_of(rows, {0, 2}).is_raw() || first_class.is_whole ||
+      (objectness.is_score() && !first_class.sigmoid)) {
+    return {};
+  }
   if (count % kAnchors == 0 && is_cell_count(count / kAnchors, evidence.input, 4, 16))
     return {Strength::telling_shape, "it has three rows for each grid cell"};
   if (!evidence.names.empty() && rows.extent(1) == 5 + std::ssize(evidence.names) + extras)
     return {Strength::telling_shape, "each row has a box, an objectness and the named classes"};
-  return is_cell_count(count, evidence.input)
-             ? Fit{Strength::shape, "it has one row for each grid cell"}
-             : Fit{};
+  if (is_cell_count(count, evidence.input) && is<op::Constant>(objectness.layer->op) &&
+      first_class.sigmoid)
+    return {Strength::telling_shape,
+            "it has one row for each grid cell with a fixed objectness, as YOLOv6 has"};
+  return {};
 }
 
 Fit fit_columns(const Evidence& evidence, Value rows, int64_t extras) {
+  // Through TensorFlow Lite the boxes may go from 0 to 1, and nothing shows whether they do.
+  if (evidence.channels_last) return {};
   const bool grid = is_cell_count(rows.extent(0), evidence.input, 4, 32);
   if (rows.extent(1) == 4 + std::ssize(evidence.names) + extras && !evidence.names.empty() &&
       evidence.metadata("end2end") != "True" && rows.extent(0) > 6 &&
@@ -122,9 +126,9 @@ Fit fit_columns(const Evidence& evidence, Value rows, int64_t extras) {
 
 Fit fit_end_to_end(const Evidence& evidence, Value rows) {
   if (evidence.metadata("end2end") == "True") return {Strength::graph, "its metadata says end2end"};
-  if (evidence.uses("TopK")) return {Strength::graph, "it picks its best rows with TopK"};
-  return rows.extent(1) == 6 ? Fit{Strength::shape, "each row has a box, a score and a class"}
-                             : Fit{};
+  if (evidence.uses("TopK") && rows.extent(0) <= 1000)
+    return {Strength::graph, "it picks its best rows with TopK"};
+  return {};
 }
 
 template <Layout kLayout, Extra kExtra>
@@ -132,10 +136,25 @@ std::optional<Fit> fit(const Evidence& evidence) {
   const auto rows = rows_of(evidence, kLayout);
   const auto extras = rows ? extra_count(evidence, *rows, kLayout, kExtra) : std::nullopt;
   if (!rows || !extras) return {};
-  if (extra_of(evidence, *rows, kLayout) != kExtra) return Fit{};
+  // A box has fewer values than there are candidates, unless a few have been picked.
+  if (kLayout == Layout::end_to_end
+          ? kExtra == Extra::none && rows->extent(1) != 6
+          : rows->extent(1) > 8 * rows->extent(0) && evidence.names.empty()) {
+    return {};
+  }
+  const int64_t count = rows->extent(0);
+  const bool has_usual_rows =
+      kLayout == Layout::end_to_end
+          ? count % 100 == 0 && count <= 1000
+          : is_cell_count(count, evidence.input) ||
+                (kLayout == Layout::objectness && count % 3 == 0 && is_cell_count(count / 3, evidence.input));
+  if (extra_of(evidence, *rows, kLayout) != kExtra)
+    return offered_if(has_usual_rows && !origin_of(*rows, {0, 4}).is_score());
   Fit found = kLayout == Layout::objectness ? fit_with_objectness(evidence, *rows, *extras)
               : kLayout == Layout::columns  ? fit_columns(evidence, *rows, *extras)
                                             : fit_end_to_end(evidence, *rows);
+  if (found.strength == Strength::possible)
+    return offered_if(has_usual_rows && !origin_of(*rows, {0, 2}).is_raw());
   constexpr const char* kEndings[] = {"", ", and mask prototypes", ", with keypoints",
                                       ", with an angle"};
   found.reason += kEndings[static_cast<int>(kExtra)];
@@ -182,8 +201,6 @@ Head make_head(const Evidence& evidence, Layout layout, Extra extra, const Decod
   if (prototypes) head.outputs.push_back(*prototypes);
   if (extra == Extra::pose) head.skeleton = usual_skeleton(extras / values_each);
   if (layout == Layout::end_to_end) assume_classes(head, evidence, extra == Extra::pose ? 1 : 80);
-  if (extra == Extra::pose && extras == 17 * values_each && head.class_count == 1)
-    head.labels = {"person"};
   return head;
 }
 
@@ -206,16 +223,10 @@ Head head(const Evidence& evidence) {
       });
 }
 
-Head head_yolox(const Evidence& evidence) {
-  return make_head(evidence, Layout::objectness, Extra::none,
-                   [input = evidence.input](const Candidate& candidate) {
-                     return from_offsets(candidate, cell_at(candidate.row, input));
-                   });
-}
-
 // Exports that pass through TensorFlow Lite have boxes from 0 to 1, which nothing in them shows.
 std::optional<Fit> fit_normalized(const Evidence& evidence) {
-  return rows_of(evidence, Layout::columns) ? std::optional(Fit{}) : std::nullopt;
+  const std::optional<Fit> plain = fit<Layout::columns, Extra::none>(evidence);
+  return plain ? std::optional(offered_if(plain->strength > Strength::unlikely)) : std::nullopt;
 }
 
 Head head_normalized(const Evidence& evidence) {
@@ -226,36 +237,31 @@ Head head_normalized(const Evidence& evidence) {
 }
 
 template <Layout kLayout, Extra kExtra = Extra::none>
-constexpr Family yolo(std::string_view preset, float iou_threshold) {
+Family yolo(std::string_view preset, float iou_threshold) {
   return {preset,        Task::detect,         kYoloRecipe,          0.25F,
           iou_threshold, fit<kLayout, kExtra>, head<kLayout, kExtra>};
 }
 
-constexpr Recipe kYoloxRecipe{
-    .color_order = ColorOrder::bgr, .resize = ResizeMode::letterbox_top_left, .pad_value = 114};
-
-constexpr Family kFamilies[] = {
-    {"yolox", Task::detect, kYoloxRecipe, 0.3F, 0.45F,
-     [](const Evidence& evidence) { return fit_yolox(evidence, false); }, head_yolox},
-    {"yolox-decoded", Task::detect, kYoloxRecipe, 0.3F, 0.45F,
-     [](const Evidence& evidence) { return fit_yolox(evidence, true); },
-     head<Layout::objectness, Extra::none>},
-    yolo<Layout::objectness>("yolov5", 0.45F),
-    yolo<Layout::objectness, Extra::mask>("yolov5-seg", 0.45F),
-    yolo<Layout::objectness, Extra::pose>("yolov5-pose", 0.45F),
-    yolo<Layout::columns>("yolov8", 0.7F),
-    yolo<Layout::columns, Extra::mask>("yolov8-seg", 0.7F),
-    yolo<Layout::columns, Extra::pose>("yolov8-pose", 0.7F),
-    yolo<Layout::columns, Extra::angle>("yolov8-obb", 0.7F),
-    {"yolov8-normalized", Task::detect, kYoloRecipe, 0.25F, 0.7F, fit_normalized, head_normalized},
-    yolo<Layout::end_to_end>("yolo-end2end", 1),
-    yolo<Layout::end_to_end, Extra::mask>("yolo-end2end-seg", 1),
-    yolo<Layout::end_to_end, Extra::pose>("yolo-end2end-pose", 1),
-    yolo<Layout::end_to_end, Extra::angle>("yolo-end2end-obb", 1),
-};
-
 }  // namespace
 
-std::span<const Family> yolo_families() { return kFamilies; }
+std::vector<Family> yolo_families() {
+  return {
+      {"yolox-decoded", Task::detect, kYoloxRecipe, 0.3F, 0.45F, fit_decoded_yolox,
+       head<Layout::objectness, Extra::none>},
+      yolo<Layout::objectness>("yolov5", 0.45F),
+      yolo<Layout::objectness, Extra::mask>("yolov5-seg", 0.45F),
+      yolo<Layout::objectness, Extra::pose>("yolov5-pose", 0.45F),
+      yolo<Layout::columns>("yolov8", 0.7F),
+      yolo<Layout::columns, Extra::mask>("yolov8-seg", 0.7F),
+      yolo<Layout::columns, Extra::pose>("yolov8-pose", 0.7F),
+      yolo<Layout::columns, Extra::angle>("yolov8-obb", 0.7F),
+      {"yolov8-normalized", Task::detect, kYoloRecipe, 0.25F, 0.7F, fit_normalized,
+       head_normalized},
+      yolo<Layout::end_to_end>("yolo-end2end", 1),
+      yolo<Layout::end_to_end, Extra::mask>("yolo-end2end-seg", 1),
+      yolo<Layout::end_to_end, Extra::pose>("yolo-end2end-pose", 1),
+      yolo<Layout::end_to_end, Extra::angle>("yolo-end2end-obb", 1),
+  };
+}
 
 }  // namespace clnn

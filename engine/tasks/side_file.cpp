@@ -1,0 +1,87 @@
+#include "engine/tasks/side_file.h"
+
+#include <cmath>
+
+#include "engine/base/files.h"
+#include "engine/tasks/box_layout.h"
+#include "engine/tasks/json_fields.h"
+
+namespace clnn {
+namespace {
+
+using Json = JsonFields::Json;
+
+constexpr size_t kMaxFileMib = 16;
+constexpr int kMaxDepth = 8;
+constexpr int kVersion = 1;
+constexpr int kMaxSide = 8192;
+
+Json parse(std::string_view text) try {
+  const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    require(depth <= kMaxDepth, "it is nested more than {} deep", kMaxDepth);
+    return true;
+  };
+  return Json::parse(text, limit_depth, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+} catch (const Json::exception& error) {
+  const std::string_view cause = error.what();  // It starts with the exception's name.
+  fail("it is not JSON: {}", cause.substr(cause.find(' ') + 1));
+}
+
+void read_channels(JsonFields& fields, const char* key, std::optional<std::array<float, 3>>& to) {
+  const Json* value = fields.find(key);
+  if (value == nullptr) return;
+  const Json list = value->is_array() ? *value : Json::array({*value});
+  const auto is_level = [](const Json& each) {
+    return each.is_number() && std::abs(each.get<double>()) < 1e9;
+  };
+  require((list.size() == 1 || list.size() == 3) && std::ranges::all_of(list, is_level),
+          R"("{}" must be one number or three, on the scale from 0 to 255)", key);
+  to = {list[0], list[1 % list.size()], list[2 % list.size()]};
+}
+
+void read_recipe(JsonFields& fields, RecipeOverrides& recipe) {
+  fields.read_number("input-width", recipe.input_width, 1, kMaxSide);
+  fields.read_number("input-height", recipe.input_height, 1, kMaxSide);
+  fields.read_choice<ColorOrder>("color-order", recipe.color_order, kColorOrderNames);
+  read_channels(fields, "mean", recipe.mean);
+  read_channels(fields, "std", recipe.std);
+  fields.read_choice<ResizeMode>("resize", recipe.resize, kResizeModeNames);
+  fields.read_number("pad-value", recipe.pad_value, 0, 255);
+  fields.read_number("crop-fraction", recipe.crop_fraction, 0.1, 1);
+  fields.read_number("crop-scale", recipe.crop_scale, 0, 16);
+}
+
+}  // namespace
+
+std::filesystem::path side_file_path(const std::filesystem::path& model) {
+  return std::filesystem::path(model).replace_extension(".clnn.json");
+}
+
+void parse_side_file(std::string_view text, SideFile& side_file) {
+  const Json document = parse(text);
+  JsonFields fields(document);
+  int version = kVersion;
+  fields.read_number("version", version, 1, 1e6);
+  require(version <= kVersion, "it has version {}, and needs a later release", version);
+  fields.read("preset", side_file.preset, R"("yolov8")");
+  read_recipe(fields, side_file.recipe);
+  fields.read_number("threshold", side_file.threshold, 0, 1);
+  fields.read_number("iou-threshold", side_file.iou_threshold, 0, 1);
+  fields.read("labels", side_file.labels, R"(["cat", "dog"])");
+  fields.read_number("blank", side_file.blank, -1e6, 1e6);
+  if (const Json* decoder = fields.find("decoder")) {
+    side_file.decoder = decoder->dump();
+    with_context(R"("decoder")", [&] { with_fields({}, side_file.decoder); });
+  }
+  fields.refuse_other_keys();
+}
+
+bool read_side_file(const std::filesystem::path& model, SideFile& side_file) {
+  const std::filesystem::path file = side_file_path(model);
+  if (std::error_code missing; !std::filesystem::is_regular_file(file, missing)) return false;
+  with_context(fmt::format("cannot use the model description {}", file.string()),
+               [&] { parse_side_file(read_file(file, kMaxFileMib), side_file); });
+  return true;
+}
+
+}  // namespace clnn

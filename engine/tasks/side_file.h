@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+
+#include "engine/tasks/model_description.h"
+
+// The project's own description of a model, as docs/models.md gives it.
+
+namespace clnn {
+
+// MODEL.clnn.json for MODEL.onnx. It need not exist.
+std::filesystem::path side_file_path(const std::filesystem::path& model);
+
+// Puts what the text says over what `side_file` holds. Throws Error with the key at fault.
+void parse_side_file(std::string_view text, SideFile& side_file);
+
+// The same from the file beside the model. False if there is none.
+bool read_side_file(const std::filesystem::path& model, SideFile& side_file);
+
+}  // namespace clnn

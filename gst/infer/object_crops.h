@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/vision/recipe.h"
+#include "gst/meta/results.h"
+
+// Which part of the picture a second model is shown for an object.
+
+namespace clnn::gst {
+
+struct CropRule {
+  Size input;
+  float scale = 0;      // As Recipe::crop_scale.
+  bool aligns = false;  // By five landmarks, where the object has them.
+  Orientation orientation;
+};
+
+// Nothing where the object's upright box will do.
+std::optional<TurnedBox> crop_for(const Object& object, const CropRule& rule);
+
+}  // namespace clnn::gst

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <string>
+#include <fstream>
 
 #include "tests/gst/rig/files.h"
 #include "tests/support/onnx_builder.h"
+#include "engine/tasks/side_file.h"
 
 namespace clnn::gst::test {
 
@@ -18,6 +20,8 @@ inline std::string save_color_model(const std::string& path, bool each_pixel = f
   model.output("output");
   model.model().metadata = {{"names", "['red', 'green', 'blue']"}};
   model.save(path);
+  std::ofstream(side_file_path(path))
+      << (each_pixel ? R"({"preset": "semantic"})" : R"({"preset": "classifier"})");
   return path;
 }
 

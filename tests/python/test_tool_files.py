@@ -20,6 +20,7 @@ from tool_rig import (
     wait_until,
 )
 
+UNPOSITIONED = "audio/x-raw,format=S16LE,channels=6"
 TURNED = b"\xff\xe1\0\42Exif\0\0MM\0*\0\0\0\10\0\1\1\22\0\3\0\0\0\1\0\6\0\0\0\0\0\0"
 
 
@@ -122,7 +123,7 @@ def test_the_video_has_every_frame_with_its_levels(tmp_path, detect, name, encod
     assert np.abs(drawn[-1].pixels()[32, [16, 112]] - [[10], [245]]).max() <= 4
 
 
-@pytest.mark.parametrize("sound", ["avenc_aac", "flacenc", "opusenc"])
+@pytest.mark.parametrize("sound", ["avenc_aac", "flacenc", "opusenc", UNPOSITIONED])
 def test_the_sound_is_kept_as_far_as_the_frames_go(tmp_path, detect, sound):
     streams = f"{H264} ! mux. {TONE} ! audioconvert ! {sound} ! matroskamux name=mux"
     save_frames(tmp_path / "a.mkv", greys(), streams)
@@ -131,6 +132,14 @@ def test_the_sound_is_kept_as_far_as_the_frames_go(tmp_path, detect, sound):
         samples = sound_of(tmp_path / "out/a.annotated.mp4")
         assert len(samples) / 48000 == pytest.approx(seconds, abs=0.15)
         assert samples.max() > 0.5
+
+
+def test_a_track_with_no_sound_is_no_failure(tmp_path, detect):
+    empty = f"{TONE} ! audioconvert ! opusenc ! identity drop-probability=1"
+    save_frames(tmp_path / "a.mkv", greys(), f"{H264} ! mux. {empty} ! matroskamux name=mux")
+    drawn = tmp_path / detect("a.mkv")["videos"][0]["annotated"]
+    assert len(frames_of(drawn)) == 10
+    assert drawn.read_bytes().count(b"tkhd") == 1
 
 
 def test_sigterm_ends_a_stalled_input_and_keeps_its_results(tmp_path, model):

@@ -54,11 +54,6 @@ void set(GstElement* element, const char* property, const std::string& value) {
   }
 }
 
-void remove_limits(GstElement* queue) {
-  for (const char* limit : {"max-size-buffers", "max-size-bytes", "max-size-time"})
-    set(queue, limit, "0");
-}
-
 GstBuffer* Passing::writable() const {
   probe->data = gst_buffer_make_writable(buffer());
   return buffer();
@@ -124,15 +119,17 @@ GstElement* Playback::append_detector(const Options& options) {
   return detector_;
 }
 
+void Playback::post_error(const std::string& cause) {
+  GST_ELEMENT_ERROR(gate_, RESOURCE, FAILED, ("%s", gst::valid_text(cause.c_str()).c_str()),
+                    (nullptr));
+}
+
 template <typename Action>
-bool Playback::attempt(Action action) {
+void Playback::attempt(Action action) {
   try {
     action();
-    return true;
   } catch (const std::exception& error) {
-    GST_ELEMENT_ERROR(gate_, RESOURCE, FAILED, ("%s", gst::valid_text(error.what()).c_str()),
-                      (nullptr));
-    return false;
+    post_error(error.what());
   }
 }
 
@@ -165,6 +162,14 @@ void Playback::count_frames_here() {
     position_ = frame.running_time();
     ++done_;
     note_progress();
+  });
+}
+
+void Playback::remove_limits(GstElement* queue) {
+  for (const char* limit : {"max-size-buffers", "max-size-bytes", "max-size-time"})
+    set(queue, limit, "0");
+  probe(queue, "sink", GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, [](const Passing& query) {
+    return GST_QUERY_IS_SERIALIZED(query.probe->data) ? GST_PAD_PROBE_HANDLED : GST_PAD_PROBE_OK;
   });
 }
 

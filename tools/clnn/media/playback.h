@@ -66,16 +66,20 @@ class Playback {
   void on_frame(std::function<void(const Passing&)> handler);
   // Those frames are the ones that count as done.
   void count_frames_here();
+  // The queue then never blocks its input, so a muxer that waits for one stream stops no other.
+  void remove_limits(GstElement* queue);
   void drop_tags_after(GstElement* element);
-  // For each audio stream, before any frame flows: its caps, and the element that gives it.
+  // For each audio stream, before any frame flows: its caps, and a queue without limits.
   void on_sound(std::function<void(GstCaps*, GstElement*)> handler);
+  // Ends play() with this cause.
+  void post_error(const std::string& cause);
 
   // Blocks until the files are written, and shows a progress bar with this title.
   Outcome play(const std::string& title);
 
  private:
   template <typename Action>
-  bool attempt(Action action);
+  void attempt(Action action);
   GstPadProbeReturn admit(const Passing& frame);
   void take_sound(GstPad* stream);
   void end_streams();
@@ -99,8 +103,5 @@ class Playback {
   std::mutex mutex_;
   std::vector<GstElement*> sound_queues_;
 };
-
-// One that takes whatever comes, so that a muxer which waits for one stream never blocks another.
-void remove_limits(GstElement* queue);
 
 }  // namespace clnn::tool

@@ -4,8 +4,8 @@
 
 namespace clnn::tool {
 
-// Links `sound`, which gives `caps`, to a new pad of the muxer. AAC, MP3 and AC-3 are copied, and
-// the rest is encoded as AAC.
-void add_sound_track(Playback& playback, GstCaps* caps, GstElement* sound, GstElement* muxer);
+// Gives the muxer a track for each audio stream that has any sound. AAC, MP3 and AC-3 are copied,
+// and the rest is encoded as AAC. `video` is the queue without limits that feeds the muxer.
+void keep_sound(Playback& playback, GstElement* video, GstElement* muxer);
 
 }  // namespace clnn::tool

@@ -42,11 +42,6 @@ void append_video_writer(Playback& playback, const std::filesystem::path& file, 
 
   GstElement* encoder = playback.append("x264enc");
   take_running_times(playback, encoder);
-  // The muxer would hold the query until the sound has caught up, which after an error it may not.
-  playback.probe(encoder, "sink", GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, [](const Passing& query) {
-    return GST_QUERY_TYPE(query.probe->data) == GST_QUERY_DRAIN ? GST_PAD_PROBE_HANDLED
-                                                                : GST_PAD_PROBE_OK;
-  });
   set(encoder, "speed-preset", "veryfast");
   set(encoder, "pass", "qual");
   set(encoder, "quantizer", fidelity == Fidelity::copy ? "14" : "21");
@@ -55,7 +50,7 @@ void append_video_writer(Playback& playback, const std::filesystem::path& file, 
   set(encoder, "bframes", "0");
   playback.on_frame([](const Passing& /*frame*/) { note_progress(); });
   GstElement* encoded = playback.append("queue");
-  remove_limits(encoded);
+  playback.remove_limits(encoded);
   playback.drop_tags_after(encoded);
 
   GstElement* mixer = playback.append(muxer);
@@ -63,9 +58,7 @@ void append_video_writer(Playback& playback, const std::filesystem::path& file, 
       adopt(gst_pad_get_peer(adopt(gst_element_get_static_pad(encoded, "src")).get()));
   if (g_object_class_find_property(G_OBJECT_GET_CLASS(track.get()), "trak-timescale"))
     g_object_set(track.get(), "trak-timescale", kTimeScale, nullptr);
-  playback.on_sound([&playback, mixer](GstCaps* caps, GstElement* sound) {
-    add_sound_track(playback, caps, sound, mixer);
-  });
+  keep_sound(playback, encoded, mixer);
   set(playback.append("filesink"), "location", file);
 }
 

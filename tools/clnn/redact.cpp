@@ -23,6 +23,7 @@ namespace fs = std::filesystem;
 // A cover too many costs less than a face that is missed.
 constexpr double kPartOfUsualThreshold = 0.5;
 constexpr float kTileOverlap = 0.25F;
+constexpr const char* kChanged = "its second reading gave other frames than its first";
 constexpr size_t kMostTiles = 1024;  // cldetect's limit.
 
 // What writes a file with each extension: a muxer, or the format of a photo.
@@ -49,6 +50,10 @@ struct Survey {
 };
 
 Size size_of(const GstVideoInfo& info) { return {info.width, info.height}; }
+
+double seconds_of(const Passing& frame, RisingTimes& times) {
+  return static_cast<double>(times.time_of(frame.running_time(), frame.info())) / GST_SECOND;
+}
 
 Box rescaled(const Box& box, Size from, Size to) {
   const auto map = gst::Affine::between(gst::box_of(from), gst::box_of(to));
@@ -97,8 +102,7 @@ Survey survey(const fs::path& input, Options options, const ModelDescription& mo
   playback.on_frame([&, times = RisingTimes()](const Passing& frame) mutable {
     const Size size = size_of(frame.info());
     if (seen.frames.empty()) seen.picture = size;
-    const GstClockTime time = times.time_of(frame.running_time(), frame.info());
-    SeenFrame& next = seen.frames.emplace_back(SeenFrame{static_cast<double>(time) / GST_SECOND});
+    SeenFrame& next = seen.frames.emplace_back(SeenFrame{seconds_of(frame, times)});
     for (const gst::Object& object : gst::read_objects(frame.buffer(), size)) {
       next.sightings.push_back({rescaled(object.box, size, seen.picture),
                                 object.confidence.value_or(1) >= model.threshold});
@@ -111,8 +115,9 @@ Survey survey(const fs::path& input, Options options, const ModelDescription& mo
 }
 
 void append_blur(Playback& playback, const CoverPlan& plan, const Survey& seen) {
-  playback.on_frame([&, number = size_t{0}](const Passing& frame) mutable {
-    require(number < plan.covers.size(), "it grew while it was read");
+  playback.on_frame([&, number = size_t{0}, times = RisingTimes()](const Passing& frame) mutable {
+    require(number < seen.frames.size() && seen.frames[number].seconds == seconds_of(frame, times),
+            kChanged);
     const Size size = size_of(frame.info());
     std::vector<gst::Object> covers;
     for (const Box& box : plan.covers[number++])
@@ -209,7 +214,7 @@ void redact(const Options& options) {
     seen = survey(input, options, model);
     plan = plan_covers(seen.frames, seen.picture, options.covers);
     require(play_whole(copy, input.filename().string() + ": blurring") == seen.frames.size(),
-            "it shrank while it was read");
+            kChanged);
   });
   draft->finish_as(output);
   report(options, seen, plan);

@@ -197,7 +197,7 @@ void replace_objects(GstBuffer* buffer, Size picture, std::vector<Object> object
       return !each.parent_id || new_ids.contains(*each.parent_id);
     });
     const std::span ready(objects.begin(), waiting.begin());
-    require(!ready.empty(), "Region {} is its own ancestor", *objects.front().parent_id);
+    if (ready.empty()) fail("Region {} is its own ancestor", *objects.front().parent_id);
     for (Object& object : ready) {
       if (object.parent_id) object.parent_id = new_ids.at(*object.parent_id);
     }

@@ -188,6 +188,9 @@ TEST_F(Cameras, OneWithTlsIsTrustedByItsCertificateAlone) {
     ASSERT_TRUE(warns());
     EXPECT_THAT(pipeline->messages.warnings, ElementsAre(HasSubstr("unknown authority")));
   }
+  if (!adopt(gst_element_factory_find("srtpdec"))) {
+    GTEST_SKIP() << "needs GStreamer's srtp plugin, as MediaMTX sends SRTP inside TLS";
+  }
   play(branch(uri + " tls-ca-file=" + camera.folder / "camera.pem", "out") + "name=sink");
   EXPECT_TRUE(gets_frames("out"));
 }

@@ -43,7 +43,7 @@ class OutputFolder:
         for file in videos.files:
             if record.videos.get(file.key) != file.identity and self.result(file).exists():
                 aside = move_aside(self.result(file))
-                log.warning("%s is done again, as %s is not of its present state", file.key, aside)
+                log.warning("%s may have changed, so its result moves to %s", file.key, aside)
             record.videos[file.key] = file.identity
         self._path.mkdir(parents=True, exist_ok=True)
         record.write(self._record)

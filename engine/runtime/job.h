@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -12,6 +13,16 @@
 
 namespace clnn {
 
+class Program;
+
+// What a recurrent model remembers of one stream. A new one stands for zeros. Only the scheduler's
+// thread touches the members.
+struct RecurrentState {
+  std::shared_ptr<const Program> program;  // The one that wrote it. Any other starts afresh.
+  std::vector<std::shared_ptr<Memory>> current;
+  std::vector<std::shared_ptr<Memory>> next;
+};
+
 // One region of one frame, to go through a model.
 struct Request {
   Frame frame;
@@ -21,6 +32,8 @@ struct Request {
   const void* stream = nullptr;
   bool keep_picture = false;
   std::optional<TurnedBox> turned;  // The part of `region` to take, set upright.
+  // Without one, a recurrent model sees the region as a stream's first and only frame.
+  std::shared_ptr<RecurrentState> state;
 };
 
 // A submitted request. Read the fields below `done` only once it has succeeded.

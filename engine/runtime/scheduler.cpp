@@ -5,6 +5,7 @@
 #include <deque>
 #include <list>
 #include <mutex>
+#include <numeric>
 
 namespace clnn {
 namespace {
@@ -52,15 +53,28 @@ struct Scheduler::Inbox {
   std::mutex mutex;
   std::condition_variable changed;
   std::list<Stream> streams;
-  std::deque<std::pair<BatchRunner*, Event>> ended;
+  std::deque<std::pair<size_t, Event>> ended;  // With the runner's number.
   bool stopping = false;
 };
 
+template <typename Runner>
+void Scheduler::start(Runners<Runner> runners) {
+  runners_ = std::move(runners);
+  thread_ = std::thread([this] { run(std::get<Runners<Runner>>(runners_)); });
+}
+
 Scheduler::Scheduler(const FrameModel& model, int batches_in_flight)
     : program_(model.program), inbox_(std::make_shared<Inbox>()) {
-  for (int i = 0; i < batches_in_flight; ++i)
-    runners_.push_back(std::make_unique<BatchRunner>(model));
-  thread_ = std::thread(&Scheduler::run, this);
+  Runners<BatchRunner> runners(batches_in_flight);
+  for (auto& runner : runners) runner = std::make_unique<BatchRunner>(model);
+  start(std::move(runners));
+}
+
+Scheduler::Scheduler(const RecurrentModel& model)
+    : program_(model.frames.program), inbox_(std::make_shared<Inbox>()) {
+  Runners<RecurrentRunner> runners;
+  runners.push_back(std::make_unique<RecurrentRunner>(model));
+  start(std::move(runners));
 }
 
 Scheduler::~Scheduler() {
@@ -103,17 +117,18 @@ void Scheduler::cancel(const void* stream) {
   cancel_all(std::move(cancelled));
 }
 
-void Scheduler::run() {
-  std::vector<BatchRunner*> idle;
-  for (const auto& runner : runners_) idle.push_back(runner.get());
+template <typename Runner>
+void Scheduler::run(const Runners<Runner>& runners) {
+  std::vector<size_t> idle(runners.size());
+  std::iota(idle.begin(), idle.end(), 0);
   uint64_t batches = 0;
   std::unique_lock lock(inbox_->mutex);
-  while (!inbox_->stopping || idle.size() < runners_.size()) {
+  while (!inbox_->stopping || idle.size() < runners.size()) {
     if (!inbox_->ended.empty()) {
       const auto [runner, end] = inbox_->ended.front();
       inbox_->ended.pop_front();
       lock.unlock();
-      runner->finish(end);
+      runners[runner]->finish(end);
       idle.push_back(runner);
       lock.lock();
     } else if (auto batch = take_in_turns(inbox_->streams, idle.empty() ? 0 : program_->batch());
@@ -124,9 +139,9 @@ void Scheduler::run() {
         ticket.job->batch_number = batches;
         ticket.job->batch_fill = static_cast<double>(batch.size()) / program_->batch();
       }
-      BatchRunner* runner = idle.back();
+      const size_t runner = idle.back();
       idle.pop_back();
-      runner->start(std::move(batch)).on_done([inbox = inbox_, runner](const Event& end) {
+      runners[runner]->start(std::move(batch)).on_done([inbox = inbox_, runner](const Event& end) {
         inbox->update([&] { inbox->ended.emplace_back(runner, end); });
       });
       lock.lock();

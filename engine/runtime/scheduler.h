@@ -2,9 +2,11 @@
 
 #include <memory>
 #include <thread>
+#include <variant>
 #include <vector>
 
 #include "engine/runtime/batch_runner.h"
+#include "engine/runtime/recurrent_runner.h"
 
 namespace clnn {
 
@@ -15,6 +17,8 @@ class Scheduler {
  public:
   // Blocks while the runners warm up.
   Scheduler(const FrameModel& model, int batches_in_flight);
+  // One frame at a time, as each needs the state that the one before it leaves.
+  explicit Scheduler(const RecurrentModel& model);
   // Fails the waiting jobs, and waits for those on the device.
   ~Scheduler();
 
@@ -28,10 +32,16 @@ class Scheduler {
   // What events' handlers touch. They may fire after the scheduler is gone.
   struct Inbox;
 
-  void run();
+  template <typename Runner>
+  using Runners = std::vector<std::unique_ptr<Runner>>;
+
+  template <typename Runner>
+  void start(Runners<Runner> runners);
+  template <typename Runner>
+  void run(const Runners<Runner>& runners);
 
   std::shared_ptr<const Program> program_;
-  std::vector<std::unique_ptr<BatchRunner>> runners_;
+  std::variant<Runners<BatchRunner>, Runners<RecurrentRunner>> runners_;
   std::shared_ptr<Inbox> inbox_;
   std::thread thread_;
 };

@@ -42,6 +42,7 @@ struct Head {
   bool has_background = false;
   std::optional<int> blank;
   std::shared_ptr<const Skeleton> skeleton;
+  std::optional<MapKind> map_kind;
 };
 
 // A kind of model: how to recognise it, feed it and read it.
@@ -60,6 +61,7 @@ struct Family {
   bool stretches_if_fixed =
       false;  // An export of a fixed size is fed another way than an open one.
   std::vector<uint64_t> fingerprints;  // Of the published networks that it stands for.
+  bool is_second_use = false;  // Of another family's networks, so only its own element offers it.
 };
 
 // Each table is in a file of its own, with its decoders.
@@ -75,6 +77,7 @@ std::vector<Family> text_families();
 std::vector<Family> vector_families();
 std::vector<Family> keypoint_families();
 std::vector<Family> semantic_families();
+std::vector<Family> map_families();
 
 constexpr Recipe kUnitRecipe{.std = {255, 255, 255}};
 constexpr Recipe kCentredRecipe{.mean = {127.5F, 127.5F, 127.5F}, .std = {127.5F, 127.5F, 127.5F}};

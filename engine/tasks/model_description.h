@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,13 +18,23 @@ enum class Task {
   detect,    // Objects.
   classify,  // A class, a text or an embedding for the picture.
   segment,   // A class for each pixel.
+  map,       // A value for each pixel.
   raw,       // The outputs as they are. Any model can do this.
 };
 
 // The GStreamer element that does it.
 constexpr const char* element_for(Task task) {
-  return std::array{"cldetect", "clclassify", "clsegment", "clinfer"}.at(static_cast<size_t>(task));
+  return std::array{"cldetect", "clclassify", "clsegment", "clmap", "clinfer"}.at(
+      static_cast<size_t>(task));
 }
+
+// What an input other than the picture gets: one of the two.
+struct InputRole {
+  std::vector<double> values;  // One for all of its elements, or one for each.
+  std::string output;          // What this output was for the stream's last frame; zeros at first.
+  bool operator==(const InputRole&) const = default;
+};
+using InputRoles = std::map<std::string, InputRole>;  // By the input's name.
 
 // What a file beside the model says. It wins over the model, and the user wins over it.
 struct SideFile {
@@ -39,6 +50,7 @@ struct SideFile {
   std::vector<std::string> labels;
   std::optional<int> blank;  // The class that a reader gives for no character; -1 is the last.
   std::string decoder;       // A JSON object with fields of a BoxLayout.
+  InputRoles inputs;
   bool operator==(const SideFile&) const = default;
 };
 
@@ -49,6 +61,7 @@ struct ModelHints {
   RecipeOverrides overrides;
   SideFile side_file;
   size_t label_count = 0;  // How many names the user has for its classes.
+  InputRoles inputs;
   bool operator==(const ModelHints&) const = default;
 };
 
@@ -90,6 +103,7 @@ struct ModelDescription {
   // If the classes are characters: the one that stands for none.
   std::optional<int> blank;
   std::shared_ptr<const Skeleton> skeleton;
+  std::optional<MapKind> map_kind;  // For Task::map.
   float threshold = 0;
   float iou_threshold = 1;                 // 1 where the model needs no suppression.
   std::vector<OutputDescription> outputs;  // The model's own, before any decoding.

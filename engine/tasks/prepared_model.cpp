@@ -52,6 +52,12 @@ RecipeOverrides stated_recipe(const ModelHints& hints) {
   return all;
 }
 
+InputRoles stated_inputs(const ModelHints& hints) {
+  InputRoles all = hints.inputs;
+  all.insert(hints.side_file.inputs.begin(), hints.side_file.inputs.end());
+  return all;
+}
+
 Imported import_at_first_size(const OnnxModel& model, const PictureInput& port,
                               const ModelHints& hints) {
   std::vector sizes(std::begin(kClassifierSizes), std::end(kClassifierSizes));
@@ -91,11 +97,17 @@ Size size_for(std::optional<Size> picture, const Recipe& recipe) {
           static_cast<int>(round_up(placed.height, kSideMultiple))};
 }
 
+bool is_state(const PictureInput& port, const OnnxPort& output) {
+  return std::ranges::count(port.states(), output.name, &StateLink::output) > 0;
+}
+
 Evidence evidence_of(const OnnxModel& model, Imported& imported, const PictureInput& port,
                      const ModelHints& hints) {
   Evidence evidence{model, imported.input, port.channels_last(), hints.label_count};
-  for (size_t i = 0; i < model.outputs.size(); ++i)
+  for (size_t i = 0; i < model.outputs.size(); ++i) {
+    if (i > 0 && hints.task != Task::raw && is_state(port, model.outputs[i])) break;
     evidence.outputs.emplace_back(imported.topology, imported.topology.outputs()[i].node);
+  }
   evidence.names = hints.side_file.labels.empty() ? parse_class_names(evidence.metadata("names"))
                                                   : hints.side_file.labels;
   evidence.architecture = Architecture(imported.topology);
@@ -272,14 +284,40 @@ void attach_head(PreparedModel& prepared, const Family& family, const Evidence& 
   description.has_background = head.has_background;
   description.blank = head.blank;
   description.skeleton = head.skeleton;
+  description.map_kind = head.map_kind;
   prepared.decode = std::move(head.decode);
+}
+
+// The outputs that are fed back. Throws Error unless each can stand in for its input.
+std::vector<Port> next_states(const Topology& topology, const PictureInput& port) {
+  std::vector<Port> states;
+  for (const StateLink& link : port.states()) {
+    const Port& input = port_named(topology.inputs(), link.input);
+    const Node& before = topology[input.node];
+    const NodeId next = port_named(topology.outputs(), link.output).node;
+    require(
+        topology[next].shape == before.shape && topology[next].numeric == before.numeric,
+        R"(its output "{}" {} cannot be fed back to its input "{}" {}, as their shapes or types differ; check inputs)",
+        link.output, to_string(topology[next].shape), link.input, to_string(before.shape));
+    states.push_back({link.input + ":next", next, input.type});
+  }
+  return states;
 }
 
 OnnxModel runnable(OnnxModel model, const ModelHints& hints) {
   if (hints.task != Task::raw) model = without_own_suppression(std::move(model));
   refuse_unsupported_operators(model);
   require(!model.outputs.empty(), "it has no outputs");
-  return for_single_picture(std::move(model));
+  const InputRoles stated = stated_inputs(hints);
+  const PictureInput port(model, stated);
+  if (stated.empty() && port.states().empty()) return for_single_picture(std::move(model));
+  require(!port.has_fixed_batch(),
+          "it has side inputs and a fixed batch; export it with a batch of 1");
+  // Families read the others.
+  if (hints.task != Task::raw)
+    std::ranges::stable_partition(model.outputs,
+                                  [&](const OnnxPort& each) { return !is_state(port, each); });
+  return model;
 }
 
 }  // namespace
@@ -299,7 +337,7 @@ std::string reason_for(const ModelDescription& description) {
 
 std::vector<std::string> fitting_presets(OnnxModel model, const ModelHints& hints) {
   model = runnable(std::move(model), hints);
-  const PictureInput port(model);
+  const PictureInput port(model, stated_inputs(hints));
   Imported imported = import_at_first_size(model, port, hints);
   std::vector<std::string> presets;
   for (const Family* family :
@@ -312,7 +350,7 @@ PreparedModel prepare_model(OnnxModel model, ModelHints hints, std::optional<Siz
   if (!hints.preset.empty()) family_named(hints.preset);
   hints.overrides = stated_recipe(hints);
   model = runnable(std::move(model), hints);
-  const PictureInput port(model);
+  const PictureInput port(model, stated_inputs(hints));
   Imported imported = import_at_first_size(model, port, hints);
   const std::optional<std::string> scale = stated_scale(imported, port, hints);
   // The nodes that families add to try the outputs stay on a copy.
@@ -335,6 +373,7 @@ PreparedModel prepare_model(OnnxModel model, ModelHints hints, std::optional<Siz
   for (size_t i = 0; i < evidence.outputs.size(); ++i)
     description.outputs.push_back(
         {evidence.output_name(i), evidence.outputs[i].shape(), evidence.outputs[i].numeric()});
+  const std::vector<Port> states = next_states(imported.topology, port);
   if (description.task == Task::raw) {
     prepared.decode = raw_decoder(imported.topology);
   } else {
@@ -343,6 +382,11 @@ PreparedModel prepare_model(OnnxModel model, ModelHints hints, std::optional<Siz
             family->preset, imported.input.width, imported.input.height);
     attach_head(prepared, *family, evidence, imported.topology);
   }
+  require(states.empty() || imported.topology.inputs().size() == 1 + states.size(),
+          "the preset {} keeps no recurrent state; give the model to {}", description.preset,
+          element_for(Task::raw));
+  for (const Port& state : states) imported.topology.add_output(state.name, state.node, state.type);
+  for (const StateLink& link : port.states()) prepared.state_inputs.push_back(link.input);
   prepared.topology = std::move(imported.topology);
   return prepared;
 }

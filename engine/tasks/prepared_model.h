@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "engine/tasks/family.h"
+#include "engine/tasks/input_roles.h"
 
 namespace clnn {
 
@@ -14,6 +15,8 @@ struct PreparedModel {
   Decoder decode;
   // If the size of the input follows that of the pictures: the size for others.
   std::function<Size(std::optional<Size> picture)> input_for;
+  // Of a recurrent model. The topology's last outputs are their next values, in this order.
+  std::vector<std::string> state_inputs;
 };
 
 // `picture` is the size of the upright pictures that it will get, if that is known. Throws Error,

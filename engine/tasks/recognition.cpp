@@ -17,7 +17,7 @@ const std::vector<Family>& all_families() {
     for (const auto table :
          {yolo_families, raw_yolo_families, row_families, face_families, grid_families,
           query_families, ssd_families, pose_families, text_families, vector_families,
-          keypoint_families, semantic_families}) {
+          keypoint_families, semantic_families, map_families}) {
       std::ranges::move(table(), std::back_inserter(joined));
     }
     return joined;
@@ -59,14 +59,15 @@ class Ranking {
   Ranking(const Evidence& evidence, std::optional<Task> task, const std::string& prefix = {}) {
     for (const Family& family : all_families()) {
       if (!is_for(family, task) || !family.preset.starts_with(prefix) ||
-          metadata_disagrees(evidence, family)) {
+          (family.is_second_use && task != family.task) || metadata_disagrees(evidence, family)) {
         continue;
       }
       std::optional<Fit> fit = family.fit(evidence);
       if (!fit) continue;
       if (std::ranges::count(family.fingerprints, evidence.architecture.fingerprint) > 0)
         fit = {Strength::known, "its layers are those of that published network"};
-      if (fit->strength > Strength::unlikely || !prefix.empty()) entries_.push_back({&family, *fit});
+      if (fit->strength > Strength::unlikely || !prefix.empty())
+        entries_.push_back({&family, *fit});
     }
     std::ranges::stable_sort(entries_, std::greater(),
                              [](const Entry& each) { return each.fit.strength; });
@@ -160,10 +161,16 @@ constexpr const char* kRecipeAdvice =
   require(!ranking.is_clear(Strength::layout),
           "{}, but nothing tells how its pixels are prepared; set preset={} and {}",
           ranking.best().fit.reason, ranking.best().family->preset, kRecipeAdvice);
+  const bool may_be_map =
+      hints.task.value_or(Task::map) != Task::map && !Ranking(evidence, Task::map).empty();
   fail(
-      "its outputs ({}) do not tell its family; {}set the preset to one of those that fit: {}; and "
+      "its outputs ({}) do not tell its family; {}{}set the preset to one of those that fit: {}; "
+      "and "
       "unless it was trained as that preset's models were, set {}",
       shapes,
+      may_be_map ? fmt::format("if it gives depth or a matte, give it to {}; else ",
+                               element_for(Task::map))
+                 : "",
       picture == Picture::perhaps ? fmt::format("if it makes a picture, give it to {}; else ", raw)
                                   : "",
       ranking.presets(), kRecipeAdvice);

@@ -37,6 +37,7 @@ struct Results {
   std::vector<Verdict> verdicts;
   std::optional<Mask> classes;
   std::vector<NamedTensor> tensors;
+  std::optional<ValueGrid> map;
 };
 
 // How much of it to keep.

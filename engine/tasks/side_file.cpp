@@ -1,6 +1,8 @@
 #include "engine/tasks/side_file.h"
 
+#include <charconv>
 #include <cmath>
+#include <sstream>
 
 #include "engine/base/files.h"
 #include "engine/tasks/box_layout.h"
@@ -51,7 +53,69 @@ void read_recipe(JsonFields& fields, RecipeOverrides& recipe) {
   fields.read_number("crop-scale", recipe.crop_scale, 0, 16);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): parse() limits the depth.
+bool append_numbers(const Json& value, std::vector<double>& to) {
+  if (value.is_number()) to.push_back(value.get<double>());
+  if (!value.is_array()) return value.is_number();
+  for (const Json& each : value) {  // NOLINT(readability-use-anyofallof)
+    if (!append_numbers(each, to)) return false;
+  }
+  return true;
+}
+
+void read_input_roles(const Json& object, InputRoles& roles) {
+  require(object.is_object(), R"("inputs" must be like {{"mask": 1, "state": "next_state"}})");
+  for (const auto& item : object.items()) {
+    InputRole role;
+    if (item.value().is_string()) role.output = item.value();
+    require(
+        !role.output.empty() || (append_numbers(item.value(), role.values) && !role.values.empty()),
+        R"(the input "{}" must be given a number, a list of numbers or the name of an output)",
+        item.key());
+    roles[item.key()] = std::move(role);
+  }
+}
+
+std::string trimmed(const std::string& text) {
+  const size_t first = text.find_first_not_of(' ');
+  return first == std::string::npos ? ""
+                                    : text.substr(first, text.find_last_not_of(' ') + 1 - first);
+}
+
+std::optional<double> as_number(const std::string& text) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const bool is_number =
+      error == std::errc() && end == text.data() + text.size() && std::isfinite(number);
+  return is_number ? std::optional(number) : std::nullopt;
+}
+
 }  // namespace
+
+InputRoles parse_input_roles(std::string_view text) {
+  InputRoles roles;
+  if (text.starts_with('{')) {
+    with_context("inputs", [&] { read_input_roles(parse(text), roles); });
+    return roles;
+  }
+  InputRole* role = nullptr;
+  std::istringstream items{std::string(text)};
+  for (std::string item; std::getline(items, item, ',');) {
+    const size_t equals = item.find('=');
+    const bool is_named = equals != std::string::npos;
+    if (is_named) role = &(roles[trimmed(item.substr(0, equals))] = {});
+    const std::string value = trimmed(is_named ? item.substr(equals + 1) : item);
+    const std::optional<double> number = as_number(value);
+    require(role != nullptr && role->output.empty() && (number || (is_named && !value.empty())),
+            "inputs must be like mask=1,size=640,480,state=next_state, but is: {}", text);
+    if (number) {
+      role->values.push_back(*number);
+    } else {
+      role->output = value;
+    }
+  }
+  return roles;
+}
 
 std::filesystem::path side_file_path(const std::filesystem::path& model) {
   return std::filesystem::path(model).replace_extension(".clnn.json");
@@ -73,6 +137,7 @@ void parse_side_file(std::string_view text, SideFile& side_file) {
     side_file.decoder = decoder->dump();
     with_context(R"("decoder")", [&] { with_fields({}, side_file.decoder); });
   }
+  if (const Json* inputs = fields.find("inputs")) read_input_roles(*inputs, side_file.inputs);
   fields.refuse_other_keys();
 }
 

@@ -71,19 +71,23 @@ VisionModel::VisionModel(const std::shared_ptr<Engine>& engine, const ModelOptio
     decode_ = model.decode;
     input_for_ = model.input_for;
     const DeviceInfo& device = engine->info();
-    const int batch = options.batch_size > 0 ? options.batch_size
-                                             : default_batch(device, description_.recipe.input);
+    const bool is_recurrent = !model.state_inputs.empty();
+    const int batch = is_recurrent             ? 1
+                      : options.batch_size > 0 ? options.batch_size
+                                               : default_batch(device, description_.recipe.input);
     const int in_flight = options.batches_in_flight > 0 ? options.batches_in_flight : 2;
     const auto program = Program::build(engine, std::move(model.topology),
                                         {.batch = batch,
                                          .batch_may_shrink = options.batch_size <= 0,
                                          .precision = options.precision,
-                                         .reorder_inputs = true,
+                                         .reorder_inputs = !is_recurrent,
                                          .tuning = {options.tuning, options.tuning_cache}});
     // Decoders must hold a surface for each, so one stream does not fill an automatic batch alone.
     capacity_ = in_flight * (options.batch_size > 0 ? batch : std::min(program->batch(), 8));
-    scheduler_ = std::make_unique<Scheduler>(
-        FrameModel{program, description_.recipe, model.channels_last}, in_flight);
+    const FrameModel frames{program, description_.recipe, model.channels_last};
+    scheduler_ = is_recurrent
+                     ? std::make_unique<Scheduler>(RecurrentModel{frames, model.state_inputs})
+                     : std::make_unique<Scheduler>(frames, in_flight);
   });
   // PoCL takes as long again to give its binaries, and the first frame need not wait for that.
   cache_writer_ = std::jthread([engine] { engine->compile_context().save(); });
@@ -123,6 +127,7 @@ Results VisionModel::decode(const Job& job, const Selection& selection, int x, i
     for (Keypoint& keypoint : verdict.keypoints) keypoint.at = to_frame(placement, keypoint.at);
   }
   if (results.classes) results.classes = to_frame(placement, *results.classes);
+  if (results.map) results.map = to_frame(placement, *results.map);
   return results;
 }
 

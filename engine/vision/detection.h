@@ -50,12 +50,24 @@ struct Skeleton {
   std::vector<std::pair<int, int>> edges;
 };
 
-// One byte for each cell of a grid that is stretched over `area`.
-struct Mask {
+// One value for each cell of a grid that is stretched over `area`.
+template <typename Cell>
+struct CellGrid {
   Box area;
   Size size;
-  std::shared_ptr<const std::vector<uint8_t>> cells;  // Row by row, with no padding.
+  std::shared_ptr<const std::vector<Cell>> cells;  // Row by row, with no padding.
 };
+
+using Mask = CellGrid<uint8_t>;
+using ValueGrid = CellGrid<float>;
+
+// What the values of a grid mean.
+enum class MapKind {
+  depth,  // Relative inverse depth: larger is nearer.
+  matte,  // Alpha, from 0 on the background to 1 on the subject.
+};
+
+constexpr const char* name_of(MapKind kind) { return kind == MapKind::depth ? "depth" : "matte"; }
 
 struct Detection {
   Box box;  // For a turned box, the upright one around it.

@@ -88,6 +88,36 @@ TurnedBox turned_in_frame(const Placement& placement, const TurnedBox& in_input)
           std::atan2(along.y, along.x)};
 }
 
+template <typename Cell>
+std::optional<CellGrid<Cell>> grid_in_frame(const Placement& placement,
+                                            const CellGrid<Cell>& in_input) {
+  const auto& [area, size, cells] = in_input;
+  const Rect& picture = placement.picture;
+  const CellRun columns = cells_inside(area.left, area.right, size.width, picture.x, picture.width);
+  const CellRun rows = cells_inside(area.top, area.bottom, size.height, picture.y, picture.height);
+  if (columns.count <= 0 || rows.count <= 0) return {};
+
+  // For each step along an axis of the frame, how far into the source's cells it leads.
+  const auto steps = [&](float from_x, float from_y) {
+    const CellRun& run = from_x != 0 ? columns : rows;
+    const int stride = from_x != 0 ? 1 : in_input.size.width;
+    std::vector<int> offsets(run.count);
+    for (int i = 0; i < run.count; ++i)
+      offsets[i] = (run.first + (from_x + from_y > 0 ? i : run.count - 1 - i)) * stride;
+    return offsets;
+  };
+  const std::vector<int> across = steps(placement.to_frame[0], placement.to_frame[1]);
+  const std::vector<int> down = steps(placement.to_frame[3], placement.to_frame[4]);
+  std::vector<Cell> moved(across.size() * down.size());
+  Cell* to = moved.data();
+  for (const int row : down) {
+    for (const int column : across) *to++ = (*cells)[row + column];
+  }
+  return CellGrid<Cell>{to_frame(placement, Box{columns.start, rows.start, columns.end, rows.end}),
+                        {static_cast<int>(across.size()), static_cast<int>(down.size())},
+                        std::make_shared<const std::vector<Cell>>(std::move(moved))};
+}
+
 }  // namespace
 
 Placement place(const Rect& region, Orientation orientation, double pixel_aspect,
@@ -152,31 +182,11 @@ Box to_frame(const Placement& placement, const Box& in_input) {
 }
 
 std::optional<Mask> to_frame(const Placement& placement, const Mask& in_input) {
-  const auto& [area, size, cells] = in_input;
-  const Rect& picture = placement.picture;
-  const CellRun columns = cells_inside(area.left, area.right, size.width, picture.x, picture.width);
-  const CellRun rows = cells_inside(area.top, area.bottom, size.height, picture.y, picture.height);
-  if (columns.count <= 0 || rows.count <= 0) return {};
+  return grid_in_frame(placement, in_input);
+}
 
-  // For each step along an axis of the frame, how far into the source's cells it leads.
-  const auto steps = [&](float from_x, float from_y) {
-    const CellRun& run = from_x != 0 ? columns : rows;
-    const int stride = from_x != 0 ? 1 : in_input.size.width;
-    std::vector<int> offsets(run.count);
-    for (int i = 0; i < run.count; ++i)
-      offsets[i] = (run.first + (from_x + from_y > 0 ? i : run.count - 1 - i)) * stride;
-    return offsets;
-  };
-  const std::vector<int> across = steps(placement.to_frame[0], placement.to_frame[1]);
-  const std::vector<int> down = steps(placement.to_frame[3], placement.to_frame[4]);
-  std::vector<uint8_t> moved(across.size() * down.size());
-  uint8_t* to = moved.data();
-  for (const int row : down) {
-    for (const int column : across) *to++ = (*cells)[row + column];
-  }
-  return Mask{to_frame(placement, Box{columns.start, rows.start, columns.end, rows.end}),
-              {static_cast<int>(across.size()), static_cast<int>(down.size())},
-              std::make_shared<const std::vector<uint8_t>>(std::move(moved))};
+std::optional<ValueGrid> to_frame(const Placement& placement, const ValueGrid& in_input) {
+  return grid_in_frame(placement, in_input);
 }
 
 Detection to_frame(const Placement& placement, Detection in_input) {

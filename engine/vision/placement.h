@@ -30,6 +30,7 @@ Placement relative_to(Placement placement, int x, int y);
 Point to_frame(const Placement& placement, Point in_input);
 Box to_frame(const Placement& placement, const Box& in_input);
 std::optional<Mask> to_frame(const Placement& placement, const Mask& in_input);
+std::optional<ValueGrid> to_frame(const Placement& placement, const ValueGrid& in_input);
 Detection to_frame(const Placement& placement, Detection in_input);
 
 inline Box to_box(const Rect& rect) {

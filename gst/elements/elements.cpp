@@ -9,9 +9,9 @@ gboolean register_elements(GstPlugin* plugin) {
   g_type_ensure(attacher_type());
   make_jpeg_decoders_tag_orientation();
   return register_detect(plugin) && register_classify(plugin) && register_segment(plugin) &&
-         register_infer(plugin) && register_overlay(plugin) && register_publish(plugin) &&
-         register_source(plugin) && register_track(plugin) && register_transfers(plugin) &&
-         register_zones(plugin) && register_file_source(plugin);
+         register_map(plugin) && register_infer(plugin) && register_overlay(plugin) &&
+         register_publish(plugin) && register_source(plugin) && register_track(plugin) &&
+         register_transfers(plugin) && register_zones(plugin) && register_file_source(plugin);
 }
 
 }  // namespace clnn::gst

@@ -4,6 +4,7 @@ gst_sources += files(
   'elements.cpp',
   'file_source.cpp',
   'infer.cpp',
+  'map.cpp',
   'overlay.cpp',
   'publish.cpp',
   'segment.cpp',

@@ -10,10 +10,12 @@
 #include "gst/meta/frame_results.h"
 #include "gst/meta/gather.h"
 #include "gst/meta/upstream.h"
+#include "gst/overlay/background.h"
 #include "gst/overlay/covers.h"
 #include "gst/overlay/device_painter.h"
 #include "gst/overlay/frame_drawing.h"
 #include "gst/overlay/host_painter.h"
+#include "gst/overlay/map_drawing.h"
 #include "gst/overlay/object_drawing.h"
 #include "gst/overlay/overlay_caps.h"
 #include "gst/support/base_transform.h"
@@ -42,7 +44,9 @@ class Overlay : public Element {
         .type_name = "GstClOverlay",
         .title = "Result overlay",
         .classification = "Filter/Effect/Video",
-        .description = "Draws boxes, labels, masks, keypoints and zones, or blurs objects",
+        .description =
+            "Draws boxes, labels, masks, depth, keypoints and zones, or hides objects or the "
+            "background",
         .sink_caps = overlay_sink_caps(),
         .source_caps = overlay_source_caps(),
         .properties = {
@@ -55,11 +59,20 @@ class Overlay : public Element {
             property(&Overlay::blur_margin_,
                      live("blur-margin", "Also blur this part of a box's size on each side of it"),
                      {0, 4, 0.15F}),
+            property(
+                &Overlay::background_style_,
+                live("background", "Behind clmap's mattes: blur, or a colour such as #00b140")),
+            property(&Overlay::background_hold_,
+                     live("background-hold",
+                          "Seconds for which a matte also serves frames that have none; 0 hides "
+                          "all of those"),
+                     {0, 60, 0}),
             property(&Overlay::line_width_,
                      live("line-width", "In pixels; 0 follows the frame's size"), {0, 256, 0}),
             property(&Overlay::font_size_,
                      live("font-size", "In pixels; 0 follows the frame's size"), {0, 512, 0}),
-            property(&Overlay::mask_opacity_, live("mask-opacity", "0 hides masks"), {0, 1, 0.45F}),
+            property(&Overlay::mask_opacity_, live("mask-opacity", "0 hides masks and maps"),
+                     {0, 1, 0.45F}),
             property(&Overlay::trail_length_,
                      live("trail-length", "Frames of its past that a track shows"), {0, 1000, 30}),
             property(&Overlay::show_boxes_, live("show-boxes", "Draw each object's box"), true),
@@ -110,6 +123,7 @@ class Overlay : public Element {
       auto& self = of<Overlay>(base);
       self.forget_frames();
       self.upstream_ = {};
+      self.background_ = {};
       self.text_.reset();
       self.on_device_.reset();
       self.engine_.close();
@@ -164,12 +178,14 @@ class Overlay : public Element {
   void forget_frames() {
     trails_ = {};
     covers_ = {};
+    background_.forget_frames();
   }
 
   void set_caps(const GstCaps* caps) {
     const GstVideoInfo old = std::exchange(info_, parse_video_caps(caps));
     if (old.width > 0 && (old.width != info_.width || old.height != info_.height)) {
       trails_ = {};
+      background_.forget_frames();
       covers_.remap(Affine::between(box_of({old.width, old.height}), box_of(picture())));
     }
     clock_.set_caps(caps);
@@ -205,7 +221,9 @@ class Overlay : public Element {
       seconds_ = clock_.advance(GST_BASE_TRANSFORM(element())->segment, buffer).steady_seconds;
       // Nobody chose to leave this frame unseen, and someone may have come into view on it.
       const Record* record = stored_record(buffer);
-      if (!wanted.empty() && record && record->skipped_for_lag) {
+      background_.choose(setting(background_style_));
+      if (record && ((!wanted.empty() && record->skipped_for_lag) ||
+                     (background_.is_on() && record->matte_skipped_for_lag))) {
         flow = GST_BASE_TRANSFORM_FLOW_DROPPED;
       } else {
         paint();
@@ -273,11 +291,18 @@ class Overlay : public Element {
     Scene scene(size, format);
     const UprightView view(scene, orientation_.get(GST_BASE_TRANSFORM_SINK_PAD(element())));
     std::vector<Object> objects = read_objects(buffer, size);
+    if (background_.is_on()) {
+      background_.draw(scene, mattes_of(frame.findings, objects), stored_record(buffer), seconds_,
+                       setting(background_hold_));
+    }
     covers_.keep_only([&](const std::string& label) { return style.blurs(label); });
     covers_.update(take_blurred(objects, style), seconds_, frame.skipped,
                    {setting(blur_hold_), setting(blur_margin_), size});
     for (const TurnedBox& area : covers_.areas()) scene.blur(area);
     trails_.advance(objects, view, setting(trail_length_));
+    draw_maps(scene, frame.findings, style, !background_.is_on());
+    for (const Object& object : objects)
+      draw_maps(scene, object.findings, style, !background_.is_on());
     draw_segmentations(scene, frame.findings, style);
     draw_zones(scene, frame.zones, style);
     draw_objects(scene, objects, trails_, style);
@@ -308,6 +333,8 @@ class Overlay : public Element {
   std::string blur_labels_;
   float blur_hold_{};
   float blur_margin_{};
+  std::string background_style_;
+  float background_hold_{};
   unsigned line_width_{};
   unsigned font_size_{};
   float mask_opacity_{};
@@ -327,6 +354,7 @@ class Overlay : public Element {
   FrameClock clock_;
   double seconds_ = 0;                       // Of the newest frame,
   std::vector<std::string> blurred_labels_;  // and for it.
+  Background background_;
   Covers covers_;
   Trails trails_;
   StreamOrientation orientation_;

@@ -20,10 +20,13 @@ constexpr int kFramesInFlightWithoutBlocking = 32;
 // them.
 constexpr size_t kSizesKept = 3;
 
-void stamp(GstBuffer* buffer, Size picture, Stamp mark, bool skipped_for_lag) {
+void stamp(GstBuffer* buffer, Size picture, const GstElement* element, const LoadedModel& model,
+           bool skipped_for_lag) {
+  const bool gives_mattes = model.description().map_kind == MapKind::matte;
   Gathered gathered = gather(buffer, picture);
-  gathered.record.stamps.push_back(std::move(mark));
-  gathered.record.skipped_for_lag |= skipped_for_lag;
+  gathered.record.stamps.push_back({element, model.classes().vocabulary(), gives_mattes});
+  gathered.record.skipped_for_lag |= skipped_for_lag && model.description().task == Task::detect;
+  gathered.record.matte_skipped_for_lag |= skipped_for_lag && gives_mattes;
   commit(buffer, std::move(gathered));
 }
 
@@ -59,8 +62,9 @@ void InferenceElement::start() {
   model_was_set_ = false;
   first_settings_ = read_model_settings();
   region_choice_ = read_region_choice();
-  // The results of the others ride on the objects of a detector, which has its own stamp.
-  stamps_ = task_ == Task::detect || !region_choice_.of_objects;
+  // The results of the others ride on the objects of a detector, which has its own stamp. An
+  // overlay must know of mattes also while there is no object.
+  stamps_ = task_ == Task::detect || task_ == Task::map || !region_choice_.of_objects;
   upstream_ = {};
   wanted_.clear();
   if (region_choice_.of_objects) {
@@ -85,6 +89,7 @@ void InferenceElement::stop() {
   next_model_ = {};  // Waits for its build.
   importer_.reset();
   running_.clear();
+  state_.reset();
   other_sizes_.clear();
   const auto last = model();  // It is destroyed outside the lock.
   change_setting(model_in_use_, {});
@@ -257,6 +262,7 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
   const bool is_late = lags(input.get());
   const bool is_passed_over =
       number % setting(inference_interval_) != 0 || (setting(no_block_) && is_behind());
+  if (must_look_) state_ = std::make_shared<RecurrentState>();
   pass->skipped = !std::exchange(must_look_, false) && (is_passed_over || is_late);
   pass->shown = moved(area.shown, -area.picture.x, -area.picture.y);
   pass->orientation = orientation_;
@@ -273,14 +279,11 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
   if (runs) running_.push_back(done);
   if (!attach && !stamps_) return {};
   // Then the user's own skipping no longer bounds the time between two looks.
-  const bool skipped_for_lag = pass->skipped && is_late && task_ == Task::detect;
+  const bool skipped_for_lag = pass->skipped && is_late;
   return {done,
           [this, pass, attach, runs, skipped_for_lag, picture = area.picture](GstBuffer* writable) {
             if (runs) decode_crops(*pass, picture);
-            if (stamps_) {
-              stamp(writable, pass->picture, {element(), pass->model->classes().vocabulary()},
-                    skipped_for_lag);
-            }
+            if (stamps_) stamp(writable, pass->picture, element(), *pass->model, skipped_for_lag);
             if (attach) attach(writable, *pass);
           },
           runs};
@@ -322,7 +325,9 @@ Event InferenceElement::start_crops(GstBuffer* buffer, const VisibleArea& area, 
                       .threshold = pass.selection.threshold,
                       .stream = element(),
                       .keep_picture = !dump_folder_.empty(),
-                      .turned = crop.turned};
+                      .turned = crop.turned,
+                      // Objects and tiles are not one series of pictures.
+                      .state = several || region.object ? nullptr : state_};
       if (request.turned) {
         request.turned->centre.x += static_cast<float>(area.picture.x);
         request.turned->centre.y += static_cast<float>(area.picture.y);

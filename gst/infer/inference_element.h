@@ -104,6 +104,7 @@ class InferenceElement : public AsyncElement {
   float pad_value_{};
   unsigned input_width_{};
   unsigned input_height_{};
+  std::string inputs_;
   std::string labels_file_;
   std::string labels_;
   float threshold_{};
@@ -145,6 +146,7 @@ class InferenceElement : public AsyncElement {
   std::optional<bool> is_live_;  // Asked at the first frame of a segment.
   LiveLag lag_;
   bool must_look_ = true;  // Nothing that was found so far holds for the next frame.
+  std::shared_ptr<RecurrentState> state_;
   std::deque<std::shared_ptr<const LoadedModel>> other_sizes_;  // The last used comes first.
   std::future<std::shared_ptr<const LoadedModel>> next_model_;
 

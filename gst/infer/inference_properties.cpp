@@ -7,6 +7,7 @@
 
 #include "engine/base/error.h"
 #include "engine/library/tuning_cache.h"
+#include "engine/tasks/side_file.h"
 #include "gst/infer/inference_element.h"
 #include "gst/infer/labels.h"
 #include "gst/memory/frame_caps.h"
@@ -104,6 +105,9 @@ ElementClass InferenceElement::describe_as(Task task, const char* type_name, con
                {0, kMaxInputSide, 0}),
       property(&Self::input_height_, {"input-height", "Of the model's input; 0 takes the model's"},
                {0, kMaxInputSide, 0}),
+      property(&Self::inputs_, {"inputs",
+                                "For the model's other inputs, NAME=VALUE with commas between "
+                                "them: a constant, or the output to feed back"}),
       property(&Self::labels_file_,
                {"labels-file", "UTF-8 file with one class name a line, or YAML or JSON"}),
       property(&Self::labels_, {"labels", "Class names with commas between them"}),
@@ -205,7 +209,8 @@ ModelSettings InferenceElement::read_model_settings() const {
                               .pad_value = pad_value < 0 ? std::nullopt : std::optional(pad_value)},
                 .side_file = settings.info.side_file,
                 // It tells a detector nothing, and must not keep equal ones apart.
-                .label_count = task_ == Task::detect ? 0 : settings.labels.size()},
+                .label_count = task_ == Task::detect ? 0 : settings.labels.size(),
+                .inputs = parse_input_roles(setting(inputs_))},
       .precision = setting(precision_),
       .batch_size = static_cast<int>(setting(batch_size_)),
       .batches_in_flight = static_cast<int>(setting(nireq_)),

@@ -26,6 +26,7 @@ struct Entry {
 struct Stamp {
   const GstElement* element = nullptr;  // Only compared, as it may be gone.
   std::shared_ptr<const Vocabulary> vocabulary;
+  bool gives_mattes = false;
   bool operator==(const Stamp&) const = default;
 };
 
@@ -35,6 +36,7 @@ struct Record {
   std::vector<Stamp> stamps;
   // A detector skipped the frame to keep up with a live source, which the user did not ask for.
   bool skipped_for_lag = false;
+  bool matte_skipped_for_lag = false;  // The same for a model of mattes.
   std::vector<Entry> entries;
   FrameResults frame;
   // The record holds all that the first so many items of the GstAnalyticsRelationMeta say.

@@ -25,19 +25,18 @@ void remap(TurnedBox& box, const Affine& map) {
          std::atan2(axis.y, axis.x)};
 }
 
-Box grid_of(const Mask& mask) { return box_of(mask.size); }
-
-void remap(Mask& mask, const Affine& map) {
-  const Mask old = mask;
-  remap(mask.area, map);
+template <typename Cell>
+void remap(CellGrid<Cell>& mask, const Affine& map) {
+  const CellGrid<Cell> old = mask;
+  gst::remap(mask.area, map);
   const bool upright = map.across.x > 0 && map.down.y > 0 && map.across.y == 0 && map.down.x == 0;
   if (upright || !mask.cells || !(old.area.area() > 0)) return;
 
   if (std::abs(map.across.y) > std::abs(map.across.x)) std::swap(mask.size.width, mask.size.height);
-  const Affine to_picture = Affine::between(grid_of(mask), mask.area);
+  const Affine to_picture = Affine::between(box_of(mask.size), mask.area);
   const Affine back = inverse(map);
-  const Affine to_old_cell = Affine::between(old.area, grid_of(old));
-  std::vector<uint8_t> cells;
+  const Affine to_old_cell = Affine::between(old.area, box_of(old.size));
+  std::vector<Cell> cells;
   cells.reserve(old.cells->size());
   for (int y = 0; y < mask.size.height; ++y) {
     for (int x = 0; x < mask.size.width; ++x) {
@@ -48,14 +47,15 @@ void remap(Mask& mask, const Affine& map) {
       cells.push_back(
           inside
               ? (*old.cells)[static_cast<size_t>(at.y) * old.size.width + static_cast<size_t>(at.x)]
-              : 0);
+              : Cell{});
     }
   }
-  mask.cells = std::make_shared<const std::vector<uint8_t>>(std::move(cells));
+  mask.cells = std::make_shared<const std::vector<Cell>>(std::move(cells));
 }
 
 void remap(Findings& findings, const Affine& map) {
   for (Segmentation& segmentation : findings.segmentations) remap(segmentation.classes, map);
+  for (ValueMap& each : findings.maps) remap(each.values, map);
 }
 
 }  // namespace

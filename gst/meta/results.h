@@ -32,6 +32,13 @@ struct Segmentation {
   std::shared_ptr<const std::vector<std::string>> labels;  // One for each class.
 };
 
+// A value for each pixel of a frame or a region.
+struct ValueMap {
+  std::string model;
+  MapKind kind = MapKind::depth;
+  ValueGrid values;
+};
+
 // One output of a model, as the model gave it.
 struct RawTensor {
   std::string model;
@@ -50,6 +57,7 @@ struct Findings {
   std::vector<Attribute> attributes;
   std::vector<Segmentation> segmentations;
   std::vector<RawTensor> tensors;
+  std::vector<ValueMap> maps;
 };
 
 struct Dwell {

@@ -76,8 +76,10 @@ Record merged(Record all, Record next, GstBuffer* buffer) {
   append(all.frame.findings.attributes, next.frame.findings.attributes);
   append(all.frame.findings.segmentations, next.frame.findings.segmentations);
   append(all.frame.findings.tensors, next.frame.findings.tensors);
+  append(all.frame.findings.maps, next.frame.findings.maps);
   all.frame.skipped &= next.frame.skipped;
   all.skipped_for_lag |= next.skipped_for_lag;
+  all.matte_skipped_for_lag |= next.matte_skipped_for_lag;
   all.analytics_length = analytics_length(buffer);
   all.slack = std::max(all.slack, next.slack);
   return all;

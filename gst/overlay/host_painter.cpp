@@ -104,7 +104,7 @@ class PatchPainter {
   }
 
   void paint(const Samples& samples, int component) {
-    if (rule_.words[shape_ + SHAPE_KIND] == KIND_BLUR) return paint_blur(samples, component);
+    if (rule_.is_blur(rule_.words[shape_ + SHAPE_KIND])) return paint_blur(samples, component);
     const int32_t* values = rule_.words + component;
     const int value = values[inks_[0][0].paint];
     const float alpha = inks_[0][0].alpha;
@@ -145,7 +145,8 @@ class PatchPainter {
       const float part = u - static_cast<float>(cells[column]);
       for (int tap = 0; tap < 3; ++tap) weights[column][tap] = rule_.spline_weight(tap, part);
     }
-    std::array<std::array<float, BLUR_MOST_CELLS + 2>, TILE_SIDE> lines;
+    std::array<std::array<float, std::max(BLUR_MOST_CELLS, BLUR_BEHIND_CELLS) + 2>, TILE_SIDE>
+        lines;
     for (int row = 0; row < count_.height; ++row) {
       const float v = rule_.blur_position(shape_, 1, y_ + row * block_.height);
       for (int cell = cells[0]; cell < cells[count_.width - 1] + 3; ++cell) {

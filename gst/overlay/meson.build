@@ -1,9 +1,11 @@
 gst_sources += files(
+  'background.cpp',
   'captions.cpp',
   'covers.cpp',
   'device_painter.cpp',
   'frame_drawing.cpp',
   'host_painter.cpp',
+  'map_drawing.cpp',
   'object_drawing.cpp',
   'overlay_caps.cpp',
   'polygons.cpp',

@@ -72,31 +72,63 @@ Rect bounds_of(const int32_t* shape) {
 
 enum class Cover { none, some, all };
 
-Cover cover_of_cells(Rule rule, int shape, const Rect& pixels) {
+// The lowest and the highest of the cells that these pixels read.
+std::pair<uint8_t, uint8_t> cell_range(Rule rule, int grid, const Rect& pixels) {
   // A sample of subsampled chroma may have its centre two pixels outside.
   const auto cell = [&](int axis, int pixel) {
-    const float position = rule.cells_position(shape, axis, static_cast<float>(pixel));
-    return rule.index_in(static_cast<int>(position) - 2, rule.words[shape + CELLS_COLUMNS + axis]);
+    const int count = rule.words[grid + CELLS_COLUMNS + axis];
+    const float position = rule.cells_position(grid, axis, static_cast<float>(pixel));
+    return static_cast<int>(std::clamp(position - 2, 0.0F, static_cast<float>(count - 1)));
   };
-  const ptrdiff_t columns = rule.words[shape + CELLS_COLUMNS];
+  const ptrdiff_t columns = rule.words[grid + CELLS_COLUMNS];
   const int left = cell(0, pixels.x - 2);
   const ptrdiff_t right = std::min<ptrdiff_t>(cell(0, pixels.x + pixels.width + 2) + 2, columns);
   const int top = cell(1, pixels.y - 2);
   const int bottom =
-      std::min(cell(1, pixels.y + pixels.height + 2) + 2, rule.words[shape + CELLS_ROWS]);
-  const uint8_t* row = rule.bytes + rule.words[shape + CELLS_BYTES] + top * columns;
-  const uint8_t first = row[left];
+      std::min(cell(1, pixels.y + pixels.height + 2) + 2, rule.words[grid + CELLS_ROWS]);
+  const uint8_t* row = rule.bytes + rule.words[grid + CELLS_BYTES] + top * columns;
+  uint8_t least = UINT8_MAX;
+  uint8_t most = 0;
   for (int y = top; y < bottom; ++y, row += columns) {
-    if (std::count(row + left, row + right, first) != right - left) return Cover::some;
+    for (ptrdiff_t x = left; x < right; ++x) {
+      least = std::min(least, row[x]);
+      most = std::max(most, row[x]);
+    }
   }
-  const int paint = shape + CELLS_PAINTS + first * PAINT_WORDS;
+  return {least, most};
+}
+
+Cover cover_of_cells(Rule rule, int shape, const Rect& pixels) {
+  const auto [least, most] = cell_range(rule, shape, pixels);
+  if (least != most) return Cover::some;
+  const int paint = shape + CELLS_PAINTS + least * PAINT_WORDS;
   return std::bit_cast<float>(rule.words[paint + PAINT_OPACITY]) > 0 ? Cover::all : Cover::none;
+}
+
+Cover cover_behind_mattes(Rule rule, int shape, const Rect& pixels) {
+  Cover cover = Cover::all;
+  const int end = rule.words[shape + BEHIND_END_OF_MATTES];
+  for (int matte = rule.words[shape + BEHIND_FIRST_MATTE]; matte < end; matte += MATTE_WORDS) {
+    const int grid = matte - CELLS_BYTES;
+    const auto [least, most] = cell_range(rule, grid, pixels);
+    const auto holds = [&](int axis, int edge) {
+      return rule.is_on_grid(grid, axis, rule.cells_position(grid, axis, static_cast<float>(edge)));
+    };
+    if (least == UINT8_MAX && holds(0, pixels.x) && holds(0, pixels.x + pixels.width) &&
+        holds(1, pixels.y) && holds(1, pixels.y + pixels.height)) {
+      return Cover::none;
+    }
+    if (most > 0) cover = Cover::some;
+  }
+  return cover;
 }
 
 Cover cover_of(Rule rule, int shape, const Rect& pixels) {
   const int kind = rule.words[shape + SHAPE_KIND];
   if (kind == KIND_STENCIL) return Cover::some;
-  if (kind == KIND_CELLS) return cover_of_cells(rule, shape, pixels);
+  if (kind == KIND_CELLS || kind == KIND_LEVELS) return cover_of_cells(rule, shape, pixels);
+  if (kind == KIND_PAINT_BEHIND || kind == KIND_BLUR_BEHIND)
+    return cover_behind_mattes(rule, shape, pixels);
   constexpr float kReach = 0.71F * TILE_SIDE;  // From a tile's centre to its corner.
   const Point centre = turn(to_box(pixels)).centre;
   const float distance = kind == KIND_BLUR ? rule.box_distance(shape, centre.x, centre.y)
@@ -253,25 +285,61 @@ void Scene::copy_rows(std::span<const uint8_t> grid, Size size, const Rect& part
   }
 }
 
-void Scene::cells(const Mask& mask, const Box& clip, std::span<const Paint> paints, float stroke) {
-  const Box shown = intersection(intersection(mask.area, clip), box_of(picture_));
+std::optional<Rect> Scene::part_for(const Mask& mask, const Box& shown) {
   if (!mask.cells || !(shown.area() > 0) ||
       std::ssize(*mask.cells) != int64_t{mask.size.width} * mask.size.height) {
-    return;
+    return {};
   }
   const Affine to_cell = Affine::between(mask.area, box_of(mask.size));
   const Point first = to_cell({shown.left, shown.top});
   const Point last = to_cell({shown.right, shown.bottom});
-  const auto part = touched({first.x - 1, first.y - 1, last.x + 1, last.y + 1}, mask.size);
-  const auto shape = part ? begin(KIND_CELLS, shown, {}) : std::nullopt;
+  return touched({first.x - 1, first.y - 1, last.x + 1, last.y + 1}, mask.size);
+}
+
+void Scene::append_grid(const Mask& mask, const Rect& part) {
+  const Affine to_cell = Affine::between(mask.area, box_of(mask.size));
+  words_.insert(words_.end(), {static_cast<int32_t>(bytes_.size()), part.width, part.height});
+  append({mask.area.left + static_cast<float>(part.x) / to_cell.across.x,
+          mask.area.top + static_cast<float>(part.y) / to_cell.down.y, to_cell.across.x,
+          to_cell.down.y});
+  copy_rows(*mask.cells, mask.size, part);
+}
+
+void Scene::levels(const Mask& levels, const std::array<Paint, 256>& paints) {
+  const Box shown = intersection(levels.area, box_of(picture_));
+  const auto part = part_for(levels, shown);
+  const auto shape = part ? begin(KIND_LEVELS, shown, {}) : std::nullopt;
+  if (!part || !shape) return;
+  append_grid(levels, *part);
+  words_.resize(*shape + CELLS_PAINTS);
+  for (const Paint& paint : paints) append(paint);
+  cut_into_patches(*shape);
+}
+
+void Scene::behind(std::span<const Mask> mattes, std::optional<Color> color) {
+  const auto shape = begin(color ? KIND_PAINT_BEHIND : KIND_BLUR_BEHIND, box_of(picture_),
+                           {color.value_or(Color{})});
   if (!shape) return;
+  words_.resize(*shape + BLUR_COLUMNS);
+  if (!color) append_means(*shape, BLUR_BEHIND_CELLS);
+  words_[*shape + BEHIND_FIRST_MATTE] = static_cast<int32_t>(words_.size());
+  for (const Mask& matte : mattes) {
+    if (const auto part = part_for(matte, intersection(matte.area, box_of(picture_))))
+      append_grid(matte, *part);
+  }
+  words_[*shape + BEHIND_END_OF_MATTES] = static_cast<int32_t>(words_.size());
+  cut_into_patches(*shape);
+}
+
+void Scene::cells(const Mask& mask, const Box& clip, std::span<const Paint> paints, float stroke) {
+  const Box shown = intersection(intersection(mask.area, clip), box_of(picture_));
+  const auto part = part_for(mask, shown);
+  const auto shape = part ? begin(KIND_CELLS, shown, {}) : std::nullopt;
+  if (!part || !shape) return;
 
   const auto start = static_cast<int32_t>(bytes_.size());
-  copy_rows(*mask.cells, mask.size, *part);
-  words_.insert(words_.end(), {start, part->width, part->height});
-  append({mask.area.left + static_cast<float>(part->x) / to_cell.across.x,
-          mask.area.top + static_cast<float>(part->y) / to_cell.down.y, to_cell.across.x,
-          to_cell.down.y, stroke});
+  append_grid(mask, *part);
+  append({stroke});
   const size_t highest = *std::max_element(bytes_.begin() + start, bytes_.end());
   for (size_t i = 0; i <= highest; ++i) append(i < paints.size() ? paints[i] : Paint{.opacity = 0});
   cut_into_patches(*shape);
@@ -284,14 +352,18 @@ void Scene::blur(const TurnedBox& box) {
   const auto shape = begin_box(
       KIND_BLUR, {box.centre, box.width + margin, box.height + margin, box.angle}, fade, fade, {});
   if (!shape) return;
-  const Rect bounds = bounds_of(&words_[*shape]);
+  append_means(*shape, BLUR_MOST_CELLS);
+  cut_into_patches(*shape);
+}
+
+void Scene::append_means(int shape, int most_cells) {
+  const Rect bounds = bounds_of(&words_[shape]);
   const int longer = std::max(bounds.width, bounds.height);
-  const auto columns = static_cast<int>(ceil_div(int64_t{BLUR_MOST_CELLS} * bounds.width, longer));
-  const auto rows = static_cast<int>(ceil_div(int64_t{BLUR_MOST_CELLS} * bounds.height, longer));
+  const auto columns = static_cast<int>(ceil_div(int64_t{most_cells} * bounds.width, longer));
+  const auto rows = static_cast<int>(ceil_div(int64_t{most_cells} * bounds.height, longer));
   words_.insert(words_.end(), {columns, rows});
   words_.resize(words_.size() + size_t{4} * columns * rows);
-  blurs_.push_back(*shape);
-  cut_into_patches(*shape);
+  blurs_.push_back(shape);
 }
 
 }  // namespace clnn::gst

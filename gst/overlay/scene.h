@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -51,6 +52,11 @@ class Scene {
   // The part of the mask inside `clip`. Class i gets paints[i], or else nothing, and an opaque
   // edge.
   void cells(const Mask& mask, const Box& clip, std::span<const Paint> paints, float stroke);
+  // The levels are interpolated between the cells, and level i gets paints[i].
+  void levels(const Mask& levels, const std::array<Paint, 256>& paints);
+  // Fills the picture with the colour, or else blurs it, but for the subjects of the mattes, whose
+  // cells are alpha.
+  void behind(std::span<const Mask> mattes, std::optional<Color> color);
   // Leaves only a few mean colours of all that is in the box.
   void blur(const TurnedBox& box);
 
@@ -68,6 +74,10 @@ class Scene {
   std::optional<int> begin_box(int kind, const TurnedBox& box, float radius, float stroke,
                                Paint paint);
   void stencil_part(const Stencil& stencil, int x, int y, const Rect& part, Paint paint);
+  // The cells that `shown` needs. Nothing if there are none, or the mask is damaged.
+  static std::optional<Rect> part_for(const Mask& mask, const Box& shown);
+  void append_grid(const Mask& mask, const Rect& part);
+  void append_means(int shape, int most_cells);
   void copy_rows(std::span<const uint8_t> grid, Size size, const Rect& part);
   void cut_into_patches(int shape);
 

@@ -2,9 +2,11 @@
 
 #include <fmt/chrono.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "engine/base/error.h"
 #include "gst/meta/objects.h"
@@ -20,7 +22,7 @@ constexpr int kMaxTagDepth = 64;
 // An attribute with one of these names would hide a field of the object's.
 constexpr auto kObjectKeys = std::to_array<std::string_view>(
     {"x", "y", "w", "h", "region_id", "parent_id", "roi_type", "id", "predicted", "detection",
-     "rotated_box", "keypoints", "segmentations", "zone_violations", "tripwire_crossings",
+     "rotated_box", "keypoints", "segmentations", "maps", "zone_violations", "tripwire_crossings",
      "dwell_times", "tensors"});
 
 // An ordered object copies all that it holds whenever it grows.
@@ -133,6 +135,21 @@ void add_class_areas(Json& to, const Findings& findings) {
   }
 }
 
+void add_map_summaries(Json& to, const Findings& findings) {
+  for (const auto& [model, kind, grid] : findings.maps) {
+    Json& entry = to["maps"].emplace_back();
+    add_model(entry, model);
+    entry["kind"] = name_of(kind);
+    const std::vector<float>& values = *grid.cells;
+    if (values.empty()) continue;
+    const auto [least, most] = std::ranges::minmax(values);
+    entry["min"] = rounded(least);
+    entry["max"] = rounded(most);
+    entry["mean"] = rounded(std::accumulate(values.begin(), values.end(), 0.0) /
+                            static_cast<double>(values.size()));
+  }
+}
+
 void add_zone_events(Json& to, const Object& object) {
   for (const ZoneVisit& visit : object.zones) to["zone_violations"].push_back(visit.zone);
   for (const auto& [tripwire, direction] : object.crossings)
@@ -198,6 +215,12 @@ void append_tensors(Json& list, const Findings& findings, Size picture) {
   for (const Segmentation& each : findings.segmentations)
     list.push_back(
         mask_tensor("classes", "semantic_segmentation", each.classes, picture, each.model));
+  for (const auto& [model, kind, grid] : findings.maps) {
+    Json& fields = list.emplace_back(
+        tensor(name_of(kind), "map", "FP32", {grid.size.height, grid.size.width}, model));
+    fields["bounding_box"] = fractions(grid.area, picture);
+    fields["data"] = shortest(*grid.cells);
+  }
   for (const auto& [model, name, id, value] : findings.tensors) {
     const bool real = value->numeric() == Numeric::real;
     Json& fields =
@@ -221,6 +244,7 @@ Json object_json(const Object& object, Size picture, bool with_tensors) {
   add_shape(fields, object);
   add_attributes(fields, object.findings);
   add_class_areas(fields, object.findings);
+  add_map_summaries(fields, object.findings);
   add_zone_events(fields, object);
   if (!with_tensors) return fields;
   Json& tensors = fields["tensors"] = Json::array();
@@ -270,6 +294,7 @@ std::string FrameJson::format(const PublishedFrame& frame) const {
     add_attributes(objects.emplace_back(rectangle({0, 0, picture.width, picture.height})),
                    findings);
   add_class_areas(fields, findings);
+  add_map_summaries(fields, findings);
   add_counts(fields, frame.results.zones);
   if (with_tensors_) append_tensors(fields["tensors"] = Json::array(), findings, picture);
   return fields.dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -60,7 +60,7 @@ KERNEL {
         INK ink =
             ink_at(IN_SCENE shape, (load_words(at) & 1) != 0, x, y, 1 << x_shift, 1 << y_shift);
         if (!(ink.alpha > 0.0f)) continue;
-        float paint = load_words(shape + SHAPE_KIND) == KIND_BLUR
+        float paint = is_blur(load_words(shape + SHAPE_KIND))
                           ? blurred_value(IN_SCENE shape, component, x, y)
                           : to_float(load_words(ink.paint + component));
         value = blended(value, paint, ink.alpha);

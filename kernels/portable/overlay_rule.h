@@ -53,6 +53,18 @@
 #define BLUR_MOST_CELLS 5  // Along a face, these keep its skin and hair, and none of its features.
 #define BLUR_TAPS 16       // Along each side of a cell.
 
+// A grid of levels, laid out as one of classes. Levels are interpolated, and each has a paint.
+#define KIND_LEVELS 4
+
+// The shape's paint, or a blur, wherever none of its mattes has a subject. A matte is the words of
+// a grid from CELLS_BYTES to CELLS_PER_PIXEL_Y, and has no subject outside that grid.
+#define KIND_PAINT_BEHIND 5
+#define KIND_BLUR_BEHIND 6
+#define BEHIND_FIRST_MATTE 10
+#define BEHIND_END_OF_MATTES 11
+#define MATTE_WORDS 7
+#define BLUR_BEHIND_CELLS 24  // Along the picture: furniture still shows, and no face or writing.
+
 // OpenCL's functions see a kernel's arguments only if they are handed on.
 #if defined(GL_ES) || defined(__cplusplus)
 #define SCENE
@@ -78,6 +90,8 @@ struct Ink {
 
 FUNCTION float unit_range(float x) { return smaller(larger(x, 0.0f), 1.0f); }
 FUNCTION int index_in(int index, int count) { return smaller(larger(index, 0), count - 1); }
+
+FUNCTION bool is_blur(int kind) { return kind == KIND_BLUR || kind == KIND_BLUR_BEHIND; }
 
 // In pixels, and negative inside.
 FUNCTION float box_distance(SCENE int shape, float x, float y) {
@@ -150,6 +164,42 @@ FUNCTION INK cells_ink(SCENE int shape, float x, float y) {
   return ink;
 }
 
+// Bilinear, from 0 to 255, at two results of cells_position().
+FUNCTION float level_at(SCENE int grid, float u, float v) {
+  int columns = load_words(grid + CELLS_COLUMNS);
+  int rows = load_words(grid + CELLS_ROWS);
+  int left = index_in(to_int(u) - 2, columns);
+  int right = index_in(to_int(u) - 1, columns);
+  int above = load_words(grid + CELLS_BYTES) + index_in(to_int(v) - 2, rows) * columns;
+  int below = load_words(grid + CELLS_BYTES) + index_in(to_int(v) - 1, rows) * columns;
+  float across = u - to_float(to_int(u));
+  float upper = to_float(load_bytes(above + left));
+  float lower = to_float(load_bytes(below + left));
+  upper += (to_float(load_bytes(above + right)) - upper) * across;
+  lower += (to_float(load_bytes(below + right)) - lower) * across;
+  return upper + (lower - upper) * (v - to_float(to_int(v)));
+}
+
+// Whether a result of cells_position() lies on the grid.
+FUNCTION bool is_on_grid(SCENE int grid, int axis, float position) {
+  return position >= 1.49f && position <= to_float(load_words(grid + CELLS_COLUMNS + axis)) + 1.51f;
+}
+
+// The largest alpha of the shape's mattes.
+FUNCTION float subject_alpha(SCENE int shape, float x, float y) {
+  float most = 0.0f;
+  int end = load_words(shape + BEHIND_END_OF_MATTES);
+  for (int matte = load_words(shape + BEHIND_FIRST_MATTE); matte < end; matte += MATTE_WORDS) {
+    int grid = matte - CELLS_BYTES;
+    float u = cells_position(IN_SCENE grid, 0, x);
+    float v = cells_position(IN_SCENE grid, 1, y);
+    if (is_on_grid(IN_SCENE grid, 0, u) && is_on_grid(IN_SCENE grid, 1, v)) {
+      most = larger(most, level_at(IN_SCENE grid, u, v));
+    }
+  }
+  return most / 255.0f;
+}
+
 // For the sample that stands for the block of pixels at (x, y). `solid` says that the shape is
 // known to cover all of its bounds there.
 FUNCTION INK ink_at(SCENE int shape, bool solid, int x, int y, int block_width, int block_height) {
@@ -166,6 +216,20 @@ FUNCTION INK ink_at(SCENE int shape, bool solid, int x, int y, int block_width, 
   float centre_x = to_float(x) + 0.5f * to_float(block_width);
   float centre_y = to_float(y) + 0.5f * to_float(block_height);
   if (kind == KIND_CELLS) return cells_ink(IN_SCENE shape, centre_x, centre_y);
+  if (kind == KIND_LEVELS) {
+    float level = level_at(IN_SCENE shape, cells_position(IN_SCENE shape, 0, centre_x),
+                           cells_position(IN_SCENE shape, 1, centre_y));
+    ink.paint = shape + CELLS_PAINTS + to_int(level + 0.5f) * PAINT_WORDS;
+    ink.alpha = REAL_AT(ink.paint + PAINT_OPACITY);
+    return ink;
+  }
+  if (kind == KIND_PAINT_BEHIND || kind == KIND_BLUR_BEHIND) {
+    // The last chroma sample of an odd size has its centre on the picture's edge.
+    ink.alpha = solid ? 1.0f
+                      : 1.0f - subject_alpha(IN_SCENE shape, 0.5f * to_float(left + right),
+                                             0.5f * to_float(top + bottom));
+    return ink;
+  }
   if (kind == KIND_BLUR) {
     float depth = -box_distance(IN_SCENE shape, centre_x, centre_y);
     ink.alpha = unit_range(depth / REAL_AT(shape + BOX_STROKE));

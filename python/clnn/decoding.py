@@ -12,6 +12,7 @@ from clnn.results import (
     Box,
     Frame,
     Keypoint,
+    Map,
     Mask,
     Object,
     RotatedBox,
@@ -46,6 +47,7 @@ def decode_frame(line: bytes, sample: Gst.Sample) -> Frame:
         },
         attributes=decode_attributes(own) | decode_embeddings(fields),
         segmentations=decode_segmentations(fields, size),
+        maps=decode_maps(fields, size),
         tensors=decode_raw_tensors(fields),
         sample=sample,
     )
@@ -75,6 +77,7 @@ def decode_object(fields: Json, size: Json) -> Object:
         crossings={c["tripwire_id"]: c["direction"] for c in fields.get("tripwire_crossings", [])},
         attributes=decode_attributes(fields) | decode_embeddings(fields),
         segmentations=decode_segmentations(fields, size),
+        maps=decode_maps(fields, size),
         tensors=decode_raw_tensors(fields),
     )
 
@@ -114,11 +117,22 @@ def decode_raw_tensors(fields: Json) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def decode_mask(tensor: Json, size: Json) -> Mask:
+def decode_area(tensor: Json, size: Json) -> Box:
     edges = tensor["bounding_box"]
     left, right = (edges[key] * size["width"] for key in ("x_min", "x_max"))
     top, bottom = (edges[key] * size["height"] for key in ("y_min", "y_max"))
-    return Mask(Box(left, top, right - left, bottom - top), decode_array(tensor))
+    return Box(left, top, right - left, bottom - top)
+
+
+def decode_mask(tensor: Json, size: Json) -> Mask:
+    return Mask(decode_area(tensor, size), decode_array(tensor))
+
+
+def decode_maps(fields: Json, size: Json) -> list[Map]:
+    return [
+        Map(each.get("model_name", ""), each["name"], decode_area(each, size), decode_array(each))
+        for each in tensors_of(fields, "map")
+    ]
 
 
 def decode_segmentations(fields: Json, size: Json) -> list[Segmentation]:

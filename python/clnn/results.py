@@ -51,12 +51,30 @@ class Mask:
 
     def on(self, frame: "Frame") -> NDArray[np.uint8]:
         """Each pixel's cell, as [height, width]; 0 outside the box."""
-        height, width = self.cells.shape
-        rows = (np.arange(frame.height) + 0.5 - self.box.y) * height / self.box.height
-        columns = (np.arange(frame.width) + 0.5 - self.box.x) * width / self.box.width
-        rows = np.floor(rows).clip(-1, height).astype(int) + 1
-        columns = np.floor(columns).clip(-1, width).astype(int) + 1
-        return np.pad(self.cells, 1)[np.ix_(rows, columns)]
+        return _spread(self.cells, self.box, frame)
+
+
+@dataclass
+class Map:
+    """A grid of values, stretched over a box."""
+
+    model: str
+    kind: str  # "depth", where larger is nearer, or "matte", from 0 to 1 on the subject.
+    box: Box
+    values: NDArray[np.float32]
+
+    def on(self, frame: "Frame") -> NDArray[np.float32]:
+        """Each pixel's nearest value, as [height, width]; 0 outside the box."""
+        return _spread(self.values, self.box, frame)
+
+
+def _spread(cells: NDArray[Any], box: Box, frame: "Frame") -> NDArray[Any]:
+    height, width = cells.shape
+    rows = (np.arange(frame.height) + 0.5 - box.y) * height / box.height
+    columns = (np.arange(frame.width) + 0.5 - box.x) * width / box.width
+    rows = np.floor(rows).clip(-1, height).astype(int) + 1
+    columns = np.floor(columns).clip(-1, width).astype(int) + 1
+    return np.pad(cells, 1)[np.ix_(rows, columns)]
 
 
 @dataclass
@@ -72,6 +90,7 @@ class Findings:
 
     attributes: dict[str, Attribute] = field(default_factory=dict)
     segmentations: list[Segmentation] = field(default_factory=list)
+    maps: list[Map] = field(default_factory=list)
     # By the output's name. Where an earlier model has used that, by MODEL/NAME.
     tensors: dict[str, NDArray[Any]] = field(default_factory=dict)
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -62,6 +63,8 @@ struct SeparableConv {
 struct Dense {
   static constexpr std::string_view kName = "dense";
   Expression epilogue = Expression::identity();
+  // If set, each row of x is first brought to zero mean and unit variance, as by LayerNorm.
+  std::optional<float> norm_epsilon;
 };
 
 // a [..., M, K] times b [..., K, N], with equal leading extents.
@@ -75,6 +78,30 @@ struct Attention {
   static constexpr std::string_view kName = "attention";
   static constexpr size_t kBiasInput = 3;
   float scale = 1;
+  // For self-attention in windows, on [W, N, H, D]. Unless it is empty, token n of window w is row
+  // token_rows[w N + n] of the W x N rows of the queries, keys, values and output, but not the
+  // bias.
+  Shape token_rows;
+};
+
+// The first half of a squeeze-and-excitation block: constant weights [R, C] times the mean of x
+// [1, C, H, W] over its pixels. The output [1, R, slices, bands] holds that as partial sums, each
+// over one slice of the channels and one band of the pixels.
+struct Squeeze {
+  static constexpr std::string_view kName = "squeeze";
+  static constexpr int64_t kMaxSliceChannels = 64;
+  static constexpr int64_t kMaxHidden = 256;  // R.
+  int64_t slice_channels = kMaxSliceChannels;
+  int64_t bands = 1;
+};
+
+// The second half: x times gate(weights x activation(the total of the partial sums + hidden bias) +
+// bias). Inputs: x, Squeeze's output, then constants: hidden bias [R], weights [C, R], bias [C].
+struct Excite {
+  static constexpr std::string_view kName = "excite";
+  int64_t slice_channels = Squeeze::kMaxSliceChannels;
+  Expression activation = Expression::identity();
+  Expression gate = Expression::identity();
 };
 
 struct Pool {
@@ -225,7 +252,7 @@ using Operator =
                  op::Attention, op::Pool, op::Resample, op::GridSample, op::Elementwise, op::Reduce,
                  op::Softmax, op::Expectation, op::LayerNorm, op::TopIndices, op::Suppress,
                  op::Gather, op::Reshape, op::Transpose, op::Slice, op::Expand, op::Concat, op::Pad,
-                 op::BestClass, op::KeepAbove, op::Custom>;
+                 op::BestClass, op::KeepAbove, op::Custom, op::Squeeze, op::Excite>;
 
 // Conv's and Dense's inputs before the epilogue's operands.
 constexpr size_t kFirstEpilogueInput = 3;

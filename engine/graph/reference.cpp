@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "engine/base/error.h"
 
@@ -97,6 +98,17 @@ class Reference {
   void operator()(const op::Dense& op) {
     const int64_t columns = in(1).shape()[0];
     const int64_t depth = in(1).shape()[1];
+    if (op.norm_epsilon) {
+      const HostTensor ones = HostTensor::of_reals({depth}, std::vector<float>(depth, 1));
+      const HostTensor zeros({depth});
+      const HostTensor normalized =
+          evaluate(op::LayerNorm{type_.shape.size() - 1, *op.norm_epsilon},
+                   std::array{&in(0), &ones, &zeros}, {in(0).shape()});
+      std::vector inputs(inputs_.begin(), inputs_.end());
+      inputs[0] = &normalized;
+      out_ = evaluate(op::Dense{op.epilogue}, inputs, type_);
+      return;
+    }
     for (int64_t i = 0; i < out_.size(); ++i) {
       double sum = in(2).at(i % columns);
       for (int64_t k = 0; k < depth; ++k) {
@@ -135,13 +147,17 @@ class Reference {
         apply(Expression::identity(), bias, {with_extent(type_.shape, last, keys)});
     std::vector<double> scores(keys);
     for (int64_t line = 0; line * columns < out_.size(); ++line) {
-      const auto key_line = [&](int64_t key) {
-        return (line / heads / queries * keys + key) * heads + line % heads;
+      const auto line_of = [&](int64_t token) {
+        return (op.token_rows.empty() ? token : op.token_rows[token]) * heads + line % heads;
       };
+      const auto key_line = [&](int64_t key) {
+        return line_of(line / heads / queries * keys + key);
+      };
+      const int64_t query_line = line_of(line / heads);
       for (int64_t key = 0; key < keys; ++key) {
         double sum = 0;
         for (int64_t k = 0; k < depth; ++k)
-          sum += in(0).at(line * depth + k) * in(1).at(key_line(key) * depth + k);
+          sum += in(0).at(query_line * depth + k) * in(1).at(key_line(key) * depth + k);
         scores[key] = op.scale * sum + biases.at(line * keys + key);
       }
       softmax(scores);
@@ -149,9 +165,36 @@ class Reference {
         double sum = 0;
         for (int64_t key = 0; key < keys; ++key)
           sum += scores[key] * in(2).at(key_line(key) * columns + column);
-        out_.set(line * columns + column, sum);
+        out_.set(query_line * columns + column, sum);
       }
     }
+  }
+
+  void operator()(const op::Squeeze& op) {
+    const int64_t channels = in(0).shape()[1];
+    const int64_t pixels = in(0).size() / channels;
+    const int64_t band = ceil_div(pixels, op.bands);
+    compute([&](const Shape& at) {
+      double sum = 0;
+      const int64_t first = at[2] * op.slice_channels;
+      for (int64_t c = first; c < std::min(first + op.slice_channels, channels); ++c) {
+        for (int64_t pixel = at[3] * band; pixel < std::min((at[3] + 1) * band, pixels); ++pixel)
+          sum += in(0).at(c * pixels + pixel) * in(1).at(at[1] * channels + c);
+      }
+      return sum / static_cast<double>(pixels);
+    });
+  }
+
+  void operator()(const op::Excite& op) {
+    HostTensor hidden = in(2);
+    const int64_t parts = in(1).size() / hidden.size();
+    for (int64_t i = 0; i < in(1).size(); ++i)
+      hidden.set(i / parts, hidden.at(i / parts) + in(1).at(i));
+    hidden = apply(op.activation, std::array{&std::as_const(hidden)}, {hidden.shape()});
+    const HostTensor gates = evaluate(
+        op::Dense{op.gate}, std::array{&std::as_const(hidden), &in(3), &in(4)}, {in(4).shape()});
+    const int64_t pixels = out_.size() / gates.size();
+    for (int64_t i = 0; i < out_.size(); ++i) out_.set(i, in(0).at(i) * gates.at(i / pixels));
   }
 
   void operator()(const op::Pool& op) {

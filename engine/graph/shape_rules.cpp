@@ -68,7 +68,7 @@ class Rules {
     return {with_extent(a, a.size() - 1, b.back())};
   }
 
-  TensorType operator()(const op::Attention& /*op*/) const {
+  TensorType operator()(const op::Attention& op) const {
     const Shape& queries = real(0);
     expect(queries.size() >= 3);
     const size_t last = queries.size() - 1;
@@ -79,7 +79,29 @@ class Rules {
     const Shape scores = with_extent(queries, last, keys[last - 2]);
     expect(inputs_.size() <= op::Attention::kBiasInput ||
            broadcast(real(op::Attention::kBiasInput), scores) == scores);
+    if (!op.token_rows.empty()) {
+      Shape rows = op.token_rows;
+      std::ranges::sort(rows);
+      expect(last == 3 && queries == keys && std::ssize(rows) == keys[0] * keys[1] &&
+             rows[0] == 0 && rows.back() == std::ssize(rows) - 1 &&
+             std::ranges::adjacent_find(rows) == rows.end());
+    }
     return {with_extent(queries, last, values[last])};
+  }
+
+  TensorType operator()(const op::Squeeze& op) const {
+    const Shape& x = real(0, 4);
+    const Shape& weights = constant(1, 2);
+    expect(x[0] == 1 && weights[1] == x[1] && op.slice_channels > 0 && op.bands > 0);
+    return {{1, weights[0], ceil_div(x[1], op.slice_channels), op.bands}};
+  }
+
+  TensorType operator()(const op::Excite& op) const {
+    const Shape& x = real(0, 4);
+    const int64_t hidden = real(1, 4)[1];
+    expect(x[0] == 1 && constant(2, 1)[0] == hidden && constant(3, 2) == Shape{x[1], hidden} &&
+           constant(4, 1)[0] == x[1] && op.slice_channels > 0);
+    return {x};
   }
 
   TensorType operator()(const op::Pool& op) const {

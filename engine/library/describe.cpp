@@ -10,8 +10,11 @@ std::string describe(const Step& step) {
   if (const auto* elementwise = std::get_if<op::Elementwise>(&step.op)) {
     return elementwise->expression.is_identity() ? "copy" : elementwise->expression.summary();
   }
+  if (const auto* attention = std::get_if<op::Attention>(&step.op))
+    return attention->token_rows.empty() ? text : "window_" + text;
   if (!is<op::Conv, op::SeparableConv, op::Dense, op::Pool>(step.op)) return text;
   const Geometry geometry = geometry_of(step);
+  if (norm_epsilon_of(step)) text = "layer_norm+" + text;
   if (!is<op::Dense>(step.op)) text += fmt::format(" {}x{}", geometry.y.size, geometry.x.size);
   if (geometry.y.stride > 1) text += fmt::format("/{}", geometry.y.stride);
   text += fmt::format(" {}>{}", geometry.in_channels, geometry.channels);

@@ -28,12 +28,13 @@ void add_other_group_sizes(const DeviceInfo& device, std::vector<Choice>& choice
 
 std::span<const KernelFamily* const> kernel_families() {
   static constexpr const KernelFamily* kTable[] = {
-      &kConvWgmma,     &kConvWgmmaPatch,   &kConvMmaSplit, &kSeparableMma, &kAttentionMma,
-      &kConvMma,       &kConvMmaStreaming, &kConvBlocked,  &kConvWinograd, &kSeparableBlocked,
-      &kDepthwise,     &kConvDirect,       &kConvTiled,    &kMatMulMma,    &kMatMul,
-      &kMaxPoolHalves, &kLayerNormWarp,    &kPool,         &kResample,     &kElementwise,
-      &kGather,        &kReduce,           &kSoftmax,      &kLayerNorm,    &kTopIndices,
-      &kSuppress,      &kBestClass,        &kKeepAbove,    &kExpectation,  &kGridSample,
+      &kConvWgmma,      &kConvWgmmaPatch,   &kConvMmaSplit, &kSeparableMma,    &kAttentionMma,
+      &kConvMma,        &kConvMmaStreaming, &kConvBlocked,  &kConvWinograd,    &kSeparableBlocked,
+      &kDepthwise,      &kConvDirect,       &kConvTiled,    &kMatMulMma,       &kMatMul,
+      &kMaxPoolHalves,  &kLayerNormWarp,    &kPool,         &kResample,        &kElementwise,
+      &kGather,         &kReduce,           &kSoftmax,      &kLayerNorm,       &kTopIndices,
+      &kSuppress,       &kBestClass,        &kKeepAbove,    &kExpectation,     &kGridSample,
+      &kAttentionWgmma, &kSqueeze,          &kExcite,       &kDepthwiseStaged,
   };
   return kTable;
 }

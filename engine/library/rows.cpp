@@ -92,6 +92,11 @@ Geometry geometry_of(const Step& step) {
   return geometry;
 }
 
+std::optional<float> norm_epsilon_of(const Step& step) {
+  const auto* dense = std::get_if<op::Dense>(&step.op);
+  return dense != nullptr ? dense->norm_epsilon : std::nullopt;
+}
+
 Weights::Weights(const HostTensor& tensor)
     : values_(tensor.reals()),
       channels_(tensor.shape()[0]),
@@ -118,10 +123,13 @@ void add_depthwise(KernelBuilder& kernel, const Geometry& geometry, const Filter
 
   const int width = kernel.width();
   const Weights weights(filter.weights);
-  HostTensor packed({ceil_div(geometry.in_channels, width), geometry.taps(), width});
+  // On a GPU, neighbouring work-items take neighbouring channels, and should share cache lines.
+  const int block = kernel.device().is_cpu() ? width : 64;
+  kernel.define("FILTER_BLOCK", block);
+  HostTensor packed({ceil_div(geometry.in_channels, block), geometry.taps(), block});
   for (int64_t i = 0; i < packed.size(); ++i) {
-    packed.set(i, weights.at(i / width / geometry.taps() * width + i % width,
-                             i / width % geometry.taps(), 0));
+    packed.set(i, weights.at(i / block / geometry.taps() * block + i % block,
+                             i / block % geometry.taps(), 0));
   }
   kernel.constant("filter", packed, filter.stored_as);
   kernel.constant("filter_bias", padded_parts(filter.bias, width, 1), DataType::f32);

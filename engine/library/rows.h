@@ -31,6 +31,9 @@ struct Geometry {
 
 Geometry geometry_of(const Step& step);
 
+// Set for a dense layer that normalises its rows.
+std::optional<float> norm_epsilon_of(const Step& step);
+
 // A Conv's or Dense's weights, as zero outside their extents, for packing in whole tiles.
 class Weights {
  public:

@@ -19,14 +19,6 @@ struct Group {
   NodeId layer = -1;  // The convolution or dense layer whose epilogue the group becomes.
 };
 
-void set_epilogue(Operator& layer, const Expression& epilogue) {
-  std::visit(
-      [&](auto& op) {
-        if constexpr (requires { op.epilogue; }) op.epilogue = epilogue;
-      },
-      layer);
-}
-
 class Fuser {
  public:
   Fuser(const Topology& topology, size_t max_buffers)

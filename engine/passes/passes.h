@@ -8,7 +8,7 @@
 namespace clnn {
 
 // Folds scales, shifts and padding into convolutions, and recognises cheaper forms of layer norm,
-// space-to-depth stems and pyramid pooling.
+// space-to-depth stems, parallel convolutions and pyramid pooling.
 Topology simplify(const Topology& topology);
 
 // Undoes a concat that is only sliced apart again, and a split that is only joined again.
@@ -21,12 +21,28 @@ Topology pair_stem_pixels(const Topology& topology);
 // For tensor cores: the softmax of a product, times values, becomes op::Attention.
 Topology recognise_attention(const Topology& topology);
 
+// After recognise_attention: where tokens are shifted and partitioned into windows for it and put
+// back afterwards, they stay in place, and the attention looks up each window's rows.
+Topology attend_in_place(const Topology& topology);
+
 // A softmax over a few bins that only a layer with one channel reads becomes op::Expectation.
 Topology recognise_expectation(const Topology& topology);
 
 // Joins elementwise nodes to each other, and to the convolution or dense layer before them. No
 // kernel then needs more than `max_buffers`, if a layer's constants share one.
 Topology fuse(const Topology& topology, int max_buffers = 64);
+
+// After fuse: an elementwise node that only reshapes and transposes keep from a layer, as a layer
+// scale or an activation between tokens and pictures, becomes its epilogue.
+Topology fuse_across_views(const Topology& topology);
+
+// For tensor cores, after fuse: the mean, two layers and product of a squeeze-and-excitation block
+// become op::Squeeze and op::Excite.
+Topology join_squeeze_excite(const Topology& topology);
+
+// For tensor cores, after all other passes: a layer norm becomes part of the dense layer that alone
+// reads it, where that is faster for batches of this size.
+Topology fold_layer_norm(const Topology& topology, int batch);
 
 // A layer with more than `max_weights` becomes several, each with a part of its output channels.
 Topology split_large_layers(const Topology& topology, int64_t max_weights);
@@ -36,14 +52,15 @@ Topology split_large_layers(const Topology& topology, int64_t max_weights);
 Topology gather_shuffles(const Topology& topology);
 
 // For tensor cores, after fuse: a depthwise convolution and the pointwise one that alone reads it
-// become op::SeparableConv.
-Topology join_separable(const Topology& topology);
+// become op::SeparableConv. One with over 128 channels must also have at most `max_deep_pixels`.
+Topology join_separable(const Topology& topology, int64_t max_deep_pixels = kMaxElements);
 
 // After fuse: layers that do the same to the same input, with other weights, become one.
 Topology merge_siblings(const Topology& topology);
 
 // After fuse: a pointwise layer on a concat with a nearest-neighbour enlargement. That part's share
-// of the sums is worked out on the small picture, and added in the epilogue of the rest.
+// of the sums is worked out on the small picture, and added in the epilogue of the rest. A
+// pointwise layer with no activation moves ahead of any interpolation.
 Topology commute_upsampling(const Topology& topology);
 
 }  // namespace clnn

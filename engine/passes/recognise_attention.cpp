@@ -10,6 +10,7 @@ namespace {
 using Match = std::optional<Value>;
 
 constexpr int64_t kMaxHeadDepth = 128;
+constexpr int64_t kMaxJoinedBias = 1 << 24;
 
 bool is_scalar(Value value) { return value.constant() && value.size() == 1; }
 
@@ -54,25 +55,48 @@ Value heads_inside(Value x) {
   return move_axis(x, x.rank() - 3, x.rank() - 2);
 }
 
+// A product, and what is added to it before the softmax.
+struct Scores {
+  Value product;
+  double scale = 1;
+  Match bias;
+};
+
+// Windowed attention adds a position bias, and then a mask in a shape with one more axis.
+std::optional<Scores> find_scores(Value value, const Readers& readers, int steps_left = 6) {
+  if (!readers.only_one(value) || steps_left == 0) return {};
+  if (value.as<op::Reshape>() != nullptr) {
+    std::optional<Scores> inner = find_scores(value.input(0), readers, steps_left - 1);
+    if (!inner || !inner->bias) return inner;
+    if (!inner->bias->constant() || value.size() > kMaxJoinedBias) return {};
+    inner->bias = reshape(expand(*inner->bias, value.input(0).shape()), value.shape());
+    return inner;
+  }
+  if (!computes(value, Opcode::add)) {
+    double scale = 1;
+    const Value product = unscaled(value, readers, scale);
+    if (product.as<op::MatMul>() == nullptr || !readers.only_one(product)) return {};
+    return Scores{product, scale};
+  }
+  for (const size_t side : {0, 1}) {
+    if (value.input(side).shape() != value.shape()) continue;
+    std::optional<Scores> inner = find_scores(value.input(side), readers, steps_left - 1);
+    if (!inner) continue;
+    const Value term = value.input(1 - side);
+    if (!is_zero(term)) inner->bias = inner->bias ? *inner->bias + term : term;
+    return inner;
+  }
+  return {};
+}
+
 // `shares` times `values`, if the shares are the softmax of a product.
 Match attend(Value shares, Value values, const Readers& readers) {
   const auto* softmax = shares.as<op::Softmax>();
   if (softmax == nullptr || softmax->axis + 1 != shares.rank() || !readers.only_one(shares))
     return {};
-  Value scores = shares.input(0);
-  Match bias;
-  if (computes(scores, Opcode::add) && readers.only_one(scores)) {
-    double ignored = 1;
-    const size_t first =
-        unscaled(scores.input(0), readers, ignored).as<op::MatMul>() != nullptr ? 0 : 1;
-    if (!is_zero(scores.input(1 - first))) bias = scores.input(1 - first);
-    scores = scores.input(first);
-  }
-  double scale = 1;
-  const Value product = unscaled(scores, readers, scale);
-  if (product.as<op::MatMul>() == nullptr || !readers.only_one(product) ||
-      product.shape() != shares.shape() || product.size() == 0)
-    return {};
+  const std::optional<Scores> scores = find_scores(shares.input(0), readers);
+  if (!scores || scores->product.shape() != shares.shape() || shares.size() == 0) return {};
+  auto [product, scale, bias] = *scores;
   const Value queries = unscaled(product.input(0), readers, scale);
   const Value keys = unscaled(product.input(1), readers, scale);
   for (const int64_t depth : {queries.shape().back(), values.shape().back()}) {

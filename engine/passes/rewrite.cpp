@@ -66,19 +66,34 @@ Value rebuilt_layer(Value layer, Operator op, const std::vector<Value>& first) {
   return {layer.topology(), layer.topology().add(std::move(op), std::move(inputs))};
 }
 
+void set_epilogue(Operator& layer, const Expression& epilogue) {
+  std::visit(
+      [&](auto& op) {
+        if constexpr (requires { op.epilogue; }) op.epilogue = epilogue;
+      },
+      layer);
+}
+
 bool is_pointwise(Value value) {
   const auto* conv = value.as<op::Conv>();
   return conv != nullptr && conv->groups == 1 && conv->y == op::Window{} && conv->x == op::Window{};
 }
 
 Topology rewrite(const Topology& topology, std::span<const Rule> rules) {
+  return rewrite(topology, [&](Value value, const Readers& readers) {
+    for (const Rule rule : rules) value = rule(value, readers).value_or(value);
+    return std::optional(value);
+  });
+}
+
+Topology rewrite(const Topology& topology, const std::function<std::remove_pointer_t<Rule>>& rule) {
   const auto old_readers = topology.readers();
   const auto is_slice = [&](NodeId id) { return id >= 0 && is<op::Slice>(topology[id].op); };
   Readers readers;
   return drop_dead_nodes(
       translate_nodes(topology, [&](Topology& into, NodeId id, const auto& moved) {
         Value value(into, copy_node(into, topology[id], moved));
-        for (const Rule rule : rules) value = rule(value, readers).value_or(value);
+        value = rule(value, readers).value_or(value);
         const std::vector<NodeId>& old = old_readers[id];
         readers.add(value.id(), old.size(), std::all_of(old.begin(), old.end(), is_slice));
         return value.id();

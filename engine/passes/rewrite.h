@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include "engine/graph/value.h"
@@ -42,6 +43,8 @@ bool computes(Value value, Opcode opcode);
 // A layer like this one, with another operator, and with `first` in place of its first inputs.
 Value rebuilt_layer(Value layer, Operator op, const std::vector<Value>& first);
 
+void set_epilogue(Operator& layer, const Expression& epilogue);
+
 // Whether it is a convolution that mixes all channels of one pixel, and no other pixels.
 bool is_pointwise(Value value);
 
@@ -50,5 +53,7 @@ using Rule = std::optional<Value> (*)(Value value, const Readers& readers);
 
 // Offers every node to each rule in turn.
 Topology rewrite(const Topology& topology, std::span<const Rule> rules);
+// For one rule that has settings.
+Topology rewrite(const Topology& topology, const std::function<std::remove_pointer_t<Rule>>& rule);
 
 }  // namespace clnn

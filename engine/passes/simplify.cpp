@@ -122,6 +122,58 @@ Match fold_space_to_depth(Value value, const Readers& /*readers*/) {
                        {picture, reshape(weights, {w[0], channels, 2 * w[2], 2 * w[3]})});
 }
 
+// The tap of `window` that reads the same pixels as the one tap of `point`.
+std::optional<int64_t> tap_at(const op::Window& window, const op::Window& point) {
+  const int64_t tap = window.pad_before / window.dilation;
+  const bool fits = point == op::Window{1, window.stride} && tap < window.size &&
+                    window.pad_before % window.dilation == 0;
+  return fits ? std::optional(tap) : std::nullopt;
+}
+
+// The sum of a convolution and a 1 x 1 one of the same input, as in RepVGG, is one convolution.
+Match add_parallel_convs(Value value, const Readers& readers) {
+  if (!computes(value, Opcode::add)) return {};
+  for (const size_t side : {0, 1}) {
+    const Value branch = value.input(side);
+    const auto* conv = branch.as<op::Conv>();
+    if (conv == nullptr || !conv->epilogue.is_identity() || !readers.only_one(branch) ||
+        branch.shape() != value.shape())
+      return {};
+  }
+  const size_t larger = value.input(0).input(1).size() < value.input(1).input(1).size() ? 1 : 0;
+  const Value wide = value.input(larger);
+  const Value point = value.input(1 - larger);
+  const op::Conv& conv = *wide.as<op::Conv>();
+  const auto y = tap_at(conv.y, point.as<op::Conv>()->y);
+  const auto x = tap_at(conv.x, point.as<op::Conv>()->x);
+  if (!y || !x || wide.input(0).id() != point.input(0).id() ||
+      conv.groups != point.as<op::Conv>()->groups)
+    return {};
+  value.topology().name_next_nodes(wide.node().name);
+  const Value centred =
+      pad(point.input(1), {0, 0, *y, *x}, {0, 0, conv.y.size - 1 - *y, conv.x.size - 1 - *x});
+  return add_node(conv, {wide.input(0), wide.input(1) + centred, wide.input(2) + point.input(2)});
+}
+
+// Exports resize a picture to the size that it has.
+Match drop_idle_resample(Value value, const Readers& /*readers*/) {
+  if (value.as<op::Resample>() == nullptr || value.shape() != value.input(0).shape()) return {};
+  for (const size_t input : {1, 3}) {
+    const HostTensor& sources = *value.input(input).constant();
+    const HostTensor& weights = *value.input(input + 1).constant();
+    const int64_t taps = sources.shape()[1];
+    for (int64_t line = 0; line < sources.shape()[0]; ++line) {
+      double own = 0;
+      for (int64_t i = line * taps; i < (line + 1) * taps; ++i) {
+        if (sources.integers()[i] != line && weights.at(i) != 0) return {};
+        own += weights.at(i);
+      }
+      if (own != 1) return {};
+    }
+  }
+  return value.input(0);
+}
+
 // The radius of a square max pool that keeps the picture's size, else 0.
 int64_t max_pool_radius(Value value) {
   const auto* pool = value.as<op::Pool>();
@@ -184,7 +236,8 @@ Match recognise_layer_norm(Value value, const Readers& /*readers*/) {
 }  // namespace
 
 Topology simplify(const Topology& topology) {
-  constexpr Rule kRules[] = {fold_affine, fold_padding, fold_space_to_depth, chain_max_pools,
+  constexpr Rule kRules[] = {fold_affine,         fold_padding,       fold_space_to_depth,
+                             add_parallel_convs,  drop_idle_resample, chain_max_pools,
                              recognise_layer_norm};
   return rewrite(topology, kRules);
 }

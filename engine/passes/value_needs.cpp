@@ -18,7 +18,7 @@ bool is_attention_bias(const Operator& op, size_t input) {
 bool passes_on(const Operator& op, size_t input) {
   return is<op::Concat>(op) ||
          (input == 0 && is<op::Reshape, op::Transpose, op::Slice, op::Expand, op::Pad, op::Pool,
-                           op::Resample, op::GridSample, op::Gather>(op));
+                           op::Resample, op::GridSample, op::Gather, op::Excite>(op));
 }
 
 // The values that become integers with at most a rounding on the way, as the sums of MatMulInteger.

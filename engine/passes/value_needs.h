@@ -31,7 +31,8 @@ std::optional<Order> required_order(const Topology& topology, const Node& node, 
 
 // Whether the operator's kernels see their output as evenly spaced rows of channels.
 inline bool writes_rows(const Operator& op) {
-  return is<op::Conv, op::SeparableConv, op::Dense, op::Pool, op::Resample>(op);
+  return is<op::Conv, op::SeparableConv, op::Dense, op::Pool, op::Resample, op::Squeeze,
+            op::Excite>(op);
 }
 
 }  // namespace clnn

@@ -23,6 +23,8 @@ namespace {
 constexpr int kMaxBatch = 1024;
 // Fusing gives a kernel up to so many, and commuting an upsampling one more.
 constexpr int kMostFusedBuffers = 8;
+// In a batch. Past it, a deep separable layer is slower on tensor cores than its two halves.
+constexpr int kMostDeepSeparablePixels = 2048;
 
 Precision resolve(Precision precision, const DeviceInfo& device) {
   if (precision != Precision::automatic) return precision;
@@ -81,6 +83,14 @@ Topology run_passes(Topology topology, const DeviceInfo& device, const BuildOpti
   const auto fuse_within_limits = [&](const Topology& each) {
     return fuse(each, device.max_kernel_buffers);
   };
+  const auto fold_norms = [&](const Topology& each) {
+    return fold_layer_norm(each, options.batch);
+  };
+  const auto join_pairs = [&](const Topology& each) {
+    return join_separable(each,
+                          tensor_cores ? kMostDeepSeparablePixels / options.batch : kMaxElements);
+  };
+  const bool spare_buffers = device.max_kernel_buffers > kMostFusedBuffers;
   const struct {
     const char* name;
     std::function<Topology(const Topology&)> run;
@@ -90,14 +100,17 @@ Topology run_passes(Topology topology, const DeviceInfo& device, const BuildOpti
                 {"cancel_slices", cancel_slices, rewrites},
                 {"pair_stem_pixels", pair_stem_pixels, tensor_cores},
                 {"recognise_attention", recognise_attention, tensor_cores && joins_layers},
+                {"attend_in_place", attend_in_place, tensor_cores && joins_layers},
                 {"recognise_expectation", recognise_expectation, joins_layers},
                 {"split_large_layers", split, splits},
                 {"fuse", fuse_within_limits, rewrites},
+                {"fuse_across_views", fuse_across_views, joins_layers && spare_buffers},
+                {"join_squeeze_excite", join_squeeze_excite, tensor_cores && joins_layers},
                 {"gather_shuffles", gather_shuffles, joins_layers},
-                {"join_separable", join_separable, (tensor_cores || cpu_vectors) && joins_layers},
+                {"join_separable", join_pairs, (tensor_cores || cpu_vectors) && joins_layers},
                 {"merge_siblings", merge_siblings, joins_layers && !splits},
-                {"commute_upsampling", commute_upsampling,
-                 joins_layers && device.max_kernel_buffers > kMostFusedBuffers}};
+                {"commute_upsampling", commute_upsampling, joins_layers && spare_buffers},
+                {"fold_layer_norm", fold_norms, tensor_cores && joins_layers}};
   int number = 0;
   dump_graph(topology, options.graph_dump_folder, "0-original.dot");
   for (const auto& [name, run, wanted] : passes) {

@@ -35,6 +35,7 @@ KERNEL {
     }
   }
 
+  CLEAR_MOMENTS(WARP_ROWS / 8)
   int stage = 0;
   NO_UNROLL for (int step = 0; step < (STAGES == 1 ? 1 : steps); ++step) {
     wait_for_copies(AHEAD - 1);
@@ -50,6 +51,8 @@ KERNEL {
       uint4 inputs[WARP_ROWS / 16];
       UNROLL for (int m = 0; m < WARP_ROWS / 16; ++m) {
         inputs[m] = load_matrices(ring_start + 16 * (slot + 16 * m * STEP_CHUNKS));
+        ADD_MOMENTS(2 * m, inputs[m].x, inputs[m].z)
+        ADD_MOMENTS(2 * m + 1, inputs[m].y, inputs[m].w)
       }
       UNROLL for (int n = 0; n < WARP_CHANNELS / 16; ++n) {
         const uint4 factors = ring[stage * STAGE_CHUNKS + INPUT_CHUNKS +
@@ -63,5 +66,6 @@ KERNEL {
     stage = stage == STAGES - 1 ? 0 : stage + 1;
   }
 
+  COMBINE_MOMENTS(WARP_ROWS / 8)
   FINISH_WARP_TILE(sums, WARP_ROWS / 16, WARP_CHANNELS / 8, warp_row, 16, first_channel);
 }

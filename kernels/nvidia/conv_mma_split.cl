@@ -10,6 +10,9 @@
 KERNEL {
   local float4 parts[WARPS][PIECES][2][32];
   local float2 biases[TILE_CHANNELS / 2];
+#if NORMALIZES
+  local float2 part_moments[WARPS][TILE_ROWS];
+#endif
   FIND_TILE;
   PREFETCH_WEIGHTS(STEP_WEIGHTS, 0)
   const int warp = thread / 32;
@@ -28,7 +31,7 @@ KERNEL {
       }
       LOAD_STEP(inputs[s], step, step < steps)
     }
-    UNROLL for (int s = 0; s < STEPS_AT_ONCE; ++s) MULTIPLY_STEP(sums, inputs[s], weights[s], 1)
+    UNROLL for (int s = 0; s < STEPS_AT_ONCE; ++s) { MULTIPLY_STEP(sums, inputs[s], weights[s], 1) }
   }
 
   UNROLL for (int m = 0; m < TILE_ROWS / 16; ++m) {
@@ -36,6 +39,12 @@ KERNEL {
       parts[warp][m * PIECES_ACROSS + n / 2][n % 2][lane_id] = sums[m][n];
     }
   }
+#if NORMALIZES
+  COMBINE_MOMENTS(TILE_ROWS / 8)
+  UNROLL for (int i = 0; i < TILE_ROWS / 8; ++i) {
+    if (lane_id % 4 == 0) part_moments[warp][8 * i + lane_id / 4] = moments[i];
+  }
+#endif
   if (thread < TILE_CHANNELS / 2) biases[thread] = own_bias;
   BARRIER;
 
@@ -48,6 +57,14 @@ KERNEL {
         totals[0][n] += parts[part][piece][n][lane_id];
       }
     }
+#if NORMALIZES
+    UNROLL for (int i = 0; i < 2; ++i) {
+      moments[i] = 0.0f;
+      UNROLL for (int part = 0; part < WARPS; ++part) {
+        moments[i] += part_moments[part][piece / PIECES_ACROSS * 16 + 8 * i + lane_id / 4];
+      }
+    }
+#endif
     FINISH_WARP_TILE(totals, 1, 2, piece / PIECES_ACROSS * 16, 16,
                      channel_tile * TILE_CHANNELS + piece_channel);
   }

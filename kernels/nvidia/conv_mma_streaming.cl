@@ -29,6 +29,7 @@ KERNEL {
       sums[m][n] += LANE_BIAS(BIAS_PAIRS, first_channel, n);
     }
   }
+  COMBINE_MOMENTS(WARP_ROWS / 8)
 #if !STORE_WHOLE_ROWS
   FINISH_WARP_TILE(sums, WARP_ROWS / 16, TILE_CHANNELS / 8, warp_row, 16, first_channel);
 #else
@@ -37,8 +38,8 @@ KERNEL {
     UNROLL for (int n = 0; n < TILE_CHANNELS / 8; ++n) {
       const int row = min(OUTPUT_ROW(tile_row), rows - 1);
       const int channel = min(LANE_CHANNEL(first_channel, n), (channels - 1) & -WIDTH);
-      results[tile_row][4 * n + lane_id % 4] =
-          EPILOGUE(i % 2 == 0 ? sums[i / 2][n].lo : sums[i / 2][n].hi, row, channel);
+      results[tile_row][4 * n + lane_id % 4] = EPILOGUE(
+          NORMALIZE(i % 2 == 0 ? sums[i / 2][n].lo : sums[i / 2][n].hi, i, channel), row, channel);
     }
   }
   BARRIER;

@@ -47,6 +47,7 @@ KERNEL {
     pin_sums(sums[m]);
   }
 
+  CLEAR_MOMENTS(2 * ROW_TILES)
   NO_UNROLL for (int step = 0; step < steps; ++step) {
     wait_for_copies(AHEAD - 1);
     publish_to_products();
@@ -68,8 +69,17 @@ KERNEL {
 #else
     commit_copies();
 #endif
+#if NORMALIZES
+    // A row's chunks may come in any order, and this one has no bank conflicts.
+    UNROLL for (int i = 0; i < 4 * ROW_TILES; ++i) {
+      const uint row = first_row + thread / 32 % 4 * 16 + i / 4 * 64 + i / 2 % 2 * 8 + lane_id / 4;
+      const uint4 chunk = ring[INPUT_SLOT(step) + row * STEP_CHUNKS + (lane_id % 8 ^ i % 2 * 4)];
+      ADD_CHUNK_MOMENTS(i / 2, chunk)
+    }
+#endif
     wait_for_products(OVERLAP);
   }
+  COMBINE_MOMENTS(2 * ROW_TILES)
   wait_for_products(0);
 
   float4 products[ROW_TILES][TILE_CHANNELS / 8];

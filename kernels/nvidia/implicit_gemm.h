@@ -50,6 +50,16 @@ FUNCTION uint taps_inside(int start, int taps, int dilation, int extent) {
 #define chunk_offset(chunk) (chunk).x
 #define chunk_bytes(chunk, mask) (2 * clamp(depth - (chunk).x, 0, 8))
 #else
+// A window with more taps than a mask has bits has no padding, as in a patch embedding.
+#if LARGE_WINDOW
+#define WINDOW_MASK(top, left) 0
+#define TAP_MASK(y, x) 0
+#else
+#define WINDOW_MASK(top, left)                         \
+  (taps_inside(top, window_y, dilation_y, in_height) | \
+   taps_inside(left, window_x, dilation_x, in_width) << 16)
+#define TAP_MASK(y, x) (1 << (y) | 0x10000 << (x))
+#endif
 #define FIND_WINDOW(row, corner, mask)                                        \
   {                                                                           \
     const int line = over_out_width(row);                                     \
@@ -57,8 +67,7 @@ FUNCTION uint taps_inside(int start, int taps, int dilation, int extent) {
     const int left = modulo_out_width(row) * stride_x - pad_x;                \
     corner = source + src_row(over_out_height(line) * in_height * in_width) + \
              (top * in_width + left) * src_row_stride;                        \
-    mask = taps_inside(top, window_y, dilation_y, in_height) |                \
-           taps_inside(left, window_x, dilation_x, in_width) << 16;           \
+    mask = WINDOW_MASK(top, left);                                            \
   }
 // A table takes fewer instructions, but one more wait for memory.
 #if TABLED_CHUNKS
@@ -69,7 +78,7 @@ FUNCTION uint taps_inside(int start, int taps, int dilation, int extent) {
   ((int2)(over_taps_across(tap) * tap_step_y + modulo_taps_across(tap) * tap_step_x + (channel) + \
               max((channel) + 8 - depth, 0),                                                      \
           over_taps_across(tap) < window_y                                                        \
-              ? 1 << over_taps_across(tap) | 0x10000 << modulo_taps_across(tap)                   \
+              ? TAP_MASK(over_taps_across(tap), modulo_taps_across(tap))                          \
               : -1))
 #endif
 #define chunk_offset(chunk) ((chunk).x & ~7)
@@ -102,8 +111,12 @@ FUNCTION uint taps_inside(int start, int taps, int dilation, int extent) {
 #define LANE_CHANNEL(first_channel, tile)                                            \
   ((int)((first_channel) + (tile) / (WIDTH / 2) * 4 * WIDTH + lane_id % 4 * WIDTH) + \
    (tile) % (WIDTH / 2) * 2)
-// What the bias adds to that product.
+// What the bias adds to that product, unless NORMALIZE adds it later.
+#if NORMALIZES
+#define LANE_BIAS(table, first_channel, tile) ((float4)0.0f)
+#else
 #define LANE_BIAS(table, first_channel, tile) ((table)[LANE_CHANNEL(first_channel, tile) / 2].xyxy)
+#endif
 #define BIAS_PAIRS ((global const float2*)bias_data)
 
 // Without a branch, the loads of all the epilogues' operands can be under way together.
@@ -120,17 +133,18 @@ FUNCTION uint taps_inside(int start, int taps, int dilation, int extent) {
 // `sums` is [row_tiles][column_tiles] products of 16 x 8, whose rows start at `first_row` of the
 // group's tile and lie `apart`. OUTPUT_ROW gives their places, or at least `rows` if they have
 // none.
-#define FINISH_WARP_TILE(sums, row_tiles, column_tiles, first_row, apart, first_channel) \
-  UNROLL for (int i = 0; i < 2 * (row_tiles); ++i) {                                     \
-    const int tile_row = (first_row) + i / 2 * (apart) + i % 2 * 8 + lane_id / 4;        \
-    const int place = OUTPUT_ROW(tile_row);                                              \
-    const int row = min(place, rows - 1);                                                \
-    const int row_start = dst_row(row);                                                  \
-    UNROLL for (int tile = 0; tile < (column_tiles); tile += WIDTH / 2) {                \
-      const int channel = LANE_CHANNEL(first_channel, tile);                             \
-      const VALUE sum =                                                                  \
-          i % 2 == 0 ? UPPER_ROW(sums[i / 2] + tile) : LOWER_ROW(sums[i / 2] + tile);    \
-      const VALUE result = EPILOGUE(sum, row, min(channel, (channels - 1) & -WIDTH));    \
-      STORE_RESULT(row_start, channel, result, place < rows && channel < channels);      \
-    }                                                                                    \
+#define FINISH_WARP_TILE(sums, row_tiles, column_tiles, first_row, apart, first_channel)    \
+  UNROLL for (int i = 0; i < 2 * (row_tiles); ++i) {                                        \
+    const int tile_row = (first_row) + i / 2 * (apart) + i % 2 * 8 + lane_id / 4;           \
+    const int place = OUTPUT_ROW(tile_row);                                                 \
+    const int row = min(place, rows - 1);                                                   \
+    const int row_start = dst_row(row);                                                     \
+    UNROLL for (int tile = 0; tile < (column_tiles); tile += WIDTH / 2) {                   \
+      const int channel = LANE_CHANNEL(first_channel, tile);                                \
+      const VALUE sum =                                                                     \
+          i % 2 == 0 ? UPPER_ROW(sums[i / 2] + tile) : LOWER_ROW(sums[i / 2] + tile);       \
+      const VALUE result =                                                                  \
+          EPILOGUE(NORMALIZE(sum, i, channel), row, min(channel, (channels - 1) & -WIDTH)); \
+      STORE_RESULT(row_start, channel, result, place < rows && channel < channels);         \
+    }                                                                                       \
   }

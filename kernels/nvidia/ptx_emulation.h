@@ -93,6 +93,8 @@ static float4 emulate_multiply_add(uint4 a, uint2 b, float4 c, local uint* excha
 #define commit_products()
 #define wait_for_products(groups)
 #define pin_sums(sums)
+#define pin_transposed_sums(sums)
+#define pin_halves(a, b)
 
 // The hardware swizzles by the bits of the address, wherever a matrix starts.
 static float swizzled_half(local char* start, uint slot, int row, int k, int row_slots) {
@@ -114,3 +116,26 @@ static void emulate_multiply_add_async(float* sums, int columns, int row_slots, 
 }
 #define multiply_add_async(sums, start, a, b) \
   emulate_multiply_add_async(sums, TILE_CHANNELS, TILE_DEPTH / 8, start, a, b)
+
+static void emulate_multiply_fragment(float* sums, int columns, int row_slots, uint4 a,
+                                      local char* start, uint b, bool adds, bool transposed,
+                                      local uint* exchange) {
+  const int thread = get_local_id(0);
+  vstore4(a, thread, exchange);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int i = 0; i < columns / 2; ++i) {
+    const int column = i / 4 * 8 + thread % 4 * 2 + i % 2;
+    float sum = adds ? sums[i] : 0.0f;
+    for (int k = 0; k < 16; ++k) {
+      const uint pair = exchange[4 * (thread / 4 * 4 + k % 8 / 2) + k / 8 * 2 + i / 2 % 2];
+      sum += from_half(pair >> k % 2 * 16) *
+             swizzled_half(start, b, transposed ? k : column, transposed ? column : k, row_slots);
+    }
+    sums[i] = sum;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+}
+#define multiply_fragment_async(sums, a, start, b, adds) \
+  emulate_multiply_fragment(sums, TILE_KEYS, TILE_DEPTH / 8, a, start, b, adds, false, exchange)
+#define multiply_transposed_async(sums, a, start, b) \
+  emulate_multiply_fragment(sums, TILE_DEPTH, TILE_DEPTH / 8, a, start, b, true, true, exchange)

@@ -1,6 +1,6 @@
 // As nvidia/ptx.h, for the instructions of sm_90a; engine/device/hidden_ptx.h explains the comment
 // marks. The host lists a product's TILE_CHANNELS / 2 sums, as SUM_NAMES and SUM_OPERANDS, and
-// names the two operands after them, as MATRIX_NAMES.
+// names the operands after them, as MATRIX_NAMES. It does the same with the prefix TRANSPOSED_.
 
 #ifndef PTX_EMULATED
 // Keeps the registers few enough for so many groups to share a multiprocessor.
@@ -30,4 +30,20 @@ FUNCTION ulong describe_matrix(uint start, uint slot) {
                "}, " MATRIX_NAMES ", 1, 1, 1, 0, 0;"                                             \
                : SUM_OPERANDS(sums)                                                              \
                : "l"(describe_matrix(start, a)), "l"(describe_matrix(start, b)))
+
+// The same with a in registers, as for multiply_add. Unless `adds`, it replaces the sums.
+#define multiply_fragment_async(sums, a, start, b, adds)                                         \
+  asm volatile("//sm_90a wgmma.mma_async.sync.aligned." PRODUCT_SHAPE ".f32.f16.f16 {" SUM_NAMES \
+               "}, " MATRIX_NAMES ", " #adds ", 1, 1, 0;"                                        \
+               : SUM_OPERANDS(sums)                                                              \
+               : "r"((a).x), "r"((a).y), "r"((a).z), "r"((a).w), "l"(describe_matrix(start, b)))
+
+// Adds a times b itself (16 x TILE_DEPTH).
+#define multiply_transposed_async(sums, a, start, b)                                               \
+  asm volatile("//sm_90a wgmma.mma_async.sync.aligned." TRANSPOSED_PRODUCT_SHAPE                   \
+               ".f32.f16.f16 {" TRANSPOSED_SUM_NAMES "}, " TRANSPOSED_MATRIX_NAMES ", 1, 1, 1, 1;" \
+               : TRANSPOSED_SUM_OPERANDS(sums)                                                     \
+               : "r"((a).x), "r"((a).y), "r"((a).z), "r"((a).w), "l"(describe_matrix(start, b)))
+#define pin_transposed_sums(sums) asm volatile("" : TRANSPOSED_SUM_OPERANDS(sums)::"memory")
+#define pin_halves(a, b) asm volatile("" : "+r"(a), "+r"(b)::"memory")
 #endif

@@ -11,7 +11,8 @@
   float4 sums[WARP_ROWS / 16][TILE_CHANNELS / 8];                         \
   UNROLL for (int m = 0; m < WARP_ROWS / 16; ++m) {                       \
     UNROLL for (int n = 0; n < TILE_CHANNELS / 8; ++n) sums[m][n] = 0.0f; \
-  }
+  }                                                                       \
+  CLEAR_MOMENTS(WARP_ROWS / 8)
 
 #define LOAD_STEP(inputs, step, wanted)                                                  \
   {                                                                                      \
@@ -25,17 +26,18 @@
   }
 
 // The step's fragments of weights are `apart` from each other.
-#define MULTIPLY_STEP(sums, inputs, weights, apart)                                  \
-  UNROLL for (int k = 0; k < 2; ++k) {                                               \
-    UNROLL for (int n = 0; n < TILE_CHANNELS / 16; ++n) {                            \
-      const uint4 factors = (weights)[(k * TILE_CHANNELS / 16 + n) * (apart)];       \
-      UNROLL for (int m = 0; m < WARP_ROWS / 16; ++m) {                              \
-        const uint4 upper = inputs[2 * m];                                           \
-        const uint4 lower = inputs[2 * m + 1];                                       \
-        const uint4 fragment = k == 0 ? (uint4)(upper.x, lower.x, upper.y, lower.y)  \
-                                      : (uint4)(upper.z, lower.z, upper.w, lower.w); \
-        sums[m][2 * n] = multiply_add(fragment, factors.lo, sums[m][2 * n]);         \
-        sums[m][2 * n + 1] = multiply_add(fragment, factors.hi, sums[m][2 * n + 1]); \
-      }                                                                              \
-    }                                                                                \
+#define MULTIPLY_STEP(sums, inputs, weights, apart)                                      \
+  UNROLL for (int i = 0; i < WARP_ROWS / 8;                                              \
+              ++i){ADD_CHUNK_MOMENTS(i, inputs[i])} UNROLL for (int k = 0; k < 2; ++k) { \
+    UNROLL for (int n = 0; n < TILE_CHANNELS / 16; ++n) {                                \
+      const uint4 factors = (weights)[(k * TILE_CHANNELS / 16 + n) * (apart)];           \
+      UNROLL for (int m = 0; m < WARP_ROWS / 16; ++m) {                                  \
+        const uint4 upper = inputs[2 * m];                                               \
+        const uint4 lower = inputs[2 * m + 1];                                           \
+        const uint4 fragment = k == 0 ? (uint4)(upper.x, lower.x, upper.y, lower.y)      \
+                                      : (uint4)(upper.z, lower.z, upper.w, lower.w);     \
+        sums[m][2 * n] = multiply_add(fragment, factors.lo, sums[m][2 * n]);             \
+        sums[m][2 * n + 1] = multiply_add(fragment, factors.hi, sums[m][2 * n + 1]);     \
+      }                                                                                  \
+    }                                                                                    \
   }

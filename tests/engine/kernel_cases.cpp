@@ -104,8 +104,48 @@ void attention(GraphMaker& graph) {
     std::vector inputs{graph.input({1, queries, 2, depth}), graph.input({1, keys, 2, depth}),
                        graph.input({1, keys, 2, columns})};
     if (keys == 70) inputs.push_back(graph.input({1, queries, 1, keys}));
-    graph.output(add_node(op::Attention{1.5F}, inputs));
+    graph.output(add_node(op::Attention{keys == 64 ? -1.5F : 1.5F}, inputs));
   }
+  for (const auto [keys, depth] : {std::array{150, 64}, {70, 24}}) {
+    graph.output(add_node(op::Attention{0.7F},
+                          {graph.input({1, 20, 1, depth}), graph.input({1, keys, 1, depth}),
+                           graph.input({1, keys, 1, depth})}));
+  }
+  Shape token_rows;
+  for (int token = 0; token < 27; ++token) token_rows.push_back((5 * token + 3) % 27);
+  const Shape windows{3, 9, 2, 32};
+  graph.output(add_node(op::Attention{0.7F, token_rows},
+                        {graph.input(windows), graph.input(windows), graph.input(windows),
+                         graph.constant(graph.noise({3, 9, 2, 9}))}));
+}
+
+// The rows have a mean that must cancel.
+void normalized_dense(GraphMaker& graph) {
+  for (const auto [rows, depth, channels] : {std::array{70, 200, 40}, {19, 72, 19}}) {
+    const Value x = graph.input({1, rows, depth});
+    graph.output(add_node(op::Dense{.norm_epsilon = 0.01F},
+                          {x, graph.weights({channels, depth}) + 0.1, graph.weights({channels})}));
+  }
+}
+
+// One slice and several, with a ragged last one, and several bands.
+void squeeze_excite(GraphMaker& graph) {
+  for (const auto [channels, hidden, side] : {std::array{24, 5, 29}, {139, 70, 3}}) {
+    const Value x = picture(graph, channels, side, side + 1);
+    const Value partial_sums =
+        add_node(op::Squeeze{channels > 64 ? 48 : 24, 3}, {x, graph.weights({hidden, channels})});
+    const auto function = [](Value value) { return value.as<op::Elementwise>()->expression; };
+    feed_on(graph, add_node(op::Excite{channels > 64 ? 48 : 24, function(compute(Opcode::abs, {x})),
+                                       function(sigmoid(x))},
+                            {x, partial_sums, graph.weights({hidden}),
+                             graph.weights({channels, hidden}), graph.weights({channels})}));
+  }
+}
+
+// Patch embeddings have more taps than a window mask has bits.
+void large_windows(GraphMaker& graph) {
+  feed_on(graph, graph.conv(picture(graph, 3, 36, 6), 24, {18, 18}, {2, 2}));
+  feed_on(graph, graph.square_conv(picture(graph, 12, 9, 10), 12, 7, 1, 12));
 }
 
 void depthwise(GraphMaker& graph) {
@@ -212,6 +252,8 @@ void normalizations(GraphMaker& graph) {
     graph.output(
         add_node(op::LayerNorm{1, 1e-5F}, {x, graph.weights({length}), graph.weights({length})}));
   }
+  graph.output(add_node(op::LayerNorm{1, 1e-5F},
+                        {graph.input({37, 24}), graph.weights({24}), graph.weights({24})}));
   graph.output(add_node(op::Softmax{1}, {graph.input({2, 16, 37})}));
   for (const Shape& shape : {Shape{130, 16}, {5, 33}, {2, 16, 37}})
     graph.output(
@@ -256,6 +298,9 @@ const std::map<std::string, void (*)(GraphMaker&)> kCases{
     {"squares", squares},
     {"separable", separable},
     {"attention", attention},
+    {"normalized_dense", normalized_dense},
+    {"squeeze_excite", squeeze_excite},
+    {"large_windows", large_windows},
     {"depthwise", depthwise},
     {"pools", pools},
     {"resample", resample},
@@ -280,7 +325,8 @@ std::vector<std::string> kernel_case_names() {
 
 bool needs_tensor_cores(const std::string& name) {
   return name == "aligned_groups" || name == "deep_windows" || name == "separable" ||
-         name == "attention";
+         name == "attention" || name == "normalized_dense" || name == "squeeze_excite" ||
+         name == "large_windows";
 }
 
 std::vector<Step> kernel_case_steps(const std::string& name, const DeviceInfo& device, bool half) {

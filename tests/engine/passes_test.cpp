@@ -22,23 +22,58 @@ using testing::ElementsAre;
 class Passes : public testing::Test, public GraphMaker {
  protected:
   // Also checks that the rewrites keep the result.
-  std::vector<std::string> launches(Tier tier = Tier::cpu) {
+  std::vector<std::string> launches(Tier tier = Tier::cpu, int batch = 1) {
     const std::vector<HostTensor> inputs = random_inputs();
     const auto expected = evaluate(topology, inputs);
     Topology rewritten = topology;
-    for (const auto pass : {simplify, cancel_slices, pair_stem_pixels, recognise_attention,
-                            recognise_expectation, +[](const Topology& each) { return fuse(each); },
-                            gather_shuffles, join_separable, merge_siblings, commute_upsampling})
+    for (const auto pass :
+         {simplify, cancel_slices, pair_stem_pixels, recognise_attention, attend_in_place,
+          recognise_expectation, +[](const Topology& each) { return fuse(each); },
+          fuse_across_views, join_squeeze_excite, gather_shuffles,
+          +[](const Topology& each) { return join_separable(each); }, merge_siblings,
+          commute_upsampling, +[](const Topology& each) { return fold_layer_norm(each, 1); }})
       rewritten = pass(rewritten);
     const auto actual = evaluate(rewritten, inputs);
     for (size_t i = 0; i < expected.size(); ++i)
       EXPECT_LE(relative_error(actual[i], expected[i]), 1e-5);
 
     std::vector<std::string> names;
-    for (const Step& step : plan_steps(topology, facts_of(tier), {.reorder_inputs = true}).steps) {
+    for (const Step& step :
+         plan_steps(topology, facts_of(tier), {.batch = batch, .reorder_inputs = true}).steps) {
       names.push_back(describe(step));
     }
     return names;
+  }
+
+  Value layer_norm(Value x) {
+    const Shape line{x.shape().back()};
+    return add_node(op::LayerNorm{x.rank() - 1, 1e-5F}, {x, weights(line), weights(line)});
+  }
+
+  // Swin's, on [1, 4, 6, 16], with windows of 2 x 2 and two heads.
+  Value window_attention(Value x, int64_t shift, int64_t shift_back) {
+    const auto roll = [](Value each, int64_t by) {
+      for (const size_t axis : {1, 2}) {
+        const int64_t first = (by + each.extent(axis)) % each.extent(axis);
+        each = concat(
+            {slice(each, axis, first, each.extent(axis) - first), slice(each, axis, 0, first)},
+            axis);
+      }
+      return each;
+    };
+    const auto regroup = [](Value each, const Shape& blocks, const Shape& shape) {
+      return reshape(transpose(reshape(each, blocks), {0, 2, 1, 3, 4}), shape);
+    };
+    const Value windows = regroup(roll(x, shift), {2, 2, 3, 2, 16}, {6, 4, 16});
+    const Value all = transpose(reshape(dense(windows, 48), {6, 4, 3, 2, 8}), {2, 0, 3, 1, 4});
+    const auto part = [&](int number) { return reshape(slice(all, 0, number, 1), {6, 2, 4, 8}); };
+    const Value scores =
+        add_node(op::MatMul{}, {part(0) * 0.3, move_axis(part(1), 2, 3)}) + weights({1, 2, 4, 4});
+    const Value masked =
+        reshape(reshape(scores, {1, 6, 2, 4, 4}) + weights({1, 6, 1, 4, 4}), scores.shape());
+    const Value mixed = add_node(op::MatMul{}, {add_node(op::Softmax{3}, {masked}), part(2)});
+    const Value projected = dense(reshape(move_axis(mixed, 1, 2), {6, 4, 16}), 16);
+    return roll(regroup(projected, {2, 3, 2, 2, 16}, x.shape()), -shift_back);
   }
 };
 
@@ -161,6 +196,70 @@ TEST_F(Passes, AttentionWithTheChannelsFirstIsRecognised) {
               ElementsAre("conv 1x1 8>64", "attention", "conv 1x1 32>8"));
 }
 
+TEST_F(Passes, ShiftedWindowsAreAttendedInPlace) {
+  Value x = dense(input({1, 4, 6, 8}), 16);
+  for (const int shift : {0, 1}) x = x + window_attention(layer_norm(x), shift, shift);
+  output(dense(x, 8));
+  EXPECT_THAT(
+      launches(Tier::tensor_cores),
+      ElementsAre("dense 8>16", "layer_norm+dense 16>48", "window_attention", "dense 16>16 add",
+                  "layer_norm+dense 16>48", "window_attention", "dense 16>16 add", "dense 16>8"));
+}
+
+TEST_F(Passes, WindowsThatAreNotPutBackAreCopied) {
+  output(window_attention(input({1, 4, 6, 16}), 1, 2));
+  EXPECT_THAT(launches(Tier::tensor_cores), testing::Contains("attention"));
+}
+
+TEST_F(Passes, AConvNextBlockIsThreeLaunches) {
+  const Value x = conv(input({1, 8, 3, 5}), 16);
+  const Value tokens = layer_norm(move_axis(square_conv(x, 16, 7, 1, 16), 1, 3));
+  const Value mixed = move_axis(dense(max(dense(tokens, 64), 0), 16), 3, 1);
+  output(conv(mixed * weights({16, 1, 1}) + x, 8));
+  EXPECT_THAT(launches(Tier::tensor_cores),
+              ElementsAre("conv 1x1 8>16", "conv 7x7 16>16 groups=16", "layer_norm+dense 16>64 max",
+                          "dense 64>16 mul+add", "conv 1x1 16>8"));
+}
+
+TEST_F(Passes, ALayerNormStaysApartIfItIsSharedOrItsInputNeedsFp32) {
+  const Value shared = layer_norm(dense(input({3, 8}), 16));
+  output(dense(shared, 8) + dense(layer_norm(exp(shared) * shared), 8));
+  EXPECT_THAT(launches(Tier::tensor_cores), testing::Contains("layer_norm").Times(2));
+}
+
+TEST_F(Passes, BoxArithmeticBehindAViewStaysOutOfTheLayer) {
+  const Value rows = move_axis(reshape(conv(input({1, 8, 2, 3}), 8), {1, 8, 6}), 1, 2);
+  output(exp(rows) * 640);
+  EXPECT_THAT(launches(Tier::tensor_cores), ElementsAre("conv 1x1 8>8", "exp+mul"));
+}
+
+TEST_F(Passes, SqueezeAndExcitationIsTwoLaunches) {
+  const Value x = conv(input({1, 8, 3, 5}), 72);
+  const Value mean = add_node(op::Reduce{op::Reduce::Kind::mean, 2}, {reshape(x, {1, 72, 15})});
+  output(conv(sigmoid(conv(silu(conv(reshape(mean, {1, 72, 1, 1}), 6)), 72)) * x, 8));
+  EXPECT_THAT(launches(Tier::tensor_cores),
+              ElementsAre("conv 1x1 8>72", "squeeze", "excite", "conv 1x1 72>8"));
+}
+
+TEST_F(Passes, ADeepSeparableLayerIsJoinedOnlyForSmallBatches) {
+  output(conv(square_conv(input({1, 136, 3, 3}), 136, 3, 1, 136), 8));
+  EXPECT_EQ(launches(Tier::tensor_cores).size(), 1U);
+  EXPECT_EQ(launches(Tier::tensor_cores, 256).size(), 2U);
+}
+
+TEST_F(Passes, ParallelConvolutionsWithOneCentreBecomeOne) {
+  const Value x = input({1, 8, 5, 5});
+  output(silu(square_conv(x, 8, 1, 2) + square_conv(x, 8, 3, 2)));
+  const Value off_centre = conv(x, 8, {2, 1, 2, 1, 1}, {2, 1, 2, 1, 1});
+  output(off_centre + conv(x, 8));
+  EXPECT_THAT(launches(), ElementsAre("conv 3x3/2 8>8 silu", "conv 2x2 8>8", "conv 1x1 8>8 add"));
+}
+
+TEST_F(Passes, ALinearLayerGoesAheadOfAnEnlargementAndAnIdleOneIsDropped) {
+  output(conv(enlarge(enlarge(input({1, 16, 2, 3}), 1, 1), 2, 2), 8));
+  EXPECT_THAT(launches(), ElementsAre("conv 1x1 16>8", "resample"));
+}
+
 TEST_F(Passes, AValueInTwoConcatsIsCopiedOnce) {
   const Value x = conv(input({1, 8, 4, 4}), 8);
   output(conv(concat({x, x}, 1), 8));
@@ -217,6 +316,38 @@ TEST_F(Passes, AChainNeedsMemoryForTwoValuesAndNoBufferPassesTheLimit) {
               testing::UnorderedElementsAre(kOne, kOne, kOne + kValue));
   EXPECT_THAT(plan_memory(layout, 4, kOne).buffer_bytes, ElementsAre(kOne, kOne, kOne, kOne));
   EXPECT_THROW(plan_memory(layout, 4, kValue / 2), std::runtime_error);
+}
+
+// The layers that set popular architectures apart. Each must have a kernel that is made for it.
+TEST_F(Passes, NoLargeLayerFallsToAFallbackKernel) {
+  const auto keep = [&](Value picture) { output(conv(max(picture, 0), 16)); };
+  for (const int64_t patch : {4, 8, 14, 16, 28, 32})  // Swin, ViT, DINOv2 and CLIP.
+    keep(conv(input({1, 3, 224, 224}), 32, {patch, patch}, {patch, patch}));
+  for (const auto [size, stride] : {std::array{3, 1}, {3, 2}, {7, 2}, {7, 4}, {11, 4}})
+    keep(square_conv(input({1, 3, 224, 224}), 32, size, stride));
+  const Value x = conv(input({1, 16, 56, 56}), 96);
+  for (const auto [size, stride] : {std::array{3, 1}, {5, 2}, {7, 1}, {9, 1}, {11, 1}})
+    output(square_conv(square_conv(x, 96, size, stride, 96), 16, 3));
+  for (const int64_t groups : {2, 4, 12, 24}) keep(square_conv(x, 96, 3, 1, groups));  // RegNet.
+  keep(conv(x, 32, {3, 1, 12, 12, 12}, {3, 1, 12, 12, 12}));                           // DeepLab.
+  keep(conv(x, 32, {}, same(7)));                                                      // Inception.
+  keep(conv(x, 32, {8, 8}, {8, 8}));                                                   // SegFormer.
+  output(dense(layer_norm(move_axis(x, 1, 3)), 288));
+
+  DeviceInfo ampere = facts_of(Tier::tensor_cores);
+  ampere.warpgroup_products = false;
+  for (const DeviceInfo& device : {facts_of(Tier::tensor_cores), ampere, facts_of(Tier::portable),
+                                   facts_of(Tier::gles), facts_of(Tier::cpu)}) {
+    for (const Step& step : plan_steps(topology, device, {.reorder_inputs = true}).steps) {
+      const KernelFamily* family = match({step, device})[0].family;
+      // Only tensor cores have a kernel for narrow groups.
+      const auto* layer = std::get_if<op::Conv>(&step.op);
+      const bool grouped = layer != nullptr && layer->groups > 2 && step.inputs[1].shape[1] > 1;
+      if (grouped && !device.has_tensor_cores()) continue;
+      EXPECT_NE(family, &kConvDirect) << describe(step);
+      EXPECT_FALSE(device.has_tensor_cores() && family == &kDepthwise) << describe(step);
+    }
+  }
 }
 
 TEST(YoloxNano, IsAtMostOneLaunchForEachLayerAndNoCopy) {

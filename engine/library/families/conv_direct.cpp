@@ -9,6 +9,10 @@ int width_of(const Geometry& geometry) {
   return geometry.groups == 1 || geometry.group_channels() % 4 == 0 ? 4 : 1;
 }
 
+std::string_view rejection(const Problem& problem) {
+  return norm_epsilon_of(problem.step) ? "does not normalise its rows" : "";
+}
+
 std::vector<Parameters> configurations(const Problem& /*problem*/) {
   return {{{"tile_rows", 4}, {"tile_vectors", 2}},
           {{"tile_rows", 4}, {"tile_vectors", 1}},
@@ -65,6 +69,7 @@ Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
 
 const KernelFamily kConvDirect{.name = "conv_direct",
                                .implements = is<op::Conv, op::Dense>,
+                               .rejection = rejection,
                                .configurations = configurations,
                                .cost = cost,
                                .dispatch = dispatch,

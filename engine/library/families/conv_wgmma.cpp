@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/base/error.h"
 #include "engine/library/families/gemm_cost.h"
 
 namespace clnn {
@@ -215,19 +214,6 @@ HostTensor swizzled_weights(const Step& step, const Plan& plan, int width) {
   return HostTensor::of_reals(shape, std::move(packed));
 }
 
-void define_product(KernelBuilder& kernel, int channels) {
-  std::string names;
-  std::string operands;
-  for (int i = 0; i < channels / 2; ++i) {
-    names += fmt::format("{}%{}", i > 0 ? ", " : "", i);
-    operands += fmt::format("{}\"+f\"(s[{}])", i > 0 ? ", " : "", i);
-  }
-  kernel.define_text("PRODUCT_SHAPE", fmt::format("\"m64n{}k16\"", channels));
-  kernel.define_text("SUM_NAMES", '"' + names + '"');
-  kernel.define_text("SUM_OPERANDS(s)", operands);
-  kernel.define_text("MATRIX_NAMES", fmt::format("\"%{}, %{}\"", channels / 2, channels / 2 + 1));
-}
-
 Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
   const Plan plan(problem, parameters);
   const Gemm& gemm = plan.gemm;
@@ -235,7 +221,7 @@ Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
                        warp_vector_width(problem, gemm.tile_channels));
   add_implicit_gemm(kernel, problem.step, gemm, plan.rows, plan.steps());
   kernel.constant("weights", swizzled_weights(problem.step, plan, kernel.width()), DataType::f16);
-  define_product(kernel, gemm.tile_channels);
+  define_warpgroup_product(kernel, gemm.tile_channels, FirstOperand::local_memory);
   kernel.include("nvidia/ptx_warpgroup.h");
   kernel.include("nvidia/staged.h");
   kernel.include(plan.patch ? "nvidia/inputs_patch.h" : "nvidia/inputs_gathered.h");

@@ -1,14 +1,46 @@
 #include "engine/library/families/implicit_gemm.h"
 
 #include <algorithm>
+#include <numeric>
+
+#include "engine/base/error.h"
 
 namespace clnn {
+namespace {
+
+// Past the bits of a window mask.
+bool is_large(const Geometry& geometry) { return std::max(geometry.y.size, geometry.x.size) > 16; }
+
+bool is_padded(const op::Window& window) { return window.pad_before + window.pad_after > 0; }
+
+void add_row_norm(KernelBuilder& kernel, const Step& step, const Gemm& gemm) {
+  kernel.include("nvidia/row_norm.h");
+  const std::optional<float> epsilon = norm_epsilon_of(step);
+  kernel.define("NORMALIZES", epsilon.has_value());
+  if (!epsilon) return;
+  // Of the weights as they are rounded, or a row's mean would not cancel.
+  const HostTensor& exact = *step.inputs[1].constant;
+  const HostTensor weights =
+      HostTensor::from_bytes(exact.shape(), DataType::f16, exact.to_bytes(DataType::f16));
+  const int64_t depth = gemm.geometry.depth();
+  HostTensor totals({gemm.channel_tiles() * gemm.tile_channels});
+  for (int64_t channel = 0; channel < gemm.geometry.channels; ++channel) {
+    const auto row = std::span(weights.reals()).subspan(channel * depth, depth);
+    totals.set(channel, std::accumulate(row.begin(), row.end(), 0.0));
+  }
+  kernel.constant("weight_totals", totals, DataType::f32);
+  kernel.real("epsilon", *epsilon);
+  kernel.real("depth_share", 1 / static_cast<float>(depth));
+}
+
+}  // namespace
 
 std::string_view reject_implicit_gemm(const Problem& problem) {
   const Geometry geometry = geometry_of(problem.step);
   if (!problem.device.has_tensor_cores()) return "needs tensor cores";
   if (problem.step.inputs[0].type != DataType::f16) return "reads FP16 only";
-  if (std::max(geometry.y.size, geometry.x.size) > 16) return "takes windows up to 16 x 16";
+  if (is_large(geometry) && (is_padded(geometry.y) || is_padded(geometry.x)))
+    return "takes padded windows up to 16 x 16";
   // Small groups come in bundles, as every tile has a multiple of 16 channels.
   const bool bundles = geometry.depth() > 1 && geometry.depth() == geometry.group_channels() &&
                        kChannelAlignment % geometry.depth() == 0 &&
@@ -70,7 +102,9 @@ void add_implicit_gemm(KernelBuilder& kernel, const Step& step, const Gemm& gemm
   const Geometry& geometry = gemm.geometry;
   add_rows(kernel, step);
   add_bias(kernel, step, gemm.tile_channels);
+  add_row_norm(kernel, step, gemm);
   kernel.include("nvidia/implicit_gemm.h");
+  kernel.define("LARGE_WINDOW", is_large(geometry));
   kernel.define("POINTWISE", geometry.is_pointwise());
   kernel.define("DILATED", geometry.y.dilation * geometry.x.dilation > 1);
   kernel.define("TILE_ROWS", tile_rows);
@@ -106,7 +140,8 @@ void add_chunk_table(KernelBuilder& kernel, const Step& step, const Gemm& gemm, 
     const int64_t pixel =
         tap_y * geometry.y.dilation * geometry.in_width + tap_x * geometry.x.dilation;
     table.push_back(pixel * pixel_stride + 8 * chunk % gemm.tap_depth());
-    table.push_back(static_cast<int32_t>(1U << tap_y | 1U << (16 + tap_x)));
+    table.push_back(is_large(geometry) ? 0
+                                       : static_cast<int32_t>(1U << tap_y | 1U << (16 + tap_x)));
   }
   kernel.define("TABLED_CHUNKS", 1);
   kernel.constant("chunks", HostTensor::of_integers({count, 2}, std::move(table)), DataType::i32);
@@ -131,6 +166,25 @@ void add_weight_fragments(KernelBuilder& kernel, const Step& step, const Gemm& g
     }
   });
   kernel.constant("weights", HostTensor::of_reals(shape, std::move(packed)), DataType::f16);
+}
+
+void define_warpgroup_product(KernelBuilder& kernel, int64_t columns, FirstOperand first,
+                              const std::string& prefix) {
+  const int64_t sums = columns / 2;
+  std::string names;
+  std::string operands;
+  for (int i = 0; i < sums; ++i) {
+    names += fmt::format("{}%{}", i > 0 ? ", " : "", i);
+    operands += fmt::format("{}\"+f\"(s[{}])", i > 0 ? ", " : "", i);
+  }
+  const std::string matrices = first == FirstOperand::local_memory
+                                   ? fmt::format("%{}, %{}", sums, sums + 1)
+                                   : fmt::format("{{%{}, %{}, %{}, %{}}}, %{}", sums, sums + 1,
+                                                 sums + 2, sums + 3, sums + 4);
+  kernel.define_text(prefix + "PRODUCT_SHAPE", fmt::format("\"m64n{}k16\"", columns));
+  kernel.define_text(prefix + "SUM_NAMES", '"' + names + '"');
+  kernel.define_text(prefix + "SUM_OPERANDS(s)", operands);
+  kernel.define_text(prefix + "MATRIX_NAMES", '"' + matrices + '"');
 }
 
 Dispatch over_tiles(KernelBuilder& kernel, const Gemm& gemm, int warps, int tile_rows,

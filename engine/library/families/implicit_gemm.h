@@ -65,6 +65,11 @@ enum class DepthOrder {
 void add_weight_fragments(KernelBuilder& kernel, const Step& step, const Gemm& gemm, int64_t depth,
                           DepthOrder order);
 
+enum class FirstOperand { local_memory, registers };
+// What kernels/nvidia/ptx_warpgroup.h needs to spell a product with so many columns.
+void define_warpgroup_product(KernelBuilder& kernel, int64_t columns, FirstOperand first,
+                              const std::string& prefix = "");
+
 // `sample_rows` counts the rows that are computed and dropped too.
 Dispatch over_tiles(KernelBuilder& kernel, const Gemm& gemm, int warps, int tile_rows,
                     int64_t sample_rows);

@@ -183,21 +183,32 @@ Dispatch dispatch_layer_norm(const Problem& problem, const Parameters& parameter
   return finish_layer_norm(kernel, problem, parameters.at("lanes"));
 }
 
-int64_t warp_vectors(const Problem& problem) {
-  return ceil_div(problem.step.output.shape[axis_of(problem.step.op)], 32 * kChannelAlignment);
+int64_t lane_vectors(const Problem& problem, int lanes) {
+  return ceil_div(problem.step.output.shape[axis_of(problem.step.op)], lanes * kChannelAlignment);
+}
+
+// Narrow lines share a warp, so that no lane is idle and each has several loads under way.
+int warp_lanes(const Problem& problem) {
+  const int64_t vectors =
+      problem.batch * element_count(problem.step.output.shape) / kChannelAlignment;
+  const int64_t most = vectors > 1024 * problem.device.compute_units ? 3 : 1;
+  int lanes = 32;
+  while (lanes > 2 && lane_vectors(problem, lanes / 2) <= most) lanes /= 2;
+  return lanes;
 }
 
 std::string_view reject_layer_norm_warp(const Problem& problem) {
   if (!problem.device.has_tensor_cores()) return "needs inline PTX";
-  return line_width(problem) == kChannelAlignment && warp_vectors(problem) <= 8
+  return line_width(problem) == kChannelAlignment && lane_vectors(problem, 32) <= 8
              ? ""
              : "takes aligned lines of up to 2048 elements";
 }
 
 Dispatch dispatch_layer_norm_warp(const Problem& problem, const Parameters& /*parameters*/) {
   KernelBuilder kernel(problem.device, "nvidia/layer_norm_warp.cl", kChannelAlignment);
-  kernel.define("VECTORS", warp_vectors(problem));
-  return finish_layer_norm(kernel, problem, 32);
+  const int lanes = warp_lanes(problem);
+  kernel.define("VECTORS", lane_vectors(problem, lanes));
+  return finish_layer_norm(kernel, problem, lanes);
 }
 
 // Whether so many arrays of `count` words fit beside the lanes' partial results.

@@ -65,7 +65,13 @@ def prepare_peer(peer: str, path: Path, pictures: np.ndarray) -> Prepared:
         return CPU_PEERS[peer](path, pictures)
     import torch_peer
 
-    return torch_peer.prepare(onnx.load(path), pictures, compiled=peer == "torch.compile")
+    if peer == "module":  # The one that the file was exported from, under torch.compile.
+        import stock_exports
+
+        function = torch_peer.on_device(stock_exports.build(path.stem))
+    else:
+        function = torch_peer.as_function(onnx.load(path))
+    return torch_peer.prepare(function, pictures, compiled=peer != "cudnn")
 
 
 def median_ms(run: Callable[[], object], seconds: float) -> float:
@@ -147,7 +153,7 @@ def main() -> None:
     parser.add_argument(
         "--peers",
         nargs="+",
-        choices=[*CPU_PEERS, "cudnn", "torch.compile"],
+        choices=[*CPU_PEERS, "cudnn", "torch.compile", "module"],
         default=list(CPU_PEERS),
     )
     parser.add_argument("--batches", nargs="+", type=int, default=[1])

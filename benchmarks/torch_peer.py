@@ -1,4 +1,4 @@
-"""Runs an ONNX model in PyTorch: FP16, channels-last, replayed as a CUDA graph."""
+"""Runs an ONNX model or a module in PyTorch: FP16, channels-last, replayed as a CUDA graph."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +10,7 @@ from onnx import helper, numpy_helper
 from torch.nn import functional
 
 Attributes = dict[str, Any]
+Function = Callable[[torch.Tensor], list[torch.Tensor]]
 Step = tuple[str, Attributes, list[str], str]  # The operator, its inputs and its output.
 
 
@@ -88,7 +89,7 @@ def join_last_steps(steps: list[Step], constants: dict[str, Any]) -> None:
             steps[-4:] = [("Attention", attributes, [queries, keys, values], output)]
 
 
-def as_function(model: onnx.ModelProto) -> Callable[[torch.Tensor], list[torch.Tensor]]:
+def as_function(model: onnx.ModelProto) -> Function:
     graph = model.graph
     settings = {name for node in graph.node if node.op_type == "Resize" for name in node.input[1:]}
     constants: dict[str, Any] = {"": None}
@@ -114,15 +115,20 @@ def as_function(model: onnx.ModelProto) -> Callable[[torch.Tensor], list[torch.T
     return run
 
 
+def on_device(module: torch.nn.Module) -> Function:
+    return module.cuda().half().to(memory_format=torch.channels_last)
+
+
 def prepare(
-    model: onnx.ModelProto, pictures: np.ndarray, compiled: bool
+    function: Function, pictures: np.ndarray, compiled: bool
 ) -> tuple[Callable[[], None], list[np.ndarray]]:
     """Gives a function that runs one batch to its end, and that batch's outputs."""
     torch.backends.cudnn.benchmark = True
-    run = torch.compile(as_function(model), dynamic=False) if compiled else as_function(model)
+    run = torch.compile(function, dynamic=False) if compiled else function
     x = to_device(pictures)
     graph = torch.cuda.CUDAGraph()
     with torch.no_grad():
+        function(x)  # Some modules build tables in their first call.
         for _ in range(3):
             run(x)
         with torch.cuda.graph(graph):

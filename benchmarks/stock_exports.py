@@ -1,0 +1,112 @@
+"""Writes plain `torch.onnx.export`s of popular networks, with seeded random weights, for timing.
+
+Usage: stock_exports.py FOLDER [NAME...]
+
+It needs torchvision, timm, Transformers and, for the YOLO networks, Ultralytics.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+
+
+class Network(torch.nn.Module):
+    """A library's module, as a function from pictures to a list of tensors."""
+
+    def __init__(self, module: Any, side: int, outputs: Callable[[Any], list[Any]]) -> None:
+        super().__init__()
+        self.module = module
+        self.side = side
+        self.outputs = outputs
+
+    def forward(self, pictures: torch.Tensor) -> list[torch.Tensor]:
+        return self.outputs(self.module(pictures))
+
+
+def calibrate(network: Network) -> None:
+    """Without statistics of their own, deep random networks fade to zero or overflow FP16."""
+    network.eval().requires_grad_(False)
+    norms = [each for each in network.modules() if isinstance(each, torch.nn.BatchNorm2d)]
+    for norm in norms:
+        norm.train().momentum = 1
+        norm.bias.uniform_(0.5, 1.5)
+    if norms:
+        network(torch.rand(2, 3, network.side, network.side))
+    network.eval()
+
+
+def from_timm(name: str, **settings: Any) -> Network:
+    import timm
+
+    return Network(timm.create_model(name, **settings), 224, lambda scores: [scores])
+
+
+def from_torchvision(name: str) -> Network:
+    import torchvision
+
+    return Network(torchvision.models.get_model(name), 224, lambda scores: [scores])
+
+
+def from_transformers(kind: str, side: int, output: str, **settings: Any) -> Network:
+    import transformers
+
+    model = getattr(transformers, kind)
+    return Network(model(model.config_class(**settings)), side, lambda found: [found[output]])
+
+
+def from_ultralytics(name: str) -> Network:
+    from ultralytics.nn.tasks import DetectionModel
+
+    model = DetectionModel(f"{name}.yaml", verbose=False)
+    model.model[-1].export = True
+    model.model[-1].format = "onnx"
+    # The scores go apart, as the boxes' large numbers would hide them from the check.
+    network = Network(model, 640, lambda found: [found[:, :4], found[:, 4:]])
+    calibrate(network)
+    model.fuse(verbose=False)
+    return network
+
+
+NETWORKS: dict[str, Callable[[], Network]] = {
+    "yolo11n": partial(from_ultralytics, "yolo11n"),
+    "yolo11m": partial(from_ultralytics, "yolo11m"),
+    "segformer_b0": partial(
+        from_transformers, "SegformerForSemanticSegmentation", 512, "logits", num_labels=150
+    ),
+    "depth_anything_v2_s": partial(
+        from_transformers, "DepthAnythingForDepthEstimation", 518, "predicted_depth"
+    ),
+    "clip_vit_b32": partial(
+        from_transformers, "CLIPVisionModelWithProjection", 224, "image_embeds"
+    ),
+    "mobilenet_v3_l": partial(from_torchvision, "mobilenet_v3_large"),
+    "efficientnet_b0": partial(from_torchvision, "efficientnet_b0"),
+    # The usual layer scale of 1e-6 would hide the blocks from the check of the outputs.
+    "convnext_t": partial(from_timm, "convnext_tiny", ls_init_value=0.5),
+    "swin_t": partial(from_timm, "swin_tiny_patch4_window7_224"),
+}
+
+
+def build(name: str) -> Network:
+    """Gives the same weights in every process."""
+    torch.manual_seed(1)
+    network = NETWORKS[name]()
+    calibrate(network)
+    return network
+
+
+def export(name: str, path: Path) -> None:
+    network = build(name)
+    picture = torch.rand(1, 3, network.side, network.side)
+    torch.onnx.export(network, (picture,), path, opset_version=17, dynamo=False)
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in sys.argv[2:] or NETWORKS:
+        export(name, folder / f"{name}.onnx")

@@ -1,4 +1,5 @@
 model_inputs_source = files('clnn/model_inputs.cpp')
+coco_sources = files('clnn/accuracy/coco_metric.cpp', 'clnn/accuracy/picture_set.cpp')
 npy_source = files('clnn/npy.cpp')
 
 trial_sources = files(
@@ -15,11 +16,17 @@ endif
 
 # Nothing here is hot, and the option parser takes a long time to optimise.
 clnn_tool = executable('clnn',
+  'clnn/accuracy/agreement.cpp',
+  'clnn/accuracy/contact_sheet.cpp',
+  'clnn/accuracy/evaluation.cpp',
+  'clnn/accuracy/photo_model.cpp',
   'clnn/bench.cpp',
   'clnn/ceilings.cpp',
   'clnn/check.cpp',
   'clnn/detect.cpp',
   'clnn/devices.cpp',
+  'clnn/eval.cpp',
+  'clnn/fit.cpp',
   'clnn/inspect.cpp',
   'clnn/main.cpp',
   'clnn/media/covers.cpp',
@@ -35,6 +42,7 @@ clnn_tool = executable('clnn',
   'clnn/redact.cpp',
   'clnn/run.cpp',
   'clnn/tune.cpp',
+  coco_sources,
   model_inputs_source,
   npy_source,
   trial_sources,
@@ -43,6 +51,7 @@ clnn_tool = executable('clnn',
   dependencies: [
     clnn_gst_dep,
     json_dep,
+    pangocairo_dep,
     trial_deps,
     dependency('gstreamer-audio-1.0', version: gst_version, include_type: 'system'),
     dependency('CLI11', include_type: 'system'),

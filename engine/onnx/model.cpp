@@ -10,6 +10,7 @@
 #include "engine/onnx.pb.h"
 #include "engine/onnx/external_data.h"
 #include "engine/onnx/foreign_files.h"
+#include "engine/onnx/model_folder.h"
 #include "engine/onnx/node_order.h"
 
 namespace clnn {
@@ -134,7 +135,6 @@ OnnxNode convert(const onnx::NodeProto& proto, const fs::path& file) {
 onnx::ModelProto parse_model(const fs::path& path) {
   std::error_code error;
   require(fs::exists(path, error), "the file does not exist; check the path");
-  require(!fs::is_directory(path, error), "it is a folder; name the .onnx file in it");
   require(fs::is_regular_file(path, error), "it is not a regular file");
   refuse_foreign_model(path);
   require(fs::file_size(path, error) <= kMaxFileBytes,
@@ -200,8 +200,9 @@ DataType data_type_from_onnx(int64_t code) {
 }
 
 OnnxModel read_onnx_model(const fs::path& path) {
-  return with_context(fmt::format("cannot read the model {}", path.string()),
-                      [&] { return convert(parse_model(path), path); });
+  const fs::path file = onnx_file_of(path);
+  return with_context(fmt::format("cannot read the model {}", file.string()),
+                      [&] { return convert(parse_model(file), file); });
 }
 
 OnnxTensor read_onnx_tensor(const fs::path& path) {

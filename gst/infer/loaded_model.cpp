@@ -20,6 +20,13 @@ std::vector<std::string> alphabet_from(std::vector<std::string> listed, int clas
   return listed;
 }
 
+std::string name_of_model(const std::filesystem::path& path) {
+  std::error_code absent;
+  const bool is_folder = std::filesystem::is_directory(path, absent);
+  return valid_text(
+      (is_folder ? std::filesystem::canonical(path).filename() : path.stem()).c_str());
+}
+
 // One line too few or too many would give every class after it its neighbour's name.
 std::vector<std::string> fitted_labels(const ModelSettings& settings,
                                        const ModelDescription& model) {
@@ -52,7 +59,7 @@ LoadedModel::LoadedModel(const std::shared_ptr<Engine>& engine, ModelSettings se
                          std::optional<Size> picture)
     : settings_(std::move(settings)),
       model_(VisionModel::open(engine, settings_.options, picture)),
-      name_(valid_text(settings_.options.model.stem().c_str())) {
+      name_(name_of_model(settings_.options.model)) {
   const ModelDescription& model = description();
   std::vector<std::string> labels =
       settings_.labels.empty() ? model.labels : fitted_labels(settings_, model);

@@ -7,6 +7,8 @@
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/onnx/model_folder.h"
+#include "engine/tasks/hub_config.h"
 #include "engine/tasks/side_file.h"
 #include "gst/support/ref.h"
 #include "gst/support/text.h"
@@ -124,8 +126,10 @@ void parse(const KeyFile& keys, ModelInfo& info) {
 
 }  // namespace
 
-ModelInfo read_model_info(const std::filesystem::path& model) {
+ModelInfo read_model_info(const std::filesystem::path& path) {
+  const std::filesystem::path model = onnx_file_of(path);
   ModelInfo info;
+  info.file = read_hub_config(path, info.side_file);
   for (const std::filesystem::path& file :
        {std::filesystem::path(model) += ".modelinfo",
         std::filesystem::path(model).replace_extension(".modelinfo")}) {

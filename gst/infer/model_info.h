@@ -16,8 +16,8 @@ struct ModelInfo {
   std::map<std::string, std::string> tensor_ids;  // By output name.
 };
 
-// Reads MODEL.onnx.modelinfo, else MODEL.modelinfo, and over that MODEL.clnn.json. Throws Error,
-// naming the file, if one is damaged.
-ModelInfo read_model_info(const std::filesystem::path& model);
+// Reads a Hugging Face folder's files, then MODEL.onnx.modelinfo or MODEL.modelinfo, then
+// MODEL.clnn.json. Throws Error, naming the file, if one is damaged.
+ModelInfo read_model_info(const std::filesystem::path& path);
 
 }  // namespace clnn::gst

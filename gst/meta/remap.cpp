@@ -9,14 +9,6 @@ float determinant(const Affine& map) {
   return map.across.x * map.down.y - map.across.y * map.down.x;
 }
 
-Affine inverse(const Affine& map) {
-  const float scale = 1 / determinant(map);
-  Affine back{.across = {map.down.y * scale, -map.across.y * scale},
-              .down = {-map.down.x * scale, map.across.x * scale}};
-  back.origin = back({-map.origin.x, -map.origin.y});
-  return back;
-}
-
 // An uneven stretch makes a parallelogram. The result has its long axis and its area.
 void remap(TurnedBox& box, const Affine& map) {
   const Point axis = Affine{map.across, map.down}({std::cos(box.angle), std::sin(box.angle)});
@@ -64,6 +56,14 @@ Affine Affine::between(const Box& from, const Box& to) {
   const float x = (to.right - to.left) / (from.right - from.left);
   const float y = (to.bottom - to.top) / (from.bottom - from.top);
   return {{x, 0}, {0, y}, {to.left - from.left * x, to.top - from.top * y}};
+}
+
+Affine inverse(const Affine& map) {
+  const float scale = 1 / determinant(map);
+  Affine back{.across = {map.down.y * scale, -map.across.y * scale},
+              .down = {-map.down.x * scale, map.across.x * scale}};
+  back.origin = back({-map.origin.x, -map.origin.y});
+  return back;
 }
 
 Box box_of(Size picture) { return to_box(Rect{0, 0, picture.width, picture.height}); }

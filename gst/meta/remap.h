@@ -23,6 +23,8 @@ struct Affine {
   }
 };
 
+Affine inverse(const Affine& map);
+
 Box box_of(Size picture);
 // The upright box around some points, of which there is at least one.
 Box box_around(std::span<const Point> points);

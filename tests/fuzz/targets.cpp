@@ -10,6 +10,7 @@
 #include "engine/onnx/import.h"
 #include "engine/runtime/program.h"
 #include "engine/tasks/class_names.h"
+#include "engine/tasks/hub_config.h"
 #include "engine/tasks/prepared_model.h"
 #include "engine/tasks/side_file.h"
 #include "gst/infer/class_choice.h"
@@ -21,6 +22,7 @@
 #include "tests/fuzz/model_from_bytes.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/tiny_detectors.h"
+#include "tools/clnn/accuracy/picture_set.h"
 
 namespace clnn::test {
 namespace {
@@ -144,6 +146,32 @@ Seeds own_side_files() {
               "fields":["box","objectness","scores"],"box":"priors","bins":1,"y-first":true}})"};
 }
 
+void read_hub_files(const std::string& bytes) {
+  const std::string_view text = bytes;
+  const size_t line = std::min(text.find('\n'), text.size());
+  SideFile side_file;
+  parse_hub_config(text.substr(0, line), text.substr(std::min(line + 1, text.size())), side_file);
+  expect(side_file.input.value_or(Size{1, 1}).width > 0, "the input has no width");
+}
+
+Seeds hub_files() {
+  return {
+      R"({"architectures":["ViTForImageClassification"],"id2label":{"0":"a","1":"b"}}
+             {"image_mean":[0.5,0.5,0.5],"image_std":0.5,"size":{"shortest_edge":256},"do_center_crop":true,"crop_size":224})",
+      R"({"num_classes":2,"pretrained_cfg":{"mean":[0,0,0],"std":[1,1,1],"input_size":[3,8,8]}})"};
+}
+
+void read_truth(const std::string& bytes) {
+  const tool::PictureSet set = tool::parse_coco(bytes, "");
+  const double figure = tool::mean_of(tool::average_precisions(set.boxes, set.boxes)).mean;
+  expect(figure >= 0 && figure < 1.001, "the average precision is no fraction");
+}
+
+Seeds truth_files() {
+  return {R"({"images":[{"id":3,"file_name":"a","width":9}],"categories":[{"id":1,"name":"b"}],
+              "annotations":[{"image_id":3,"category_id":1,"bbox":[0,1,2,3],"iscrowd":0}]})"};
+}
+
 void read_classes(const std::string& bytes) {
   for (const float threshold :
        gst::ClassChoice(bytes, "m", {"person", "car", "a:1"}).thresholds(0.5F)) {
@@ -212,6 +240,8 @@ std::span<const FuzzTarget> fuzz_targets() {
       {"zones", read_zones, zone_files},
       {"labels", read_labels, label_files},
       {"side_file", read_own_side_file, own_side_files},
+      {"hub", read_hub_files, hub_files},
+      {"truth", read_truth, truth_files},
       {"classes", read_classes, class_lists},
       {"exif", read_exif, jpeg_headers},
       {"kernel_cache", read_kernel_cache, kernel_caches},

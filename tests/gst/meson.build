@@ -8,7 +8,6 @@ gst_test_deps = [
   dependency('gstreamer-check-1.0', include_type: 'system'),
 ]
 gst_rig_sources = files(
-  'rig/coco_precision.cpp',
   'rig/gated_device.cpp',
   'rig/harness.cpp',
   'rig/main.cpp',

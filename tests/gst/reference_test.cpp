@@ -6,12 +6,12 @@
 #include <nlohmann/json.hpp>
 
 #include "gst/infer/labels.h"
-#include "tests/gst/rig/coco_precision.h"
 #include "tests/gst/rig/files.h"
 #include "tests/gst/rig/pictures.h"
 #include "tests/gst/rig/reference.h"
 #include "tests/gst/rig/route_check.h"
 #include "tests/support/shared_data.h"
+#include "tools/clnn/accuracy/coco_metric.h"
 
 namespace clnn::gst::test {
 namespace {
@@ -120,10 +120,10 @@ TEST_F(Reference, CocoPrecisionIsThatOfOnnxRuntime) {
   for (const json& category : coco.at("categories")) {
     class_of_category.emplace(category.at("id"), class_of_category.size());
   }
-  std::vector<CocoBox> truth;
+  std::vector<tool::CocoBox> truth;
   for (const json& each : coco.at("annotations")) {
     const json& box = each.at("bbox");
-    truth.push_back({.image = each.at("image_id"),
+    truth.push_back({.picture = each.at("image_id"),
                      .class_index = class_of_category.at(each.at("category_id")),
                      .box = box_at(box[0], box[1], box[2], box[3]),
                      .crowd = each.at("iscrowd") != 0});
@@ -131,7 +131,7 @@ TEST_F(Reference, CocoPrecisionIsThatOfOnnxRuntime) {
 
   const json reference = read_json("expected/coco_map.json");
   const auto model = keep_yolox_open();
-  std::vector<CocoBox> detections;
+  std::vector<tool::CocoBox> detections;
   for (const json& image : coco.at("images")) {
     Pipeline pipeline(fmt::format(
         "{} ! {} ! fakesink name=sink",
@@ -147,7 +147,7 @@ TEST_F(Reference, CocoPrecisionIsThatOfOnnxRuntime) {
   }
   const json& expected = reference.at("results").at(0);
   ASSERT_EQ(expected.at("model"), "yolox_nano");
-  const double measured = mean_average_precision(truth, detections);
+  const double measured = tool::mean_of(tool::average_precisions(truth, detections)).mean;
   std::printf("mAP %.4f; ONNX Runtime's is %.4f\n", measured, expected.at("mAP").get<double>());
   EXPECT_NEAR(measured, expected.at("mAP"), 0.01);
 }

@@ -51,6 +51,8 @@ def save_detector(path: Path) -> Path:
 def save_color_model(path: Path, each_pixel: bool = False) -> Path:
     """Its three outputs are the red, green and blue of the picture, or of each pixel."""
     size, pool = ("16,16", "Identity") if each_pixel else ("1,1", "GlobalAveragePool")
+    preset = "semantic" if each_pixel else "classifier"
+    path.with_suffix(".clnn.json").write_text(json.dumps({"preset": preset}))
     return save_model(
         path,
         f"""colors (float[1,3,16,16] picture) => (float[1,3,{size}] output) {{

@@ -43,10 +43,16 @@ struct Options {
   std::filesystem::path input;
   std::filesystem::path output;
   CoverSettings covers;
+  std::filesystem::path truth;
+  std::filesystem::path images;
+  size_t choice = 0;  // 0 for the best.
+  bool dry_run = false;
 };
 
 void detect(const Options& options);
 void redact(const Options& options);
+void eval(const Options& options);
+void fit(const Options& options);
 void devices(const Options& options);
 void inspect(const Options& options);
 void run(const Options& options);

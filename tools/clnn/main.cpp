@@ -64,6 +64,28 @@ void add_redact_options(CLI::App& redact, Options& options) {
       ->capture_default_str();
 }
 
+void add_accuracy_options(CLI::App& eval, CLI::App& fit, Options& options) {
+  for (CLI::App* each : {&eval, &fit}) {
+    each->add_option("model", options.model, "An ONNX file")->required();
+    CLI::Option* images =
+        each->add_option(
+                "--images", options.images,
+                "The folder of the pictures in --truth, or else with a folder for each class")
+            ->required(each == &eval);
+    each->add_option("--truth", options.truth, "The true boxes, in COCO's JSON")->needs(images);
+    each->add_option("--labels-file", options.labels_file, "The names of the model's classes");
+    each->add_option("--threshold", options.threshold, "The lowest score that is kept")
+        ->check(CLI::Range(0.0, 1.0));
+  }
+  eval.add_option("--results", options.output, "Gets the detections, in COCO's JSON");
+  fit.add_option("photos", options.videos, "Photos with no labels, and folders of them");
+  fit.add_option("--sheet", options.output,
+                 "Gets the results side by side; by default, MODEL.fit.png");
+  fit.add_option("--choose", options.choice, "Save the recipe of this rank, not the best")
+      ->check(CLI::PositiveNumber);
+  fit.add_flag("--dry-run", options.dry_run, "Save no recipe");
+}
+
 // Before any message can quote one, with its password.
 void refuse_addresses(std::span<char*> arguments) {
   for (std::string_view argument : arguments) {
@@ -86,6 +108,11 @@ void add_commands(CLI::App& app, Options& options) {
       command("detect", "Find objects in videos and photos, and draw them", clnn::tool::detect);
   CLI::App* redact = command("redact", "Make a copy in which all that a model finds is blurred",
                              clnn::tool::redact);
+  CLI::App* eval =
+      command("eval", "Measure a model's accuracy on labelled pictures", clnn::tool::eval);
+  CLI::App* fit =
+      command("fit", "Try the usual pre-processing on photos, and save the best beside the model",
+              clnn::tool::fit);
   command("devices", "List the devices, their capabilities and zero-copy routes",
           clnn::tool::devices);
   CLI::App* inspect = command(
@@ -111,11 +138,12 @@ void add_commands(CLI::App& app, Options& options) {
     each->add_option("--shape", options.shapes, "For a dynamic input: NAME=1x3x640x640")
         ->allow_extra_args(false);
   }
-  for (CLI::App* each : {detect, redact, inspect, tune}) {
+  for (CLI::App* each : {detect, redact, eval, fit, inspect, tune}) {
     each->add_option("--preset", options.preset, "The family, if it is not recognised");
   }
   add_detect_options(*detect, options);
   add_redact_options(*redact, options);
+  add_accuracy_options(*eval, *fit, options);
   tune->add_option("--max-trials", options.max_trials, "Kernels to try for each layer")
       ->check(CLI::PositiveNumber);
   run->add_option("--input", options.inputs, "NAME=FILE.npy, for each input");

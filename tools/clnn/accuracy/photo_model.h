@@ -1,0 +1,31 @@
+#pragma once
+
+#include "gst/files/photo.h"
+#include "gst/infer/loaded_model.h"
+#include "tools/clnn/commands.h"
+
+namespace clnn::tool {
+
+// Throws Error with the file's name.
+gst::PhotoFrame load_photo(const std::filesystem::path& file);
+
+// What the options and the side files say of the model.
+gst::ModelSettings settings_of(const Options& options);
+
+// Runs a model on whole photos, as its element would. Throws Error.
+class PhotoModel {
+ public:
+  PhotoModel(std::shared_ptr<Engine> engine, const gst::ModelSettings& settings);
+
+  const ModelDescription& description() const { return model_->description(); }
+  const std::vector<std::string>& labels() const { return *model_->labels(); }
+
+  // In the photo's stored pixels, even if the model is shown its mirror image.
+  Results run(const gst::PhotoFrame& photo, std::optional<float> threshold, bool mirrored = false);
+
+ private:
+  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<const gst::LoadedModel> model_;
+};
+
+}  // namespace clnn::tool

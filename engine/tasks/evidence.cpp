@@ -74,6 +74,11 @@ std::optional<Value> Evidence::output_named(std::string_view part) const {
 
 bool Evidence::is_from_paddle() const {
   return holds(model.producer, "paddle") ||
+         std::ranges::any_of(model.initializers,
+                             [](const auto& each) { return each.first.ends_with(".w_0"); }) ||
+         std::ranges::any_of(
+             model.outputs,
+             [](const OnnxPort& port) { return port.name.starts_with("fetch_name_"); }) ||
          std::ranges::any_of(model.outputs,
                              [](const OnnxPort& port) { return holds(port.name, ".tmp_"); }) ||
          std::ranges::any_of(model.nodes,

@@ -23,7 +23,9 @@ constexpr int64_t kFewestChannels = 8;
 constexpr int64_t kMostChannels = 64;
 
 constexpr double kLeastDeviation = 0.02;
+// A layer may have been trained to a larger scale, but then its shifts are larger too.
 constexpr double kMostDeviation = 12;
+constexpr double kMostDeviationInShifts = 16;
 
 // Multiplies by the correlation along one axis of a filter.
 void correlate(std::vector<double>& taps, int64_t count, int64_t stride,
@@ -92,11 +94,15 @@ double median(std::vector<double> values) {
   return *middle;
 }
 
-}  // namespace
+// Medians over the channels.
+struct Activations {
+  double deviation = 0;
+  double shift = 0;
+};
 
-std::optional<double> first_layer_deviation(const Topology& topology,
-                                            const Architecture& architecture,
-                                            const Recipe& recipe) {
+// Nothing where the layer cannot tell.
+std::optional<Activations> first_layer(const Topology& topology, const Architecture& architecture,
+                                       const Recipe& recipe) {
   if (architecture.convolutions.size() < kFewestLayers) return {};
   const Convolution& first = architecture.convolutions[0];
   const std::optional<double> gain = gain_of_pixels(topology, topology[first.node].inputs[0]);
@@ -116,21 +122,26 @@ std::optional<double> first_layer_deviation(const Topology& topology,
   }
   // With no shift at all, it has not been trained.
   if (deviations.empty() || median(shifts) == 0) return {};
-  return median(deviations) * *gain * kPixelDeviation / std::abs(recipe.std[1]);
+  return Activations{median(deviations) * *gain * kPixelDeviation / std::abs(recipe.std[1]),
+                     median(shifts)};
 }
+
+}  // namespace
 
 void check_input_scale(const Topology& topology, const Architecture& architecture,
                        const Recipe& recipe) {
-  const std::optional<double> deviation = first_layer_deviation(topology, architecture, recipe);
-  if (!deviation) return;
+  const std::optional<Activations> found = first_layer(topology, architecture, recipe);
+  if (!found) return;
   // Caffe's networks take bytes less their mean, and the early ones have no normalisation.
   const bool may_be_large = std::abs(recipe.std[1]) == 1 && recipe.mean[1] != 0;
-  const bool too_large = *deviation > kMostDeviation && !may_be_large;
-  require(!too_large && *deviation >= kLeastDeviation,
+  const bool too_large =
+      found->deviation > std::max(kMostDeviation, kMostDeviationInShifts * found->shift) &&
+      !may_be_large;
+  require(!too_large && found->deviation >= kLeastDeviation,
           "with mean={} std={} its first layer's activations have a deviation of {:.3g}, where "
           "training leaves about 1; set mean and std as in its training code, such as {}, or let "
           "clnn fit find them",
-          fmt::join(recipe.mean, ","), fmt::join(recipe.std, ","), *deviation,
+          fmt::join(recipe.mean, ","), fmt::join(recipe.std, ","), found->deviation,
           too_large ? "mean=0 std=255" : "mean=0 std=1");
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "engine/tasks/architecture.h"
 #include "engine/vision/recipe.h"
 
@@ -10,12 +8,8 @@
 
 namespace clnn {
 
-// The median deviation of those channels on a picture with the statistics of a photograph, which
-// unlike a stream's first frames is never black. Nothing where the layer cannot tell.
-std::optional<double> first_layer_deviation(const Topology& topology,
-                                            const Architecture& architecture, const Recipe& recipe);
-
-// Throws Error, with what to set, if it is far off.
+// Works that deviation out for a picture with the statistics of a photograph, which unlike a
+// stream's first frames is never black. Throws Error, with what to set, if it is far off.
 void check_input_scale(const Topology& topology, const Architecture& architecture,
                        const Recipe& recipe);
 

@@ -47,6 +47,12 @@ Box with_size_of(const Box& filtered, const Box& seen) {
   return {seen.left - across, seen.top - down, seen.right + across, seen.bottom + down};
 }
 
+bool stands_still(BoxFilter filter) {
+  const Box now = filter.box();
+  filter.predict(1);
+  return intersection_over_union(now, filter.box()) > 0.5F;
+}
+
 }  // namespace
 
 // Decides which sighting of a frame belongs to which track.
@@ -174,9 +180,19 @@ double Tracker::patience() const {
 }
 
 void Tracker::advance(double time) {
+  // While a camera reconnects nothing is looked at, so what stood still has not been missed.
+  constexpr double kLongestOutageSeconds = 30;
+  const double gap = time - updated_at_.value_or(time);
+  const bool is_outage = gap > patience() && gap <= kLongestOutageSeconds;
+  for (Track& track : tracks_) {
+    if (is_outage && stands_still(track.filter)) {
+      track.seen_at += gap;
+    } else {
+      track.filter.predict(gap);
+    }
+  }
   std::erase_if(tracks_, [&](const Track& track) { return time - track.seen_at > patience(); });
-  if (updated_at_) update_interval_ = time - *updated_at_;
-  for (Track& track : tracks_) track.filter.predict(*update_interval_);
+  if (updated_at_) update_interval_ = gap;
   updated_at_ = time;
 }
 

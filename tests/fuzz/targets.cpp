@@ -5,6 +5,7 @@
 #include <cmath>
 #include <random>
 
+#include "engine/base/files.h"
 #include "engine/device/disk_cache.h"
 #include "engine/library/tuning_cache.h"
 #include "engine/onnx/import.h"
@@ -13,10 +14,15 @@
 #include "engine/tasks/hub_config.h"
 #include "engine/tasks/prepared_model.h"
 #include "engine/tasks/side_file.h"
+#include "gst/files/demuxer_repairs.h"
+#include "gst/files/file_kind.h"
 #include "gst/infer/class_choice.h"
 #include "gst/infer/label_forms.h"
 #include "gst/infer/labels.h"
 #include "gst/infer/model_info.h"
+#include "gst/publish/results_file.h"
+#include "gst/support/secret_property.h"
+#include "gst/video/exif_orientation.h"
 #include "gst/video/jpeg_exif.h"
 #include "gst/zones/zone_counter.h"
 #include "tests/fuzz/model_from_bytes.h"
@@ -172,6 +178,43 @@ Seeds truth_files() {
               "annotations":[{"image_id":3,"category_id":1,"bbox":[0,1,2,3],"iscrowd":0}]})"};
 }
 
+void read_media_headers(const std::string& bytes) {
+  expect(gst::photo_format_of(bytes).size() <= 4, "a format has an unknown name");
+  gst::length_in_avi_header(bytes);
+  gst::movie_states_full_range(bytes);
+  std::string movie = bytes;
+  const bool is_cleared = gst::take_length_from_movie(movie).has_value();
+  expect(is_cleared || movie == bytes, "a movie was changed for nothing");
+}
+
+Seeds media_headers() {
+  const auto box = [](const char* type, const std::string& content) {
+    return std::string(3, '\0') + static_cast<char>(content.size() + 8) + type + content;
+  };
+  const std::string header = std::string(12, '\0') + std::string("\0\0\3\xE8\0\0\7\xD0", 8);
+  return {"\x89PNG\r\n\x1A\n", "RIFF....AVI LIST....hdrlavih" + std::string(40, '\1'),
+          box("moov", box("mvhd", header) + box("trak", box("edts", box("elst", header)) +
+                                                            box("colr", "nclx......\x80")))};
+}
+
+void read_address(const std::string& bytes) {
+  const std::string shown = gst::without_credentials("rtsp://user:secret" + bytes + "@camera/path");
+  expect(shown.find("secret") == std::string::npos || bytes.find("secret") != std::string::npos,
+         "a password shows");
+}
+
+Seeds addresses() { return {"", "/a?b#c", "@[::1]:554/x"}; }
+
+void append_to_results(const std::string& bytes) {
+  const std::string path = folder().write("results.jsonl", bytes);
+  std::filesystem::remove(path + ".cut");
+  gst::ResultsFile::at(path, /*append=*/true).value().begin();
+  const std::string kept = read_file(path);
+  expect(bytes.starts_with(kept) || kept == bytes + "\n", "earlier lines were changed");
+}
+
+Seeds results_files() { return {"{\"frame\":0}\n{\"frame\":1}\n", "{\"frame\":0}\n{\"fra"}; }
+
 void read_classes(const std::string& bytes) {
   for (const float threshold :
        gst::ClassChoice(bytes, "m", {"person", "car", "a:1"}).thresholds(0.5F)) {
@@ -192,6 +235,7 @@ Seeds label_files() {
 void read_exif(const std::string& bytes) {
   const std::string_view block = gst::exif_block(bytes);
   require(!block.empty(), "no EXIF");
+  gst::orientation_in_exif(block);
   expect(bytes.find("Exif\0\0"s + std::string(block)) != std::string::npos, "it is not EXIF");
 }
 
@@ -242,6 +286,9 @@ std::span<const FuzzTarget> fuzz_targets() {
       {"side_file", read_own_side_file, own_side_files},
       {"hub", read_hub_files, hub_files},
       {"truth", read_truth, truth_files},
+      {"media_headers", read_media_headers, media_headers},
+      {"address", read_address, addresses},
+      {"results", append_to_results, results_files},
       {"classes", read_classes, class_lists},
       {"exif", read_exif, jpeg_headers},
       {"kernel_cache", read_kernel_cache, kernel_caches},

@@ -44,6 +44,7 @@ gst_test = executable('gst_test',
   'upstream_test.cpp',
   'video_format_test.cpp',
   'zones_test.cpp',
+  'zoo_test.cpp',
   fuzz_sources,
   gst_rig_sources,
   gst_analytics_dep.found() ? 'analytics_test.cpp' : [],
@@ -87,6 +88,7 @@ gst_runs = {
   'endurance': {'filter': 'Endurance.*:KilledPublisher.*', 'env': endurance_env, 'depends': gst_plugin},
   # Twelve models take minutes to compile on a CPU.
   'gst_models': {'filter': '*/Detectors.*:Models.*', 'suite': 'slow'},
+  'gst_zoo': {'filter': 'All/Zoo.*', 'suite': 'slow'},
   'examples': {
     'filter': 'Examples.*',
     'env': example_env,

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "engine/vision/placement.h"
+#include "gst/infer/object_crops.h"
 #include "gst/meta/frame_results.h"
 #include "tests/gst/rig/color_model.h"
 #include "tests/gst/rig/gated_device.h"
@@ -162,6 +164,55 @@ TEST_F(Regions, ATurnedObjectIsSeenUpright) {
   const Picture seen = Picture::read_png(folder / "seen/c-000000-000.png");
   EXPECT_EQ(seen.at(2, 13), kRed);
   EXPECT_EQ(seen.at(13, 2), kBlue);
+}
+
+TEST_F(Regions, PlainValuesGoByTheirLabelsAndHaveNoConfidence) {
+  start(classifier() + " preset=values std=255 inference-region=roi-list");
+  const auto attributes = pass({{.box = {140, 10, 200, 70}}}).at(0).findings.attributes;
+  ASSERT_EQ(attributes.size(), 3U);
+  EXPECT_EQ(attributes[1].name, "green");
+  EXPECT_NEAR(attributes[1].value.value(), 1, 0.01);
+  EXPECT_FALSE(attributes[1].confidence);
+}
+
+TEST_F(Regions, ACropCanBeWidenedAndEnlarged) {
+  start(classifier() + " preset=values std=255 inference-region=roi-list crop-scale=2");
+  // A green box of 20 x 40 becomes a square of 80, whose left eighth is red.
+  const auto attributes = pass({{.box = {148, 40, 168, 80}}}).at(0).findings.attributes;
+  EXPECT_NEAR(attributes.at(0).value.value(), 0.125, 0.01);
+}
+
+TEST(ObjectCrops, AFaceIsAlignedAsArcFaceHasIt) {
+  // ArcFace's own points, twice as large and a quarter turn clockwise about (300, 200).
+  Object face{.box = {250, 150, 350, 250}};
+  for (const auto [x, y] : {Point{38.29F, 51.70F},
+                            {73.53F, 51.50F},
+                            {56.03F, 71.74F},
+                            {41.55F, 92.37F},
+                            {70.73F, 92.20F}})
+    face.keypoints.push_back({{300 - 2 * (y - 56), 200 + 2 * (x - 56)}});
+  const TurnedBox crop = crop_for(face, {.input = {112, 112}, .aligns = true}).value();
+  EXPECT_NEAR(crop.centre.x, 300, 0.01);
+  EXPECT_NEAR(crop.centre.y, 200, 0.01);
+  EXPECT_NEAR(crop.width, 224, 0.01);
+  EXPECT_NEAR(crop.angle, 1.5708, 0.001);
+  EXPECT_FALSE(crop_for(face, {.input = {112, 112}}));
+}
+
+TEST(ObjectCrops, AnEnlargedCropIsAsUprightAsAPlainOne) {
+  const Rect region{10, 20, 40, 40};
+  const Recipe recipe{.input = {8, 8}};
+  for (const bool mirrored : {false, true}) {
+    for (int turns = 0; turns < 4; ++turns) {
+      const Orientation orientation{mirrored, turns};
+      const TurnedBox crop =
+          crop_for({.box = to_box(region)}, {recipe.input, 1, false, orientation}).value();
+      EXPECT_THAT(place_turned(crop, region, mirrored, recipe).to_frame,
+                  testing::Pointwise(testing::FloatNear(1e-3F),
+                                     place(region, orientation, 1, recipe).to_frame))
+          << mirrored << turns;
+    }
+  }
 }
 
 TEST_F(Regions, AMaskCoversTheFrameOrItsObject) {

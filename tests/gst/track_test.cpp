@@ -161,5 +161,19 @@ TEST(Track, WorksOnAnalyticsFromAnotherElement) {
 #endif
 }
 
+TEST(TrackOutage, AParkedObjectKeepsItsIdAndAWalkersIsNotGivenToAnother) {
+  ResultStream stream("cltrack");
+  const auto scene = [&](float x) {
+    return stream.pass({{.box = {10, 10, 110, 60}, .label = "car"},
+                        {.box = {x, 200, x + 50, 300}, .label = "person"}});
+  };
+  std::vector<Object> before;
+  for (int i = 0; i < 10; ++i) before = scene(300 + 10 * static_cast<float>(i));
+  stream.pts += 8 * GST_SECOND;
+  const std::vector<Object> after = scene(400);
+  EXPECT_EQ(after.at(0).track_id, before.at(0).track_id.value());
+  EXPECT_NE(after.at(1).track_id, before.at(1).track_id.value());
+}
+
 }  // namespace
 }  // namespace clnn::gst::test

@@ -36,12 +36,13 @@ bool is_real(Value output) { return output.numeric() == Numeric::real && output.
 
 // Coordinates.
 
-// x and y in turn, from 0 to 1.
+// x and y in turn, from 0 to 1. PFLD gives a map for its training before them.
 std::optional<Fit> fit_fractions(const Evidence& evidence) {
-  const Value output = evidence.outputs[0];
+  const Value output = evidence.outputs.back();
+  const size_t count = evidence.outputs[0].rank() == 4 && output.rank() < 4 ? 2 : 1;
   const bool is_flat = output.rank() > 0 && (std::ranges::max(output.shape()) == output.size() ||
                                              (output.rank() <= 3 && output.shape().back() == 2));
-  if (evidence.outputs.size() != 1 || !is_real(output) || !is_flat || output.size() % 2 != 0 ||
+  if (evidence.outputs.size() != count || !is_real(output) || !is_flat || output.size() % 2 != 0 ||
       output.size() < 8 || output.size() > 2 * kMostKeypoints || origin_of(output).softmax) {
     return {};
   }
@@ -49,7 +50,7 @@ std::optional<Fit> fit_fractions(const Evidence& evidence) {
 }
 
 Head head_fractions(const Evidence& evidence) {
-  const Value output = evidence.outputs[0];
+  const Value output = evidence.outputs.back();
   return keypoint_head(reshape(output, {output.size() / 2, 2}), [input = evidence.input](auto row) {
     return Keypoint{
         {row[0] * static_cast<float>(input.width), row[1] * static_cast<float>(input.height)}};

@@ -55,16 +55,22 @@ std::optional<Fit> fit(const Evidence& evidence) {
   if (!map || map->extent(3) > evidence.input.width || map->extent(1) > kMaxClasses) return {};
   const Lineage lineage = lineage_of(evidence);
   if (kLineage == Lineage::bodypix && lineage != kLineage) return {};
-  if (kLineage == Lineage::bodypix) return Fit{Strength::telling_shape, "it has BodyPix's person map"};
+  if (kLineage == Lineage::bodypix)
+    return Fit{Strength::telling_shape, "it has BodyPix's person map"};
   if (kLineage == Lineage::yolo && lineage == kLineage)
     return Fit{Strength::graph, "its metadata says semantic"};
+  // Only an auxiliary head, of the same shape, explains a further output.
+  const auto is_alike = [&](Value output) { return output.shape() == evidence.outputs[0].shape(); };
+  if (!std::ranges::all_of(evidence.outputs, is_alike)) return offered_if(false);
   const bool has_classes =
       map->numeric() == Numeric::integer || origin_of(*map).softmax ||
       (map->extent(1) > 1 && (std::cmp_equal(evidence.label_count, map->extent(1)) ||
                               std::ssize(evidence.names) == map->extent(1)));
   if (kLineage == Lineage::torch && has_classes && evidence.outputs.size() == 1)
     return Fit{Strength::layout, "it has a class for each pixel"};
-  return offered_if(kLineage != Lineage::yolo && (map->extent(1) > 1 || has_classes || origin_of(*map).sigmoid || origin_of(*map).is_raw()));
+  return offered_if(
+      kLineage != Lineage::yolo &&
+      (map->extent(1) > 1 || has_classes || origin_of(*map).sigmoid || origin_of(*map).is_raw()));
 }
 
 Value scaled_up(Value scores, Size input) {
@@ -148,7 +154,7 @@ std::vector<Family> semantic_families() {
        .head = head_semantic,
        .fingerprints = {0xa8e1e07b116dd7e2}},
       published("selfie", resized(kUnitRecipe, ResizeMode::stretch, {256, 256}),
-                {"background", "person"}, {0x5196d01a4b408f4b}),
+                {"background", "person"}, {0x5196d01a4b408f4b, 0x71c249643284c94a}),
       published("road-adas",
                 resized({.color_order = ColorOrder::bgr}, ResizeMode::stretch, {896, 512}),
                 {"background", "road", "curb", "mark"}, {0xe5f41b1d8fd38240}),

@@ -269,7 +269,7 @@ std::vector<Family> vector_families() {
        .head = [](const Evidence& evidence) { return vector_head(evidence, true); },
        .needs_recipe = true},
       published("fsanet", of_face({.mean = kCentredRecipe.mean, .std = {128, 128, 128}}), true,
-                {"yaw", "pitch", "roll"}, {0xdd9fd9d41f52727a}),
+                {"yaw", "pitch", "roll"}, {0xdd9fd9d41f52727a, 0x01a5ebc3cd05b558}),
       published("ssrnet", of_face(kImageNetRecipe), true, {"age"}, {0x33b0bbb74da61ab1}),
       published("text-angle", resized(kPaddleReaderRecipe, ResizeMode::height, {192, 48}), false,
                 {"0", "180"}, {0x0d2437e02fb5622d}),

@@ -39,7 +39,10 @@ def texts_read_by(stage: Gst.Element) -> Iterator[str]:
 
 
 def side_files(model: Path) -> list[Path]:
-    names = {f"{model.name}.modelinfo", f"{model.stem}.modelinfo", *weights_files(model)}
+    names = {f"{model.name}.modelinfo", f"{model.stem}.modelinfo", f"{model.stem}.clnn.json"}
+    names |= set(weights_files(model))
+    if model.name.startswith("model"):  # As in a folder from Hugging Face.
+        names |= {"config.json", "preprocessor_config.json"}
     paths = (folder / name for name in names for folder in (model.resolve().parent, model.parent))
     return [path for path in paths if path.is_file()]
 

@@ -136,7 +136,8 @@ void read_config(const Json& config, SideFile& side_file) {
   };
   if (is_for("ForImageClassification")) side_file.preset = "classifier";
   if (is_for("ForSemanticSegmentation")) side_file.preset = "semantic";
-  if (is_for("ForDepthEstimation")) side_file.preset = "depth";
+  if (is_for("ForDepthEstimation"))
+    side_file.preset = is_for("DepthAnything") ? "depth-anything" : "midas";
   for (const auto& [type, preset] : kDetectorPresets) {
     if (is_for("ForObjectDetection") && config.value("model_type", "") == type)
       side_file.preset = preset;

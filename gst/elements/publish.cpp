@@ -240,7 +240,7 @@ class Publish : public MetadataElement {
     if (wanted == Frames::results) {
       const Findings& found = frame.results.findings;
       return !frame.objects.empty() || !found.attributes.empty() || !found.segmentations.empty() ||
-             !found.tensors.empty();
+             !found.tensors.empty() || !found.maps.empty();
     }
     require(!frame.results.zones.empty(), "frames=events needs zones or tripwires from clzones");
     std::vector<uint64_t> counts;

@@ -28,6 +28,7 @@ Object lasting_part(Object object) {
   object.parent_id.reset();
   object.findings.segmentations.clear();
   object.findings.tensors.clear();
+  object.findings.maps.clear();
   object.zones.clear();
   object.crossings.clear();
   return object;

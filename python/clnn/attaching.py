@@ -24,8 +24,17 @@ PLAIN_FIELDS = (
     "rotated_box",
     "keypoints",
 )
-READ_ONLY_OF_OBJECT = ("predicted", "zones", "dwell_seconds", "crossings")
-READ_ONLY_OF_FRAME = ("number", "timestamp_ns", "width", "height", "skipped", "zones", "tripwires")
+READ_ONLY_OF_OBJECT = ("predicted", "zones", "dwell_seconds", "crossings", "maps")
+READ_ONLY_OF_FRAME = (
+    "number",
+    "timestamp_ns",
+    "width",
+    "height",
+    "skipped",
+    "zones",
+    "tripwires",
+    "maps",
+)
 
 
 def is_same(old: Any, new: Any) -> bool:

@@ -43,6 +43,62 @@ class Lowering : public testing::Test, public OnnxBuilder {
   }
 };
 
+TEST_F(Lowering, FusedOperatorsEqualTheirParts) {
+  const auto close_to = [](const std::vector<float>& values) {
+    return testing::Pointwise(testing::FloatNear(1e-3F), values);
+  };
+  const std::string x = reals({1, 1, 1, 4}, {-2, -1, 1, 5});
+  const std::string two = reals({1, 1, 1, 1}, {2});
+  EXPECT_THAT(numbers_of(node("com.microsoft.FusedConv", {x, two, reals({1}, {1}), x},
+                              {{"activation", std::string("Clip")},
+                               {"activation_params", std::vector{-3.0F, 6.0F}}})),
+              ElementsAre(-3, -2, 4, 6));
+  const std::string matrix = reals({2, 2}, {1, -2, 3, 4});
+  EXPECT_THAT(
+      numbers_of(node(
+          "com.microsoft.FusedGemm", {matrix, matrix},
+          {{"activation", std::string("LeakyRelu")}, {"activation_alpha", 0.5F}, {"alpha", 2.0F}})),
+      ElementsAre(-5, -10, 30, 20));
+  EXPECT_THAT(numbers_of(node("com.microsoft.FusedMatMul", {matrix, matrix},
+                              {{"transB", int64_t{1}}, {"alpha", 2.0F}})),
+              ElementsAre(10, -10, -10, 50));
+  EXPECT_THAT(numbers_of(node("com.microsoft.QuickGelu", {x}, {{"alpha", 1.0F}})),
+              close_to({-0.2384F, -0.2689F, 0.7311F, 4.9665F}));
+  EXPECT_THAT(numbers_of(node("com.microsoft.BiasGelu", {x, reals({4}, {1, 1, 0, 0})})),
+              close_to({-0.1587F, 0, 0.8413F, 5}));
+  const std::string scale = reals({2}, {1, 2});
+  EXPECT_THAT(numbers_of(node("SimplifiedLayerNormalization", {reals({1, 2}, {1, 7}), scale})),
+              close_to({0.2F, 2.8F}));
+  EXPECT_THAT(
+      numbers_of(node("com.microsoft.SkipLayerNormalization",
+                      {reals({1, 2}, {1, 0}), reals({1, 2}, {0, 5}), scale, reals({2}, {10, 20})})),
+      close_to({9, 22}));
+}
+
+TEST_F(Lowering, AQuantisedLstmIsOneWithItsWeightsRestored) {
+  const std::string x = reals({2, 1, 1}, {1, -2});
+  const std::map<std::string, OnnxAttribute> one{{"hidden_size", int64_t{1}}};
+  const std::string stored = constant(HostTensor::of_integers({1, 1, 4}, {12, 8, 14, 6}));
+  const std::string restored = reals({1, 4, 1}, {0.5F, -0.5F, 1, -1});
+  const std::string scale = reals({1}, {0.25F});
+  const std::string zero = integers({10});
+  const std::vector<float> plain = numbers_of(node("LSTM", {x, restored, restored}, one));
+  EXPECT_EQ(
+      numbers_of(node("com.microsoft.DynamicQuantizeLSTM",
+                      {x, stored, stored, "", "", "", "", "", scale, zero, scale, zero}, one)),
+      plain);
+}
+
+TEST_F(Lowering, EarlyOperatorsScaleAndCrop) {
+  const std::string x = reals({1, 2, 2, 2}, {1, 2, 3, 4, 5, 6, 7, 8});
+  const std::string corner = node("Crop", {x}, {{"border", Shape{1, 0, 0, 1}}});
+  EXPECT_THAT(numbers_of(node("Affine", {corner}, {{"alpha", 2.0F}, {"beta", 1.0F}})),
+              ElementsAre(5, 13));
+  EXPECT_THAT(numbers_of(node("ImageScaler", {corner},
+                              {{"scale", 0.5F}, {"bias", std::vector{10.0F, 20.0F}}})),
+              ElementsAre(11, 23));
+}
+
 TEST_F(Lowering, ResizeOfOpset10RoundsUpWhereItShrinks) {
   model().opset = 10;
   const std::string x = reals({4}, {1, 2, 3, 4});

@@ -111,7 +111,7 @@ void check_all_cases(Run run) {
   }
   for (const auto& [kind, count] : counts) fmt::print("{} cases {}\n", count, kind);
   EXPECT_GE(passed_operators.size(),
-            supported_operators().size() * 8 / 10);  // Some are newer than the cases.
+            supported_operators().size() * 3 / 4);  // Some are newer than the cases, or not ONNX's.
 }
 
 TEST(NodeCases, PassOnTheHost) {

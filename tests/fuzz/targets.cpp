@@ -179,12 +179,12 @@ Seeds truth_files() {
 }
 
 void read_media_headers(const std::string& bytes) {
-  expect(gst::photo_format_of(bytes).size() <= 4, "a format has an unknown name");
-  gst::length_in_avi_header(bytes);
-  gst::movie_states_full_range(bytes);
   std::string movie = bytes;
   const bool is_cleared = gst::take_length_from_movie(movie).has_value();
   expect(is_cleared || movie == bytes, "a movie was changed for nothing");
+  const bool has_length = gst::length_in_avi_header(bytes).has_value();
+  const bool is_photo = !gst::photo_format_of(bytes).empty();
+  require(gst::movie_states_full_range(bytes) || is_cleared || has_length || is_photo, "no header");
 }
 
 Seeds media_headers() {
@@ -201,9 +201,10 @@ void read_address(const std::string& bytes) {
   const std::string shown = gst::without_credentials("rtsp://user:secret" + bytes + "@camera/path");
   expect(shown.find("secret") == std::string::npos || bytes.find("secret") != std::string::npos,
          "a password shows");
+  require(shown.ends_with("camera"), "the host is hidden too");
 }
 
-Seeds addresses() { return {"", "/a?b#c", "@[::1]:554/x"}; }
+Seeds addresses() { return {"a%40b", "a@b", "/a?b#c", "@[::1]:554/x"}; }
 
 void append_to_results(const std::string& bytes) {
   const std::string path = folder().write("results.jsonl", bytes);

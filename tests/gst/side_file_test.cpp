@@ -54,6 +54,7 @@ TEST_F(SideFiles, GiveRangesAndIdsAndYieldToProperties) {
 }
 
 TEST_F(SideFiles, SettleTheFamily) {
+  std::filesystem::remove(side_file_path(model));
   describe("colors.onnx.modelinfo", "[modelinfo]\nversion=1.0\ngroup-id=yolo-v8-out\n");
   Harness harness("clclassify model=" + model);
   harness.set_caps(video_caps("RGB", {16, 16}));

@@ -67,7 +67,9 @@ def test_eval_gives_cocos_average_precision(tmp_path, tool, model):
     found = json.loads((tmp_path / "found.json").read_text())
     assert sorted((each["image_id"], each["category_id"]) for each in found)[-1] == (7, 5)
 
-    assert "replace the truth" in tool("eval", model, *options, "--results", "truth.json", fails=True)
+    assert "replace the truth" in tool(
+        "eval", model, *options, "--results", "truth.json", fails=True
+    )
     (tmp_path / "a.ppm").unlink()
     assert "a.ppm, which is missing" in tool("eval", model, *options, fails=True)
 

@@ -116,8 +116,8 @@ std::vector<Family> map_families() {
   rvm.recipe.resize = ResizeMode::shrink_to_multiple;
   rvm.stretches_if_fixed = true;
   rvm.fit = fit_rvm;
-  Family selfie =
-      family("selfie-matte", Reading::person_class, kUnitRecipe, {256, 256}, {0x5196d01a4b408f4b});
+  Family selfie = family("selfie-matte", Reading::person_class, kUnitRecipe, {256, 256},
+                         {0x5196d01a4b408f4b, 0x71c249643284c94a});
   selfie.is_second_use = true;
   return {family("depth-anything", Reading::depth, kImageNetRecipe, {518, 518}),
           family("midas", Reading::depth, kImageNetRecipe, {384, 384}),

@@ -69,8 +69,9 @@ std::optional<Fit> fit_raw(const Evidence& evidence) {
   const Kind kind = !evidence.uses("GridSample")                               ? Kind::detr
                     : evidence.output_named("dets") || has_wide_stem(evidence) ? Kind::rfdetr
                                                                                : Kind::rtdetr;
-  // Conditional DETR and its heirs have more queries, and a sigmoid that the graph does not show.
-  if (kind == Kind::detr && queries > 100) return Fit{};
+  // Conditional DETR and its heirs have 300 or 900 queries, and a sigmoid that the graph does not
+  // show.
+  if (kind == Kind::detr && queries % 300 == 0) return Fit{};
   if (kind != kKind) return Fit{};
   constexpr const char* kReasons[] = {
       "it has plain attention, and logits and a box for each query",

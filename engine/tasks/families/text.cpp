@@ -78,15 +78,16 @@ std::optional<Value> strip_of(const Evidence& evidence) {
   return steps;
 }
 
-bool is_wide(const Evidence& evidence) { return 2 * evidence.input.width >= 3 * evidence.input.height && evidence.input.height <= 128; }
+bool is_wide(const Evidence& evidence) {
+  return 2 * evidence.input.width >= 3 * evidence.input.height && evidence.input.height <= 128;
+}
 
 std::optional<Fit> fit_reader(const Evidence& evidence) {
   const auto steps = strip_of(evidence);
   if (!steps) return {};
   const int height = evidence.input.height;
   if (!is_wide(evidence)) return offered_if(false);
-  if (evidence.outputs.size() > 1 ||
-      steps->extent(1) != evidence.outputs[0].shape().back()) {
+  if (evidence.outputs.size() > 1 || steps->extent(1) != evidence.outputs[0].shape().back()) {
     return Fit{};
   }
   // PaddleOCR's readers have a step for every four or eight pixels, and end in a softmax.
@@ -97,6 +98,16 @@ std::optional<Fit> fit_reader(const Evidence& evidence) {
   const bool is_crnn = height == 32 && steps->extent(1) == 37 && evidence.uses("LSTM");
   return is_crnn ? Fit{Strength::graph, "it has CRNN's 37 scores for each step along a strip"}
                  : Fit{};
+}
+
+// PaddleOCR's readers with an LSTM were trained at a height of 32, which their exports may leave
+// open.
+std::optional<Fit> fit_paddle_lstm(const Evidence& evidence) {
+  const Shape& declared = evidence.model.inputs[0].shape;
+  if (!evidence.uses("LSTM") || declared.size() != 4 || declared[2] != kDynamicExtent) return {};
+  const std::optional<Fit> reader = fit_reader(evidence);
+  if (!reader || reader->strength != Strength::graph) return reader;
+  return Fit{Strength::known, "it has the LSTM and the scores of PaddleOCR's second version"};
 }
 
 std::optional<Fit> fit_lprnet(const Evidence& evidence) {
@@ -222,10 +233,13 @@ std::vector<Family> text_families() {
        .recipe = resized(kUnitRecipe, ResizeMode::stretch, {128, 32}),
        .fit =
            [](const Evidence& evidence) {
-             return strip_of(evidence) ? std::optional(offered_if(is_wide(evidence))) : std::nullopt;
+             return strip_of(evidence) ? std::optional(offered_if(is_wide(evidence)))
+                                       : std::nullopt;
            },
        .head = ctc_head(-1),
        .needs_recipe = true},
+      {"text-ctc-32", Task::classify, resized(kPaddleReaderRecipe, ResizeMode::height, {320, 32}),
+       0, 1, fit_paddle_lstm, ctc_head(0)},
       {"lprnet", Task::classify, kLprNetRecipe, 0, 1, fit_lprnet, ctc_head(-1)},
       {.preset = "text-slots",
        .task = Task::classify,

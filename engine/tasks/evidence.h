@@ -46,7 +46,7 @@ struct Origin {
   bool softmax = false;
   bool exp = false;
   bool arithmetic = false;  // Anything else, but for quantising.
-  bool is_whole = false;  // It has been an integer, such as an index, and not by quantising.
+  bool is_whole = false;    // It has been an integer, such as an index, and not by quantising.
   int64_t channel = 0;  // Its place along the axis of the softmax, or else of the layer's outputs.
 
   bool is_linear_layer() const { return is<op::Conv, op::Dense, op::MatMul>(layer->op); }

@@ -3,10 +3,10 @@
 #include "engine/base/error.h"
 #include "gst/elements/elements.h"
 #include "gst/infer/inference_element.h"
-#include "gst/support/property.h"
 #include "gst/infer/object_crops.h"
 #include "gst/meta/objects.h"
 #include "gst/meta/remap.h"
+#include "gst/support/property.h"
 
 namespace clnn::gst {
 namespace {
@@ -31,16 +31,24 @@ class Classify : public InferenceElement {
   static ElementClass describe() {
     return describe_as(
         Task::classify, "GstClClassify", "Classifier",
-        "Gives the frame or its objects a label, a text, values, keypoints or an embedding, with an ONNX model on an OpenCL device",
+        "Gives the frame or its objects a label, a text, values, keypoints or an embedding, with "
+        "an ONNX model on an OpenCL device",
         {property(&Classify::attribute_name_,
                   {"attribute-name", "The name of the result, which is its key in the JSON", true}),
          property(&Classify::top_k_, {"top-k", "How many of the best classes to give", true},
                   {1, kMaxTopClasses, 1}),
          property(&Classify::crop_scale_,
-                  {"crop-scale", "Widen an object's box to the model's shape and enlarge it by this; 0 takes the box, and -1 the preset's", true},
+                  {"crop-scale",
+                   "Widen an object's box to the model's shape and enlarge it by this; 0 takes the "
+                   "box, and -1 the preset's",
+                   true},
                   {-1, 16, -1}),
-         property(&Classify::align_, {"align", "Align a face by its five landmarks, as ArcFace needs", true}, "GstClnnAlign",
-                  {{std::nullopt, "auto", "As the preset says"}, {true, "true", "Where an object has them"}, {false, "false", "Never"}}),
+         property(&Classify::align_,
+                  {"align", "Align a face by its five landmarks, as ArcFace needs", true},
+                  "GstClnnAlign",
+                  {{std::nullopt, "auto", "As the preset says"},
+                   {true, "true", "Where an object has them"},
+                   {false, "false", "Never"}}),
          property(&Classify::reclassify_interval_,
                   {"reclassify-interval",
                    "Look at a tracked object again after so many frames, and repeat its result "
@@ -90,20 +98,22 @@ class Classify : public InferenceElement {
     return whole_pixels(intersection(enclosing(bounds(crop), to_box(object)), to_box(shown)));
   }
 
-  static void attach(GstBuffer* buffer, Pass& pass, const std::vector<std::shared_ptr<Answer>>& answers,
-                     const std::string& name) {
+  static void attach(GstBuffer* buffer, Pass& pass,
+                     const std::vector<std::shared_ptr<Answer>>& answers, const std::string& name) {
     auto next = answers.begin();
     std::vector<Object> figures;
     add_findings(buffer, pass.picture, pass.regions, [&](Region& region, Findings& findings) {
       Answer& answer = **next++;
       if (!region.crops.empty()) {
         const Results& results = region.crops[0].results;
-        answer = {attributes_of(results, pass, name), results.verdicts.at(0).keypoints, to_box(region.rect)};
+        answer = {attributes_of(results, pass, name), results.verdicts.at(0).keypoints,
+                  to_box(region.rect)};
       }
       for (const Attribute& attribute : answer.attributes) add(attribute, findings.attributes);
       if (answer.keypoints.empty()) return;
       // Keypoints need an object, so those of the frame get one.
-      Object& owner = region.object ? *region.object : figures.emplace_back(figure_of(answer, pass));
+      Object& owner =
+          region.object ? *region.object : figures.emplace_back(figure_of(answer, pass));
       owner.keypoints = answer.keypoints;
       owner.skeleton = pass.model->description().skeleton;
       const Affine since = Affine::between(answer.box, to_box(region.rect));
@@ -178,8 +188,9 @@ class Classify : public InferenceElement {
       }
       // The default is DL Streamer's.
       const std::string name = given_name.empty() ? "classification_layer_name:" + verdict.output
-                               : results.verdicts.size() > 1 && verdict.characters.empty() ? given_name + "/" + verdict.output
-                                                             : given_name;
+                               : results.verdicts.size() > 1 && verdict.characters.empty()
+                                   ? given_name + "/" + verdict.output
+                                   : given_name;
       add_values(verdict, *pass.model, name, !given_name.empty(), all);
       for (size_t rank = 0; rank < found.size(); ++rank) {
         found[rank].name = rank == 0 ? name : fmt::format("{}/{}", name, rank + 1);

@@ -16,11 +16,13 @@ constexpr float kArcFaceSide = 112;
 constexpr std::array<Point, 5> kArcFacePoints{
     {{38.29F, 51.70F}, {73.53F, 51.50F}, {56.03F, 71.74F}, {41.55F, 92.37F}, {70.73F, 92.20F}}};
 
-// The least-squares similarity from the landmarks to those points. As complex numbers, it is a line.
+// The least-squares similarity from the landmarks to those points. As complex numbers, it is a
+// line.
 std::optional<TurnedBox> aligned(const std::vector<Keypoint>& landmarks, bool mirrored) {
   using Complex = std::complex<float>;
   const auto usual = [&](size_t i) {
-    const Complex point(kArcFacePoints[i].x - kArcFaceSide / 2, kArcFacePoints[i].y - kArcFaceSide / 2);
+    const Complex point(kArcFacePoints[i].x - kArcFaceSide / 2,
+                        kArcFacePoints[i].y - kArcFaceSide / 2);
     return mirrored ? std::conj(point) : point;
   };
   const auto seen = [&](size_t i) { return Complex(landmarks[i].at.x, landmarks[i].at.y); };
@@ -63,7 +65,8 @@ std::optional<TurnedBox> crop_for(const Object& object, const CropRule& rule) {
   const bool is_turned = object.turned && object.turned->width * object.turned->height >= 1;
   if (rule.scale > 0) {
     TurnedBox box = is_turned ? *object.turned : as_shown(object.box, rule.orientation);
-    const float aspect = static_cast<float>(rule.input.width) / static_cast<float>(rule.input.height);
+    const float aspect =
+        static_cast<float>(rule.input.width) / static_cast<float>(rule.input.height);
     box.width = std::max(std::max(box.width, box.height * aspect) * rule.scale, 1.0F);
     box.height = box.width / aspect;
     return box;

@@ -143,11 +143,11 @@ std::optional<Fit> fit(const Evidence& evidence) {
     return {};
   }
   const int64_t count = rows->extent(0);
-  const bool has_usual_rows =
-      kLayout == Layout::end_to_end
-          ? count % 100 == 0 && count <= 1000
-          : is_cell_count(count, evidence.input) ||
-                (kLayout == Layout::objectness && count % 3 == 0 && is_cell_count(count / 3, evidence.input));
+  const bool has_usual_rows = kLayout == Layout::end_to_end
+                                  ? count % 100 == 0 && count <= 1000
+                                  : is_cell_count(count, evidence.input) ||
+                                        (kLayout == Layout::objectness && count % 3 == 0 &&
+                                         is_cell_count(count / 3, evidence.input));
   if (extra_of(evidence, *rows, kLayout) != kExtra)
     return offered_if(has_usual_rows && !origin_of(*rows, {0, 4}).is_score());
   Fit found = kLayout == Layout::objectness ? fit_with_objectness(evidence, *rows, *extras)

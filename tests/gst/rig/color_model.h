@@ -1,11 +1,11 @@
 #pragma once
 
-#include <string>
 #include <fstream>
+#include <string>
 
+#include "engine/tasks/side_file.h"
 #include "tests/gst/rig/files.h"
 #include "tests/support/onnx_builder.h"
-#include "engine/tasks/side_file.h"
 
 namespace clnn::gst::test {
 

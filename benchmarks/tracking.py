@@ -21,7 +21,25 @@ from trackers import ByteTrackTracker
 Rows = Any
 Point = tuple[float, float]
 
+
+
+class Sequence(NamedTuple):
+    name: str
+    size: tuple[int, int]
+    rate: int
+
+
 WIDTH, HEIGHT, RATE = 768, 576, 10
+PETS = Sequence("PETS09-S2L1", (WIDTH, HEIGHT), RATE)
+# From MOT15. The tracker's constants were chosen on its other six.
+SEQUENCES = [
+    Sequence("ADL-Rundle-6", (1920, 1080), 30),
+    Sequence("ETH-Sunnyday", (640, 480), 14),
+    Sequence("KITTI-17", (1224, 370), 10),
+    PETS,
+    Sequence("TUD-Campus", (640, 480), 25),
+]
+IDF1_LEAD = 0.03
 LINES: dict[str, tuple[Point, Point]] = {
     **{f"x={x}": ((x, 0), (x, HEIGHT)) for x in range(96, WIDTH, 96)},
     **{f"y={y}": ((0, y), (WIDTH, y)) for y in range(216, 360, 36)},
@@ -37,15 +55,14 @@ class Setup(NamedTuple):
     feeder: Path
     scratch: Path
 
-    @property
-    def detections(self) -> Path:
-        return self.shared / "truth/PETS09-S2L1/det.txt"
+    def detections(self, sequence: Sequence) -> Path:
+        return self.shared / "truth" / sequence.name / "det.txt"
 
-    def truth(self) -> Rows:
-        return np.loadtxt(self.shared / "truth/PETS09-S2L1/gt.txt", delimiter=",")
+    def truth(self, sequence: Sequence) -> Rows:
+        return np.loadtxt(self.shared / "truth" / sequence.name / "gt.txt", delimiter=",")
 
-    def feed(self, file: Path, size: tuple[int, int], interval: int, elements: str) -> float:
-        arguments = [self.feeder, file, *size, RATE, interval, elements]
+    def feed(self, file: Path, sequence: Sequence, elements: str, interval: int = 1) -> float:
+        arguments = [self.feeder, file, *sequence.size, sequence.rate, interval, elements]
         return float(subprocess.check_output([str(each) for each in arguments]))
 
 
@@ -62,18 +79,11 @@ def read_frames(path: Path) -> list[Any]:
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
-def run_cltrack(setup: Setup, properties: str = "", interval: int = 1) -> Rows:
-    output = setup.scratch / "tracks.jsonl"
-    elements = f'cltrack {properties} ! clpublish file-path="{output}"'
-    setup.feed(setup.detections, (WIDTH, HEIGHT), interval, elements)
-    return np.array(
-        [
-            [frame["frame"] + 1, *(found[key] for key in ("id", "x", "y", "w", "h"))]
-            for frame in read_frames(output)
-            for found in frame["objects"]
-            if "id" in found
-        ]
-    )
+def run_cltrack(setup: Setup, sequence: Sequence, properties: str = "", interval: int = 1) -> Rows:
+    output = setup.scratch / "tracks.txt"
+    elements = f'cltrack {properties} ! clpublish format=mot file-path="{output}"'
+    setup.feed(setup.detections(sequence), sequence, elements, interval)
+    return np.loadtxt(output, delimiter=",")
 
 
 def run_trackers(detections: Rows, rate: int) -> Rows:
@@ -89,7 +99,7 @@ def run_trackers(detections: Rows, rate: int) -> Rows:
 
 def run_cjm(detections: Rows, rate: int) -> Rows:
     tracker = BYTETracker(frame_rate=rate)
-    size = (HEIGHT, WIDTH)
+    size = (1, 1)  # Of the picture and of the model's input. Only their ratio counts.
     return np.array(
         [
             [frame, track.track_id, *track.tlwh]
@@ -99,33 +109,48 @@ def run_cjm(detections: Rows, rate: int) -> Rows:
     )
 
 
-def score(name: str, truth: Rows, tracks: Rows) -> tuple[float, float]:
-    """Prints and returns MOTA and IDF1, at an IoU of 0.5."""
+def match(truth: Rows, tracks: Rows) -> Any:
+    """At an IoU of 0.5."""
     events = motmetrics.MOTAccumulator(auto_id=True)
     for frame, wanted in by_frame(truth[truth[:, 6] > 0]):
         found = tracks[tracks[:, 0] == frame]
         overlap = motmetrics.distances.boxiou(wanted[:, None, 2:6], found[None, :, 2:6])
         events.update(wanted[:, 1], found[:, 1], np.where(overlap >= 0.5, 1 - overlap, np.nan))
-    metrics = ["mota", "idf1", "num_switches"]
-    mota, idf1, switches = motmetrics.metrics.create().compute(events, metrics=metrics).iloc[0]
-    print(f"| {name} | {mota:.1%} | {idf1:.1%} | {switches:.0f} |")
+    return events
+
+
+def score(setup: Setup, name: str, run: Callable[[Sequence], Rows]) -> tuple[float, float]:
+    """Prints MOTA and IDF1 for each sequence, and returns them for all together."""
+    table = motmetrics.metrics.create().compute_many(
+        [match(setup.truth(sequence), run(sequence)) for sequence in SEQUENCES],
+        metrics=["mota", "idf1"],
+        generate_overall=True,
+    )
+    print(f"| {name} |", *(f"{100 * mota:.1f} / {100 * idf1:.1f} |" for mota, idf1 in table.values))
+    mota, idf1 = table.values[-1]
     return mota, idf1
 
 
 def check_ids(setup: Setup) -> bool:
-    truth = setup.truth()
-    detections = np.loadtxt(setup.detections, delimiter=",")
-    print("| Tracker | MOTA | IDF1 | Id switches |\n|---|--:|--:|--:|")
-    ours = score("cltrack", truth, run_cltrack(setup))
-    score("cltrack smooth-boxes=false", truth, run_cltrack(setup, "smooth-boxes=false"))
-    score("cltrack, detections on every third frame", truth, run_cltrack(setup, interval=3))
+    def score_peer(name: str, run: Callable[[Rows, int], Rows], rate: int) -> tuple[float, float]:
+        return score(
+            setup,
+            f"{name}, {f'frame_rate={rate}' if rate else 'the true frame_rate'}",
+            lambda each: run(np.loadtxt(setup.detections(each), delimiter=","), rate or each.rate),
+        )
+
+    print("| MOTA / IDF1 |", *(f"{sequence.name} |" for sequence in SEQUENCES), "All |")
+    print("|---|" + "--:|" * (len(SEQUENCES) + 1))
+    ours = score(setup, "cltrack", lambda each: run_cltrack(setup, each))
+    score(setup, "smooth-boxes=false", lambda each: run_cltrack(setup, each, "smooth-boxes=false"))
+    score(setup, "Every third frame", lambda each: run_cltrack(setup, each, interval=3))
     # 30 is the packages' default.
     peers = [
-        score(f"{name}, frame_rate={rate}", truth, run(detections, rate))
+        score_peer(name, run, rate)
         for name, run in (("trackers", run_trackers), ("cjm-byte-track", run_cjm))
-        for rate in (RATE, 30)
+        for rate in (0, 30)
     ]
-    return all(ours[0] >= mota and ours[1] >= idf1 for mota, idf1 in peers)
+    return all(ours[0] >= mota and ours[1] >= idf1 + IDF1_LEAD for mota, idf1 in peers)
 
 
 def true_crossings(truth: Rows, start: Point, end: Point) -> Counter[int]:
@@ -172,11 +197,11 @@ def check_lines(setup: Setup) -> bool:
         ],
         check=True,
     )
-    own = score_lines("YOLOX-nano", setup.truth(), output)
+    own = score_lines("YOLOX-nano", setup.truth(PETS), output)
     output.unlink()
     elements = f'cltrack ! clzones config="{config}" ! clpublish file-path="{output}"'
-    setup.feed(setup.detections, (WIDTH, HEIGHT), 1, elements)
-    return score_lines("the public detections", setup.truth(), output) and own
+    setup.feed(setup.detections(PETS), PETS, elements)
+    return score_lines("the public detections", setup.truth(PETS), output) and own
 
 
 def write_crowd(path: Path, people: int, frames: int) -> int:
@@ -202,7 +227,8 @@ def show_speed(setup: Setup) -> bool:
     for people in (10, 100, 1000, 10_000):
         file = setup.scratch / "crowd.txt"
         side = write_crowd(file, people, frames=max(100_000 // people, 20))
-        times = [setup.feed(file, (side, side), 1, " ! ".join(elements[:n])) for n in (1, 2, 3)]
+        crowd = Sequence("crowd", (side, side), RATE)
+        times = [setup.feed(file, crowd, " ! ".join(elements[:n])) for n in (1, 2, 3)]
         print(f"| {people} |", *(f"{seconds * 1e3:.3f} ms |" for seconds in times))
     return True
 

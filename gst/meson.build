@@ -17,12 +17,14 @@ pangocairo_dep = dependency('pangocairo', include_type: 'system')
 
 gst_sources = []
 subdir('elements')
+subdir('events')
 subdir('files')
 subdir('infer')
 subdir('memory')
 subdir('meta')
 subdir('overlay')
 subdir('publish')
+subdir('record')
 subdir('source')
 subdir('support')
 subdir('video')
@@ -78,7 +80,12 @@ clnn_gst_dep = declare_dependency(
   dependencies: [engine_dep, gst_dep, opencl_dep],
 )
 meson.override_dependency('clnn-gst', declare_dependency(dependencies: [clnn_gst_dep, clnn_dep]))
-install_headers('memory/cl_memory.h', 'meta/frame_results.h', 'meta/objects.h', 'meta/results.h',
+install_headers(
+  'events/events.h',
+  'memory/cl_memory.h',
+  'meta/frame_results.h',
+  'meta/objects.h',
+  'meta/results.h',
   subdir: 'clnn/gst',
   preserve_path: true,
 )

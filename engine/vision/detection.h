@@ -15,11 +15,6 @@
 
 namespace clnn {
 
-struct Point {
-  float x = 0;
-  float y = 0;
-};
-
 // A rectangle that is turned about its centre.
 struct TurnedBox {
   Point centre;

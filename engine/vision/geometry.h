@@ -18,6 +18,11 @@ struct Rect {
   bool operator==(const Rect&) const = default;
 };
 
+struct Point {
+  float x = 0;
+  float y = 0;
+};
+
 // Edges, in pixels: the picture's top-left corner is (0, 0).
 struct Box {
   float left = 0;
@@ -25,8 +30,21 @@ struct Box {
   float right = 0;
   float bottom = 0;
 
-  float area() const { return std::max(right - left, 0.0F) * std::max(bottom - top, 0.0F); }
+  float width() const { return right - left; }
+  float height() const { return bottom - top; }
+  Point centre() const { return {(left + right) / 2, (top + bottom) / 2}; }
+  float area() const { return std::max(width(), 0.0F) * std::max(height(), 0.0F); }
 };
+
+// Where an object was at some time.
+struct TimedBox {
+  double seconds = 0;
+  Box box;
+};
+
+inline Box shifted(const Box& box, Point by) {
+  return {box.left + by.x, box.top + by.y, box.right + by.x, box.bottom + by.y};
+}
 
 inline Box intersection(const Box& a, const Box& b) {
   return {std::max(a.left, b.left), std::max(a.top, b.top), std::min(a.right, b.right),

@@ -11,7 +11,8 @@ gboolean register_elements(GstPlugin* plugin) {
   return register_detect(plugin) && register_classify(plugin) && register_segment(plugin) &&
          register_map(plugin) && register_infer(plugin) && register_overlay(plugin) &&
          register_publish(plugin) && register_source(plugin) && register_track(plugin) &&
-         register_transfers(plugin) && register_zones(plugin) && register_file_source(plugin);
+         register_transfers(plugin) && register_zones(plugin) && register_file_source(plugin) &&
+         register_record(plugin);
 }
 
 }  // namespace clnn::gst

@@ -12,6 +12,7 @@ bool register_detect(GstPlugin* plugin);
 bool register_file_source(GstPlugin* plugin);
 bool register_infer(GstPlugin* plugin);
 bool register_map(GstPlugin* plugin);
+bool register_record(GstPlugin* plugin);
 bool register_segment(GstPlugin* plugin);
 bool register_overlay(GstPlugin* plugin);
 bool register_publish(GstPlugin* plugin);

@@ -7,6 +7,7 @@ gst_sources += files(
   'map.cpp',
   'overlay.cpp',
   'publish.cpp',
+  'record.cpp',
   'segment.cpp',
   'source.cpp',
   'track.cpp',

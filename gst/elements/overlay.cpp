@@ -171,7 +171,17 @@ class Overlay : public Element {
     };
   }
 
-  Contribution contribution() const override { return {.delivers = true}; }
+  Contribution contribution() const override {
+    return {.delivers = true,
+            .hidden_labels = labels_to_blur(),
+            .hides_background = !setting(background_style_).empty()};
+  }
+
+  std::vector<std::string> labels_to_blur() const {
+    std::vector<std::string> labels = split_list(setting(blur_labels_));
+    std::erase(labels, "");  // It would name every object without a label.
+    return labels;
+  }
 
   Size picture() const { return {info_.width, info_.height}; }
 
@@ -210,8 +220,7 @@ class Overlay : public Element {
   GstFlowReturn handle(GstBuffer* buffer, Action paint) {
     GstFlowReturn flow = GST_FLOW_OK;
     const bool succeeded = attempt([&] {
-      blurred_labels_ = split_list(setting(blur_labels_));
-      std::erase(blurred_labels_, "");  // It would name every object without a label.
+      blurred_labels_ = labels_to_blur();
       std::vector<WantedLabels> wanted;
       if (!blurred_labels_.empty()) {
         wanted.push_back({"blur-labels", blurred_labels_});

@@ -9,9 +9,11 @@
 #include "gst/meta/frame_results.h"
 #include "gst/meta/objects.h"
 #include "gst/publish/broker.h"
-#include "gst/publish/frame_json.h"
+#include "gst/publish/held_frame.h"
 #include "gst/publish/line_file.h"
+#include "gst/publish/result_format.h"
 #include "gst/support/metadata_element.h"
+#include "gst/support/pipeline_graph.h"
 #include "gst/support/secret_property.h"
 #include "gst/support/text.h"
 
@@ -50,7 +52,8 @@ class Publish : public MetadataElement {
         .type_name = "GstClPublish",
         .title = "Result publisher",
         .classification = "Filter/Analyzer/Video",
-        .description = "Sends each frame's results as JSON to a file, MQTT or Kafka",
+        .description =
+            "Sends results and events as JSON to a file, MQTT or Kafka, or writes tables",
         .sink_caps = any_video(),
         .source_caps = any_video(),
         .properties = {
@@ -58,17 +61,28 @@ class Publish : public MetadataElement {
                      {{Method::file, "file", "JSON Lines to file-path"},
                       {Method::mqtt, "mqtt", "An MQTT broker"},
                       {Method::kafka, "kafka", "A Kafka cluster"}}),
+            property(&Publish::format_, {"format", "What a file gets"}, "GstClnnPublishFormat",
+                     {{Format::json, "json", "A JSON object for each frame"},
+                      {Format::csv, "csv", "A row for each event, or totals for each period"},
+                      {Format::mot, "mot", "MOTChallenge's row for each object"},
+                      {Format::coco, "coco", "COCO's array of detection results"}}),
+            property(&Publish::period_,
+                     {"period", "With format=csv: write totals for every so many seconds"},
+                     {0, 31 * 86400, 0}),
             property(&Publish::file_path_, {"file-path", "The file; standard output if not set"}),
             property(&Publish::append_,
                      {"append", "Continue the file; otherwise its lines move to a numbered name"},
                      false),
             property(&Publish::source_, {"source", "Text for the \"source\" field of every line"}),
             property(&Publish::tags_, {"tags", "JSON for the \"tags\" field of every line"}),
-            property(&Publish::frames_, {"frames", "Which frames get a message", true},
-                     "GstClnnPublishFrames",
-                     {{Frames::all, "all", "Every frame"},
-                      {Frames::results, "results", "Those in which something was found"},
-                      {Frames::events, "events", "Those on which a count of clzones changed"}}),
+            property(
+                &Publish::frames_, {"frames", "Which frames get a message", true},
+                "GstClnnPublishFrames",
+                {{Frames::all, "all", "Every frame"},
+                 {Frames::results, "results", "Those in which something was found"},
+                 {Frames::events, "events", "Those with an event, or a new count of clzones"}}),
+            property(&Publish::end_line_,
+                     {"end-line", "Give the events of a file's end a line of their own"}, false),
             property(&Publish::add_tensor_data_,
                      {"add-tensor-data", "Add raw tensors, masks and embeddings"}, false),
             property(&Publish::add_system_timestamp_,
@@ -116,10 +130,13 @@ class Publish : public MetadataElement {
 
  private:
   enum class Method { file, mqtt, kafka };
+  enum class Format { json, csv, mot, coco };
   enum class Frames { all, results, events };
 
   void start() override {
-    json_ = FrameJson(setting(source_), setting(tags_), setting(add_tensor_data_));
+    formatter_ = make_formatter();
+    events_ = {};
+    last_.reset();
     may_wait_ = true;
     next_frame_ = 0;
     lines_written_ = 0;
@@ -128,7 +145,26 @@ class Publish : public MetadataElement {
     change_setting(outbox_, {});
     if (setting(method_) != Method::file) return connect();
     require(setting(address_).empty(), "address is set, so set method to mqtt or kafka too");
-    file_.emplace(setting(file_path_), setting(append_), may_wait_);
+    file_.emplace(setting(file_path_), setting(append_), formatter_->layout(), may_wait_);
+  }
+
+  std::unique_ptr<ResultFormat> make_formatter() const {
+    const Format format = setting(format_);
+    const unsigned period = setting(period_);
+    require(period == 0 || format == Format::csv, "period is for totals. Set format=csv too.");
+    if (format == Format::json) {
+      return json_format({setting(source_), setting(tags_), setting(add_tensor_data_)});
+    }
+    require(setting(method_) == Method::file,
+            "A broker gets JSON. The other formats are for files.");
+    require(setting(frames_) == Frames::all || (format == Format::csv && period == 0),
+            "This format needs every frame. Leave frames at all.");
+    require(!setting(append_) || format != Format::coco,
+            "A COCO file is one array, and cannot be continued. Leave append at false.");
+    if (format == Format::mot) return mot_format();
+    if (format == Format::coco) return coco_format();
+    return period == 0 ? event_csv_format(setting(source_))
+                       : totals_csv_format(setting(source_), period);
   }
 
   void connect() {
@@ -181,6 +217,12 @@ class Publish : public MetadataElement {
   }
 
   void stop() override {
+    // Elements upstream stop after this one, and have yet to close their visits and tracks.
+    attempt([&] {
+      write_end(is_pipeline_stopping(element()) ? events_.finish_now() : std::vector<SceneEvent>());
+    });
+    held_.stop();
+    events_ = {};
     if (file_) attempt([&] { file_->close(); });
     file_.reset();
     link_.reset();
@@ -190,7 +232,9 @@ class Publish : public MetadataElement {
     switch (GST_EVENT_TYPE(event)) {
       case GST_EVENT_FLUSH_START: return allow_waiting(false);
       case GST_EVENT_FLUSH_STOP: return allow_waiting(true);
-      case GST_EVENT_STREAM_START: return live_.reset();
+      case GST_EVENT_STREAM_START:
+        if (auto frame = held_.take()) send(*frame);
+        return live_.reset();
       case GST_EVENT_EOS: return drain();
       default: return;
     }
@@ -202,6 +246,7 @@ class Publish : public MetadataElement {
   }
 
   void drain() {
+    write_end(events_.finish());
     // A run in which no frame got a line has a result too, and the last run's must not pass for it.
     if (file_ && next_frame_ > 0) file_->begin();
     if (file_) file_->finish();
@@ -209,17 +254,60 @@ class Publish : public MetadataElement {
   }
 
   void process(GstBuffer* buffer, const FrameTime& time) override {
+    if (auto earlier = held_.take()) send(*earlier);
     PublishedFrame frame{.number = next_frame_++,
                          .timestamp_ns = time.stream_ns,
                          .sender_time_ns = sender_time_ns(buffer),
                          .resolution = picture(),
                          .objects = read_objects(buffer, picture()),
                          .results = read_frame_results(buffer, picture())};
-    if (!is_wanted(frame)) return;
+    frame.events = events_.read(frame.objects, frame.results);
     if (setting(add_system_timestamp_)) frame.system_time_us = g_get_real_time();
-    if (!file_) return outbox_->push(json_.format(frame), is_live());
-    file_->write(json_.format(frame));
-    ++lines_written_;
+    const bool live = is_live();
+    const Record* record = stored_record(buffer);
+    formatter_->look_at({.seconds = time.steady_seconds,
+                         .is_live = live,
+                         .stamps = record ? std::span(record->stamps) : std::span<const Stamp>()},
+                        frame);
+    last_ = {.number = frame.number,
+             .timestamp_ns = frame.timestamp_ns,
+             .resolution = picture(),
+             .results = {.zones = frame.results.zones},
+             .is_end = true};
+    if (!is_wanted(frame)) return;
+    // A file has one line for each frame, so its last one must take the events of the end.
+    const bool may_get_events = !frame.results.event_marks.empty() &&
+                                (!frame.results.live_tracks || !frame.results.live_tracks->empty());
+    if (may_get_events && !live && setting(format_) == Format::json &&
+        setting(frames_) != Frames::events && !setting(end_line_)) {
+      return held_.hold(std::move(frame));
+    }
+    send(frame);
+  }
+
+  void write_end(std::vector<SceneEvent> events) {
+    if (auto frame = held_.take()) {
+      std::ranges::move(events, std::back_inserter(frame->events));
+      send(*frame);
+    } else if (last_ && !events.empty()) {
+      last_->events = std::move(events);
+      if (setting(add_system_timestamp_)) last_->system_time_us = g_get_real_time();
+      send(*last_);
+    }
+    if (last_ && file_) send_lines(formatter_->closing());
+  }
+
+  void send(const PublishedFrame& frame) { send_lines(formatter_->lines(frame)); }
+
+  void send_lines(std::vector<std::string> lines) {
+    for (std::string& line : lines) {
+      if (!file_) {
+        outbox_->push(std::move(line), live_.value_or(false));
+      } else {
+        file_->write(line);
+        ++lines_written_;
+      }
+    }
   }
 
   // Only a source that says so is live: waiting for the broker loses nothing.
@@ -238,16 +326,18 @@ class Publish : public MetadataElement {
     const Frames wanted = setting(frames_);
     if (wanted == Frames::all) return true;
     if (wanted == Frames::results) {
+      if (!frame.events.empty()) return true;
       const Findings& found = frame.results.findings;
       return !frame.objects.empty() || !found.attributes.empty() || !found.segmentations.empty() ||
              !found.tensors.empty() || !found.maps.empty();
     }
-    require(!frame.results.zones.empty(), "frames=events needs zones or tripwires from clzones");
+    require(!frame.results.zones.empty() || !frame.results.event_marks.empty(),
+            "frames=events needs cltrack, or zones or tripwires from clzones");
     std::vector<uint64_t> counts;
     for (const ZoneState& zone : frame.results.zones) {
       counts.insert(counts.end(), {zone.inside, zone.entered, zone.forward, zone.backward});
     }
-    return std::exchange(last_counts_, counts) != counts;
+    return std::exchange(last_counts_, counts) != counts || !frame.events.empty();
   }
 
   OwnedStructure stats() const {
@@ -262,7 +352,10 @@ class Publish : public MetadataElement {
   }
 
   Method method_{};
+  Format format_{};
+  unsigned period_ = 0;
   Frames frames_{};
+  bool end_line_ = false;
   std::string file_path_;
   bool append_ = false;
   std::string source_;
@@ -285,7 +378,9 @@ class Publish : public MetadataElement {
   unsigned max_reconnect_interval_ = 0;
   unsigned drain_timeout_ = 0;
 
-  FrameJson json_;
+  std::unique_ptr<ResultFormat> formatter_;
+  EventReader events_;
+  std::optional<PublishedFrame> last_;  // What a line for the end repeats of the last frame.
   uint64_t next_frame_ = 0;
   std::vector<uint64_t> last_counts_;
   std::optional<bool> live_;
@@ -294,6 +389,8 @@ class Publish : public MetadataElement {
   std::atomic<uint64_t> lines_written_ = 0;
   std::shared_ptr<Outbox> outbox_;  // Other threads take it with setting(). It outlasts a stop.
   std::optional<BrokerLink> link_;
+  HeldFrame held_{GST_BASE_TRANSFORM_SINK_PAD(element()),
+                  [this](const PublishedFrame& frame) { attempt([&] { send(frame); }); }};
 };
 
 }  // namespace

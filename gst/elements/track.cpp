@@ -1,8 +1,10 @@
 #include <unordered_map>
 
 #include "engine/base/error.h"
-#include "engine/vision/tracker.h"
+#include "engine/tracking/tracker.h"
 #include "gst/elements/elements.h"
+#include "gst/events/event_log.h"
+#include "gst/events/track_table.h"
 #include "gst/meta/frame_results.h"
 #include "gst/meta/objects.h"
 #include "gst/meta/remap.h"
@@ -31,6 +33,7 @@ Object lasting_part(Object object) {
   object.findings.maps.clear();
   object.zones.clear();
   object.crossings.clear();
+  object.track.earlier.clear();
   return object;
 }
 
@@ -47,9 +50,9 @@ bool claim(std::vector<Object>& carried, const Object& predicted) {
   return true;
 }
 
-class Track : public MetadataElement {
+class TrackElement : public MetadataElement {
  public:
-  explicit Track(GstElement* element) : MetadataElement(element, Access::write) {}
+  explicit TrackElement(GstElement* element) : MetadataElement(element, Access::write) {}
 
   static ElementClass describe() {
     constexpr TrackerOptions kDefaults;
@@ -62,51 +65,80 @@ class Track : public MetadataElement {
         .sink_caps = any_video(),
         .source_caps = any_video(),
         .properties = {
-            property(&Track::high_threshold_,
+            property(&TrackElement::high_threshold_,
                      {"high-threshold", "Detections from this confidence are matched first"},
                      {0, 1, kDefaults.high_threshold}),
-            property(&Track::min_hits_,
+            property(&TrackElement::min_hits_,
                      {"min-hits",
                       "Confident detections in a row that earn an id; weak ones count for less"},
                      {1, 1000, kDefaults.min_hits}),
-            property(&Track::max_lost_seconds_,
+            property(&TrackElement::max_lost_seconds_,
                      {"max-lost-time", "Seconds for which a hidden object keeps its id"},
                      {0, 60, kDefaults.max_lost_seconds}),
-            property(&Track::smooth_boxes_,
-                     {"smooth-boxes", "Steady the size of tracked boxes", true}, true),
+            property(&TrackElement::max_parked_seconds_,
+                     {"max-parked-time", "The same for an object that stood still"},
+                     {0, 86400, kDefaults.max_parked_seconds}),
+            property(&TrackElement::smooth_boxes_, {"smooth-boxes", "Steady tracked boxes", true},
+                     true),
         }};
   }
 
  private:
+  struct Life {
+    std::optional<Moment> first;
+    Moment last;
+    std::string label;
+  };
+
   Contribution contribution() const override { return {.tracks = true}; }
 
   void start() override {
-    tracker_ = Tracker({setting(high_threshold_), setting(min_hits_), setting(max_lost_seconds_)});
+    tracker_ = Tracker({setting(high_threshold_), setting(min_hits_), setting(max_lost_seconds_),
+                        setting(max_parked_seconds_)});
+    events_.start([this] { end_lives(); });
   }
 
-  void stop() override { cut(); }
+  void stop() override {
+    events_.stop();
+    lives_.clear();
+    last_seen_.clear();
+    live_.reset();
+  }
 
   void cut() override {
+    end_lives();
     tracker_.clear();
     last_seen_.clear();
+    live_.reset();
+  }
+
+  void observe(GstEvent* event) override {
+    if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) cut();
   }
 
   void resize(Size before) override {
+    tracker_.set_picture(picture());
     if (before == Size{}) return;
     const Affine map = Affine::between(box_of(before), box_of(picture()));
-    tracker_.scale(map.across.x, map.down.y);
     for (Object& object : last_seen_) remap(object, map);
   }
 
   void process(GstBuffer* buffer, const FrameTime& time) override {
-    if (read_frame_results(buffer, picture()).skipped) {
-      predict(buffer, time.steady_seconds);
-    } else {
-      update(buffer, time.steady_seconds);
+    FrameResults results = read_frame_results(buffer, picture());
+    const Moment now{time.steady_seconds, time.stream_seconds()};
+    std::vector<Object> changed =
+        results.skipped ? predict(buffer, now.seconds) : update(buffer, now.seconds);
+    if (auto ids = tracker_.live_ids(); !live_ || ids != *live_) {
+      live_ = std::make_shared<const std::vector<uint64_t>>(std::move(ids));
     }
+    results.live_tracks = live_;
+    if (!results.skipped) note_lives(now, results, changed);
+    results.event_marks.push_back(events_.mark());
+    update_results(buffer, picture(), changed, results);
+    if (!results.skipped) last_seen_ = std::move(changed);
   }
 
-  void update(GstBuffer* buffer, double seconds) {
+  std::vector<Object> update(GstBuffer* buffer, double seconds) {
     std::vector<Object> objects = read_objects(buffer, picture());
     require(
         objects.size() <= kMaxObjects,
@@ -115,50 +147,81 @@ class Track : public MetadataElement {
     std::vector<Sighting> sightings;
     sightings.reserve(objects.size());
     for (const Object& object : objects) sightings.push_back(sighting_of(object));
-    const auto estimates = tracker_.update(seconds, sightings);
+    auto estimates = tracker_.update(seconds, sightings);
 
     const bool smooth = setting(smooth_boxes_);
     for (size_t i = 0; i < objects.size(); ++i) {
       Object& object = objects[i];
+      Tracker::Estimate& estimate = estimates[i];
       object.track_id.reset();
-      if (estimates[i].id == Tracker::kNoId) continue;
-      object.track_id = estimates[i].id;
-      if (smooth && !object.turned) object.detected = std::exchange(object.box, estimates[i].box);
+      object.track = {std::string(estimate.settled_label), std::string(estimate.steady_label),
+                      estimate.is_label_sure, std::move(estimate.earlier)};
+      if (estimate.id == kNoTrackId) continue;
+      object.track_id = estimate.id;
+      for (TimedBox& earlier : object.track.earlier) earlier.seconds -= seconds;
+      if (smooth && !object.turned) object.detected = std::exchange(object.box, estimate.box);
     }
-    update_objects(buffer, picture(), objects);
-    last_seen_ = std::move(objects);
+    return objects;
   }
 
-  void predict(GstBuffer* buffer, double seconds) const {
+  void note_lives(Moment now, const FrameResults& results, std::span<const Object> objects) {
+    const auto lock = events_.log().lock();
+    lives_.advance(now.seconds, results, [&](uint64_t id, const Life& life) { report(id, life); });
+    for (const Object& object : objects) {
+      if (!object.track_id) continue;
+      Life& life = lives_.see(*object.track_id);
+      const std::vector<TimedBox>& earlier = object.track.earlier;
+      life = {life.first.value_or(now.after(earlier.empty() ? 0 : earlier[0].seconds)), now,
+              object.track.settled_label};
+    }
+  }
+
+  void end_lives() {
+    const auto lock = events_.log().lock();
+    lives_.for_each([&](uint64_t id, const Life& life) { report(id, life); });
+    lives_.clear();
+  }
+
+  void report(uint64_t id, const Life& life) const {
+    events_.log().add(timed({.type = SceneEvent::Type::track, .track_id = id, .label = life.label},
+                            life.first.value_or(life.last), life.last));
+  }
+
+  // Attaches the predicted objects, and returns those on the frame that have got an id.
+  std::vector<Object> predict(GstBuffer* buffer, double seconds) const {
     std::unordered_map<uint64_t, Box> boxes;
-    for (const auto& [id, box] : tracker_.predict(seconds)) boxes.emplace(id, box);
+    for (const auto& each : tracker_.predict(seconds)) boxes.emplace(each.id, each.box);
     std::vector<Object> predicted;
     std::vector<Object> carried = read_objects(buffer, picture());
     std::erase_if(carried, [](const Object& each) { return !each.predicted || each.track_id; });
     for (const Object& seen : last_seen_) {
-      const auto box = boxes.find(seen.track_id.value_or(Tracker::kNoId));
+      const auto box = boxes.find(seen.track_id.value_or(kNoTrackId));
       if (box == boxes.end()) continue;
-      const Point from = turn(seen.box).centre;
-      const Point to = turn(box->second).centre;
+      const Point from = seen.box.centre();
+      const Point to = box->second.centre();
       predicted.push_back(lasting_part(seen));
       remap(predicted.back(), Affine{.origin = {to.x - from.x, to.y - from.y}});
       if (claim(carried, predicted.back())) predicted.pop_back();
     }
-    update_objects(buffer, picture(), carried);
     if (!predicted.empty()) attach_objects(buffer, picture(), predicted);
+    return carried;
   }
 
   float high_threshold_ = 0;
   unsigned min_hits_ = 0;
   float max_lost_seconds_ = 0;
+  float max_parked_seconds_ = 0;
   bool smooth_boxes_ = false;
 
   Tracker tracker_;
   std::vector<Object> last_seen_;
+  std::shared_ptr<const std::vector<uint64_t>> live_;
+  EventWriter events_;
+  TrackTable<Life> lives_;  // Guarded by the log's lock.
 };
 
 }  // namespace
 
-bool register_track(GstPlugin* plugin) { return register_element<Track>(plugin); }
+bool register_track(GstPlugin* plugin) { return register_element<TrackElement>(plugin); }
 
 }  // namespace clnn::gst

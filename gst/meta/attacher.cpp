@@ -80,6 +80,7 @@ class Reader {
       to.label = fields.at("label");
       to.label_id.reset();
     }
+    if (fields.contains("label") || fields.contains("track_id")) to.track = {};
     change(fields, "label_id", to.label_id);
     change(fields, "confidence", to.confidence);
     change(fields, "track_id", to.track_id);

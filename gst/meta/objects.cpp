@@ -31,6 +31,33 @@ void change_box(Entry& entry, RegionMeta* region, Box box, Size picture) {
   entry.anchor = box_of(*region);
 }
 
+void update(GstBuffer* buffer, Size picture, std::span<const Object> objects, Gathered& gathered) {
+  const auto indices = index_by_id(gathered.record.entries);
+  for (const Object& object : objects) {
+    require(indices.contains(object.region_id), "The frame has no object with region id {}",
+            object.region_id);
+  }
+  for (const Object& object : objects) {
+    const size_t index = indices.at(object.region_id);
+    Entry& entry = gathered.record.entries[index];
+    Object& stored = entry.object;
+    RegionMeta* region = entry.has_region ? gathered.regions[index] : nullptr;
+    change_box(entry, region, object.box, picture);
+    if (region) update_region(*region, stored, object);
+    if (entry.detection) update_detection(buffer, picture, *entry.detection, stored, object);
+    stored.detected = object.detected;
+    stored.track_id = object.track_id;
+    stored.findings = object.findings;
+    stored.keypoints = object.keypoints;
+    stored.skeleton = object.skeleton;
+    if (!stored.mask) stored.mask = object.mask;
+    stored.zones = object.zones;
+    stored.crossings = object.crossings;
+    stored.track = object.track;
+    stored.ground = object.ground;
+  }
+}
+
 }  // namespace
 
 Rect whole_pixels(const Box& box) {
@@ -80,28 +107,16 @@ std::vector<Object> read_objects(GstBuffer* buffer, Size picture) {
 void update_objects(GstBuffer* buffer, Size picture, std::span<const Object> objects) {
   if (objects.empty()) return;
   Gathered gathered = gather(buffer, picture);
-  const auto indices = index_by_id(gathered.record.entries);
-  for (const Object& object : objects) {
-    require(indices.contains(object.region_id), "The frame has no object with region id {}",
-            object.region_id);
-  }
-  for (const Object& object : objects) {
-    const size_t index = indices.at(object.region_id);
-    Entry& entry = gathered.record.entries[index];
-    Object& stored = entry.object;
-    RegionMeta* region = entry.has_region ? gathered.regions[index] : nullptr;
-    change_box(entry, region, object.box, picture);
-    if (region) update_region(*region, stored, object);
-    if (entry.detection) update_detection(buffer, picture, *entry.detection, stored, object);
-    stored.detected = object.detected;
-    stored.track_id = object.track_id;
-    stored.findings = object.findings;
-    stored.keypoints = object.keypoints;
-    stored.skeleton = object.skeleton;
-    if (!stored.mask) stored.mask = object.mask;
-    stored.zones = object.zones;
-    stored.crossings = object.crossings;
-  }
+  update(buffer, picture, objects, gathered);
+  commit(buffer, std::move(gathered));
+}
+
+void update_results(GstBuffer* buffer, Size picture, std::span<const Object> objects,
+                    const FrameResults& results) {
+  Gathered gathered = gather(buffer, picture);
+  update(buffer, picture, objects, gathered);
+  update_frame_analytics(buffer, picture, gathered.record.frame.findings, results.findings);
+  gathered.record.frame = results;
   commit(buffer, std::move(gathered));
 }
 

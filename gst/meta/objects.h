@@ -25,8 +25,11 @@ void attach_objects(GstBuffer* buffer, Size picture, std::span<const Object> obj
 std::vector<Object> read_objects(GstBuffer* buffer, Size picture);
 
 // Takes some or all of what read_objects() gave, and stores their box (unless it is turned),
-// track_id, findings, keypoints, skeleton, first mask, zones and crossings. Throws Error for a
-// region_id that the frame does not have.
+// track_id, track, ground, findings, keypoints, skeleton, first mask, zones and crossings. Throws
+// Error for a region_id that the frame does not have.
 void update_objects(GstBuffer* buffer, Size picture, std::span<const Object> objects);
+// That and write_frame_results() in one step, which is quicker.
+void update_results(GstBuffer* buffer, Size picture, std::span<const Object> objects,
+                    const FrameResults& results);
 
 }  // namespace clnn::gst

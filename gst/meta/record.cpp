@@ -6,6 +6,7 @@
 #include <array>
 #include <memory>
 
+#include "gst/events/events.h"
 #include "gst/meta/objects.h"
 #include "gst/meta/regions.h"
 #include "gst/meta/remap.h"
@@ -34,7 +35,8 @@ void get_property(GObject* object, guint property, GValue* value, GParamSpec*) {
   const std::string json = FrameJson("", "", property == kJsonWithTensors)
                                .format({.resolution = record.picture,
                                         .objects = visible_objects(record),
-                                        .results = record.frame});
+                                        .results = record.frame,
+                                        .events = EventReader().read({}, record.frame)});
   g_value_set_string(value, json.c_str());
 }
 

@@ -94,6 +94,7 @@ void remap(Box& box, const Affine& map) {
 void remap(Object& object, const Affine& map) {
   remap(object.box, map);
   if (object.detected) remap(*object.detected, map);
+  for (TimedBox& earlier : object.track.earlier) remap(earlier.box, map);
   if (object.turned) remap(*object.turned, map);
   for (Keypoint& keypoint : object.keypoints) keypoint.at = map(keypoint.at);
   if (object.mask) remap(*object.mask, map);

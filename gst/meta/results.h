@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,6 +24,7 @@ struct Attribute {
   std::optional<float> confidence;
   std::vector<float> embedding;  // Of length 1, if there is one.
   std::optional<float> value;    // Such as an age. `label` then holds it as text.
+  std::string settled;  // The vote of a track's readings so far. An EventReader fills it in.
 };
 
 // A class for each pixel of a frame or a region.
@@ -67,12 +69,29 @@ struct Dwell {
 
 struct ZoneVisit {
   std::string zone;
-  std::optional<Dwell> dwell;
+  std::optional<Dwell> dwell;           // Only of a zone with track-dwell-time.
+  std::optional<double> visit_seconds;  // Since the track came in. Empty until its entry counts.
 };
 
 struct Crossing {
   std::string tripwire;
   int direction = 1;  // 1 or -1.
+};
+
+// What cltrack knows of an object beyond its id.
+struct TrackState {
+  std::string settled_label;  // By the votes of its whole life so far.
+  std::string steady_label;   // The same, unless another has held for the last second.
+  bool is_label_sure = false;
+  // On the frame on which it gets its id: the earlier boxes, at negative seconds from this frame.
+  std::vector<TimedBox> earlier;
+};
+
+// Where a track is on the ground, by the calibration of clzones.
+struct GroundState {
+  Point metres;
+  std::optional<float> speed_mps;
+  std::optional<float> mean_speed_mps;  // Over the track's life.
 };
 
 struct Object {
@@ -92,12 +111,21 @@ struct Object {
   std::vector<ZoneVisit> zones;
   std::vector<Crossing> crossings;  // On this frame.
   std::optional<Box> detected;      // The detector's own box, where a tracker has smoothed it.
+  TrackState track;
+  std::optional<GroundState> ground;
 };
 
 struct Color {
   uint8_t red = 0;
   uint8_t green = 0;
   uint8_t blue = 0;
+};
+
+struct ClassCounts {
+  uint64_t inside = 0;
+  uint64_t entered = 0;
+  uint64_t forward = 0;
+  uint64_t backward = 0;
 };
 
 // A zone or a tripwire, and its counts up to this frame.
@@ -109,10 +137,21 @@ struct ZoneState {
   std::optional<Color> color;
   std::optional<int> thickness;
   bool drawn = true;
-  uint64_t inside = 0;    // Of a zone: the objects in it now,
-  uint64_t entered = 0;   // and the tracks that have come in.
-  uint64_t forward = 0;   // Of a tripwire: the crossings in direction 1,
-  uint64_t backward = 0;  // and in direction -1.
+  uint64_t inside = 0;                         // Of a zone: the objects in it now,
+  uint64_t entered = 0;                        // and the tracks that have come in.
+  uint64_t forward = 0;                        // Of a tripwire: the crossings in direction 1,
+  uint64_t backward = 0;                       // and in direction -1.
+  std::map<std::string, ClassCounts> classes;  // The same counts, by label.
+  std::optional<bool> crowded;                 // Of a zone with max-objects.
+};
+
+class EventLog;
+
+// Which of an element's events belong to a frame. An EventReader turns it into values.
+struct EventMark {
+  std::shared_ptr<EventLog> log;
+  uint64_t begin = 0;
+  uint64_t end = 0;
 };
 
 // All that is known about a frame but its objects.
@@ -121,6 +160,9 @@ struct FrameResults {
   bool skipped = false;
   Findings findings;
   std::vector<ZoneState> zones;
+  std::vector<EventMark> event_marks;
+  // Behind cltrack: the sorted ids of all tracks that have not ended, hidden ones too.
+  std::shared_ptr<const std::vector<uint64_t>> live_tracks;
 };
 
 }  // namespace clnn::gst

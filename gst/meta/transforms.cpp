@@ -73,6 +73,8 @@ Record merged(Record all, Record next, GstBuffer* buffer) {
   }
   append(all.stamps, next.stamps);
   append(all.frame.zones, next.frame.zones);
+  append(all.frame.event_marks, next.frame.event_marks);
+  all.frame.live_tracks.reset();
   append(all.frame.findings.attributes, next.frame.findings.attributes);
   append(all.frame.findings.segmentations, next.frame.findings.segmentations);
   append(all.frame.findings.tensors, next.frame.findings.tensors);

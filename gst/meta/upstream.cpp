@@ -7,6 +7,7 @@
 #include "engine/base/error.h"
 #include "gst/meta/near_labels.h"
 #include "gst/meta/regions.h"
+#include "gst/record/packet_tap.h"
 #include "gst/support/element.h"
 #include "gst/support/pipeline_graph.h"
 
@@ -67,8 +68,9 @@ bool has_foreign_probe(GstPad* pad) {
       return false;
     }
   }
+  const int own_probes = has_packet_tap(pad) ? 1 : 0;
   GST_OBJECT_LOCK(pad);
-  const bool has_probe = pad->num_probes > 0;
+  const bool has_probe = pad->num_probes > own_probes;
   GST_OBJECT_UNLOCK(pad);
   return has_probe;
 }

@@ -40,6 +40,7 @@ Color class_color(size_t index) {
 }
 
 Color zone_color(const ZoneState& zone) {
+  if (zone.crowded.value_or(false)) return {255, 110, 110};
   return zone.color.value_or(zone.kind == ZoneState::Kind::zone ? Color{70, 200, 255}
                                                                 : Color{255, 225, 60});
 }
@@ -133,7 +134,8 @@ void caption_zones(Captions& captions, std::span<const ZoneState> zones) {
         {x, y, x, y},
         zone.kind == ZoneState::Kind::tripwire
             ? tripwire_counts(zone, view)
-            : fmt::format("{}  {} inside · {} entered", zone.id, zone.inside, zone.entered),
+            : fmt::format("{}  {} inside · {} entered{}", zone.id, zone.inside, zone.entered,
+                          zone.crowded.value_or(false) ? " · crowded" : ""),
         zone_color(zone));
   }
 }

@@ -49,12 +49,26 @@ void draw_keypoints(Scene& scene, const Object& object, int line_width) {
   }
 }
 
+std::string duration_text(double seconds) {
+  const auto whole = static_cast<int64_t>(seconds);
+  if (whole < 60) return fmt::format("{} s", whole);
+  if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
 std::string caption(const Object& object, const Style& style) {
-  std::string words = object.label;
+  constexpr float kKilometresPerHour = 3.6F;
+  std::string words = object.track.steady_label.empty() ? object.label : object.track.steady_label;
   if (object.track_id) words += fmt::format("{}#{}", words.empty() ? "" : " ", *object.track_id);
   if (style.confidence) words = with_confidence(std::move(words), object.confidence);
   for (const Attribute& attribute : object.findings.attributes) {
     if (!attribute.label.empty()) words += (words.empty() ? "" : " · ") + attribute.label;
+  }
+  for (const ZoneVisit& visit : object.zones) {
+    if (visit.dwell) words += " · " + duration_text(visit.dwell->seconds);
+  }
+  if (object.ground && object.ground->speed_mps) {
+    words += fmt::format(" · {:.0f} km/h", *object.ground->speed_mps * kKilometresPerHour);
   }
   return words;
 }

@@ -20,10 +20,27 @@ using Json = nlohmann::ordered_json;
 constexpr int kMaxTagDepth = 64;
 
 // An attribute with one of these names would hide a field of the object's.
-constexpr auto kObjectKeys = std::to_array<std::string_view>(
-    {"x", "y", "w", "h", "region_id", "parent_id", "roi_type", "id", "predicted", "detection",
-     "rotated_box", "keypoints", "segmentations", "maps", "zone_violations", "tripwire_crossings",
-     "dwell_times", "tensors"});
+constexpr auto kObjectKeys = std::to_array<std::string_view>({"x",
+                                                              "y",
+                                                              "w",
+                                                              "h",
+                                                              "region_id",
+                                                              "parent_id",
+                                                              "roi_type",
+                                                              "id",
+                                                              "predicted",
+                                                              "detection",
+                                                              "rotated_box",
+                                                              "keypoints",
+                                                              "segmentations",
+                                                              "maps",
+                                                              "zone_violations",
+                                                              "tripwire_crossings",
+                                                              "dwell_times",
+                                                              "tensors",
+                                                              "settled_label",
+                                                              "position_m",
+                                                              "speed_mps"});
 
 // An ordered object copies all that it holds whenever it grows.
 Json object_with_room(size_t fields) {
@@ -42,6 +59,7 @@ void add(Json& to, const char* name, const std::string& text) {
 }
 
 double rounded(double number) { return std::round(number * 1e6) / 1e6; }
+double thousandths(double number) { return std::round(number * 1e3) / 1e3; }
 double pixels(float number) { return std::round(number * 100.0) / 100; }
 
 // So that 0.6F is not written as 0.6000000238418579.
@@ -108,8 +126,9 @@ void add_shape(Json& to, const Object& object) {
 void add_attributes(Json& to, const Findings& findings) {
   for (const Attribute& attribute : findings.attributes) {
     const bool taken = std::ranges::count(kObjectKeys, attribute.name) > 0;
-    Json& fields = to[taken ? "attribute:" + attribute.name : attribute.name] = object_with_room(4);
+    Json& fields = to[taken ? "attribute:" + attribute.name : attribute.name] = object_with_room(6);
     if (attribute.embedding.empty()) fields["label"] = attribute.label;
+    add(fields, "settled", attribute.settled);
     if (attribute.value) fields["value"] = shortest({*attribute.value})[0];
     add_class(fields, attribute.label_id, attribute.confidence);
     add_model(fields, attribute.model);
@@ -154,7 +173,7 @@ void add_zone_events(Json& to, const Object& object) {
   for (const ZoneVisit& visit : object.zones) to["zone_violations"].push_back(visit.zone);
   for (const auto& [tripwire, direction] : object.crossings)
     to["tripwire_crossings"].push_back({{"tripwire_id", tripwire}, {"direction", direction}});
-  for (const auto& [zone, dwell] : object.zones) {
+  for (const auto& [zone, dwell, visit_seconds] : object.zones) {
     if (!dwell) continue;
     to["dwell_times"].push_back({{"zone_id", zone},
                                  {"dwell_time_sec", rounded(dwell->seconds)},
@@ -162,15 +181,24 @@ void add_zone_events(Json& to, const Object& object) {
   }
 }
 
+void add_ground(Json& to, const Object& object) {
+  if (!object.ground) return;
+  to["position_m"] = {thousandths(object.ground->metres.x), thousandths(object.ground->metres.y)};
+  if (const auto speed = object.ground->speed_mps) to["speed_mps"] = thousandths(*speed);
+}
+
 void add_counts(Json& to, const std::vector<ZoneState>& all) {
   for (const ZoneState& zone : all) {
-    if (zone.kind == ZoneState::Kind::zone) {
-      to["zones"].push_back(
-          {{"zone_id", zone.id}, {"inside", zone.inside}, {"entered", zone.entered}});
-    } else {
-      to["tripwires"].push_back(
-          {{"tripwire_id", zone.id}, {"forward", zone.forward}, {"backward", zone.backward}});
-    }
+    const bool is_zone = zone.kind == ZoneState::Kind::zone;
+    const auto numbers = [&](const auto& counts) {
+      return is_zone ? Json{{"inside", counts.inside}, {"entered", counts.entered}}
+                     : Json{{"forward", counts.forward}, {"backward", counts.backward}};
+    };
+    Json& fields = to[is_zone ? "zones" : "tripwires"].emplace_back(object_with_room(5));
+    fields[is_zone ? "zone_id" : "tripwire_id"] = zone.id;
+    fields.update(numbers(zone));
+    add(fields, "crowded", zone.crowded);
+    for (const auto& [label, counts] : zone.classes) fields["classes"][label] = numbers(counts);
   }
 }
 
@@ -236,6 +264,7 @@ Json object_json(const Object& object, Size picture, bool with_tensors) {
   add(fields, "parent_id", object.parent_id);
   add(fields, "roi_type", object.label);
   add(fields, "id", object.track_id);
+  add(fields, "settled_label", object.track.settled_label);
   if (object.predicted) fields["predicted"] = true;
   Json& detection = fields["detection"] = object_with_room(4);
   add(detection, "label", object.label);
@@ -246,6 +275,7 @@ Json object_json(const Object& object, Size picture, bool with_tensors) {
   add_class_areas(fields, object.findings);
   add_map_summaries(fields, object.findings);
   add_zone_events(fields, object);
+  add_ground(fields, object);
   if (!with_tensors) return fields;
   Json& tensors = fields["tensors"] = Json::array();
   if (!object.keypoints.empty()) tensors.push_back(keypoint_tensor(object));
@@ -255,12 +285,41 @@ Json object_json(const Object& object, Size picture, bool with_tensors) {
   return fields;
 }
 
-std::string utc_text(int64_t microseconds) {
-  return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(std::time_t{microseconds / 1'000'000}),
-                     microseconds / 1000 % 1000);
+}  // namespace
+
+std::string utc_text(int64_t microseconds_since_1970) {
+  return fmt::format("{:%FT%T}.{:03}Z",
+                     fmt::gmtime(std::time_t{microseconds_since_1970 / 1'000'000}),
+                     microseconds_since_1970 / 1000 % 1000);
 }
 
-}  // namespace
+Json counts_json(const std::vector<ZoneState>& zones) {
+  Json fields = Json::object();
+  add_counts(fields, zones);
+  return fields;
+}
+
+Json event_json(const SceneEvent& event) {
+  Json fields = object_with_room(12);
+  fields["type"] = name_of(event.type);
+  add(fields, "zone_id", event.zone);
+  add(fields, "tripwire_id", event.tripwire);
+  add(fields, "track_id", event.track_id);
+  add(fields, "label", event.label);
+  fields["start_sec"] = thousandths(event.start_seconds);
+  fields["end_sec"] = thousandths(event.end_seconds);
+  fields["duration_sec"] = thousandths(event.duration_seconds);
+  add(fields, "direction", event.direction);
+  if (event.speed_mps) fields["speed_mps"] = thousandths(*event.speed_mps);
+  add(fields, "objects", event.objects);
+  for (const Attribute& attribute : event.attributes) {
+    Json& settled = fields["attributes"][attribute.name];
+    settled["label"] = attribute.label;
+    add(settled, "label_id", attribute.label_id);
+    if (attribute.value) settled["value"] = shortest({*attribute.value})[0];
+  }
+  return fields;
+}
 
 FrameJson::FrameJson(std::string source, const std::string& tags, bool with_tensors)
     : source_(std::move(source)), with_tensors_(with_tensors) {
@@ -275,7 +334,7 @@ FrameJson::FrameJson(std::string source, const std::string& tags, bool with_tens
 }
 
 std::string FrameJson::format(const PublishedFrame& frame) const {
-  Json fields = object_with_room(13);
+  Json fields = object_with_room(15);
   add(fields, "frame", frame.number);
   add(fields, "timestamp", frame.timestamp_ns);
   if (frame.system_time_us) fields["system_timestamp"] = utc_text(*frame.system_time_us);
@@ -284,6 +343,7 @@ std::string FrameJson::format(const PublishedFrame& frame) const {
   if (tags_) fields["tags"] = *tags_;
   const Size picture = frame.resolution;
   fields["resolution"] = {{"width", picture.width}, {"height", picture.height}};
+  if (frame.is_end) fields["end"] = true;
   if (frame.results.skipped) fields["skipped"] = true;
 
   const Findings& findings = frame.results.findings;
@@ -296,6 +356,7 @@ std::string FrameJson::format(const PublishedFrame& frame) const {
   add_class_areas(fields, findings);
   add_map_summaries(fields, findings);
   add_counts(fields, frame.results.zones);
+  for (const SceneEvent& event : frame.events) fields["events"].push_back(event_json(event));
   if (with_tensors_) append_tensors(fields["tensors"] = Json::array(), findings, picture);
   return fields.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "gst/meta/results.h"
+#include "gst/events/events.h"
 
 namespace clnn::gst {
 
@@ -20,7 +20,16 @@ struct PublishedFrame {
   Size resolution;
   std::vector<Object> objects;
   FrameResults results;
+  std::vector<SceneEvent> events;
+  bool is_end = false;  // It is no frame, and only carries the events of the stream's end.
 };
+
+// As ISO 8601, to the millisecond.
+std::string utc_text(int64_t microseconds_since_1970);
+
+// An object with the arrays `zones` and `tripwires`, where there are any.
+nlohmann::ordered_json counts_json(const std::vector<ZoneState>& zones);
+nlohmann::ordered_json event_json(const SceneEvent& event);
 
 // Writes a stream's results with DL Streamer's field names; docs/publishing.md lists them.
 class FrameJson {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
 #include <climits>
 #include <csignal>
 #include <map>
@@ -51,16 +52,31 @@ ssize_t write_without_signals(int descriptor, std::string_view bytes) {
   return written < 0 ? -error : written;
 }
 
+std::optional<int> descriptor_named(std::string_view path) {
+  if (path.empty() || path == "-" || path == "stdout" || path == "/dev/stdout")
+    return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  constexpr std::string_view kFolder = "/dev/fd/";
+  int number = 0;
+  if (!path.starts_with(kFolder)) return {};
+  const auto [end, error] = std::from_chars(path.begin() + kFolder.size(), path.end(), number);
+  return error == std::errc() && end == path.end() ? std::optional(number) : std::nullopt;
+}
+
 }  // namespace
 
-LineFile::LineFile(const std::string& path, bool append, const std::atomic<bool>& may_wait)
-    : name_(path), may_wait_(may_wait) {
-  if (path.empty() || path == "-" || path == "stdout" || path == "/dev/stdout") {
-    name_ = "standard output";
-    use(FileDescriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)));
+LineFile::LineFile(const std::string& path, bool append, const FileLayout& layout,
+                   const std::atomic<bool>& may_wait)
+    : name_(path), header_(layout.header), may_wait_(may_wait) {
+  // Opened anew, a file would have two positions, and a shell's `>log 2>&1` would overwrite lines.
+  if (const std::optional<int> descriptor = descriptor_named(path)) {
+    if (descriptor == STDOUT_FILENO) name_ = "standard output";
+    use(FileDescriptor(fcntl(*descriptor, F_DUPFD_CLOEXEC, 0)));
+    lseek(*descriptor, 0, SEEK_END);
     return;
   }
-  file_ = ResultsFile::at(path, append);
+  file_ = ResultsFile::at(path, append, layout);
+  if (file_) header_.clear();
   if (!file_) use(FileDescriptor(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)));
 }
 
@@ -91,6 +107,9 @@ std::shared_ptr<LineFile::Unwritten> LineFile::unwritten_of(int descriptor) {
 
 void LineFile::begin() {
   if (!output_) use(file_->begin());
+  if (header_.empty()) return;
+  const std::lock_guard lock(unwritten_->mutex);
+  unwritten_->bytes.append(std::exchange(header_, {})).push_back('\n');
 }
 
 void LineFile::write(const std::string& line) {

@@ -16,7 +16,8 @@ class LineFile {
  public:
   // An empty path, `-` and `stdout` mean standard output. Another thread may clear `may_wait` to
   // end a wait for a full pipe.
-  LineFile(const std::string& path, bool append, const std::atomic<bool>& may_wait);
+  LineFile(const std::string& path, bool append, const FileLayout& layout,
+           const std::atomic<bool>& may_wait);
 
   // Makes a file this run's, as ResultsFile::begin() describes. The first write() does so too.
   void begin();
@@ -39,6 +40,7 @@ class LineFile {
   bool write_what_fits();
 
   std::string name_;
+  std::string header_;  // That a pipe has yet to get.
   std::optional<ResultsFile> file_;
   std::optional<FileDescriptor> output_;  // Of a file, only once it has begun.
   size_t most_per_write_bytes_ = 0;

@@ -15,7 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kLineStart = R"({"frame":)";
 constexpr off_t kBlockBytes = 4096;
 constexpr int kMostLinks = 40;
 
@@ -71,12 +70,6 @@ void append_to(const FileDescriptor& file, std::string_view bytes, const fs::pat
   }
 }
 
-// It may be empty, or cut at any byte.
-bool begins_like_results(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of("\r\n"), text.size()));
-  return kLineStart.starts_with(text.substr(0, kLineStart.size()));
-}
-
 fs::path folder_of(const fs::path& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
 }
@@ -124,14 +117,20 @@ fs::path reserve_numbered_name(const fs::path& path) {
 
 }  // namespace
 
-std::optional<ResultsFile> ResultsFile::at(const fs::path& path, bool append) {
+bool begins_with_header(std::string_view start, std::string_view header) {
+  return header.starts_with(start.substr(0, header.size()));
+}
+
+std::optional<ResultsFile> ResultsFile::at(const fs::path& path, bool append,
+                                           const FileLayout& layout) {
   const auto target = follow_links(path);
   struct stat status{};
   if (!target || (stat(target->c_str(), &status) == 0 && !S_ISREG(status.st_mode))) return {};
-  return ResultsFile(*target, append);
+  return ResultsFile(*target, append, layout);
 }
 
-ResultsFile::ResultsFile(fs::path path, bool append) : path_(std::move(path)), continues_(append) {
+ResultsFile::ResultsFile(fs::path path, bool append, FileLayout layout)
+    : path_(std::move(path)), layout_(std::move(layout)), continues_(append) {
   const FileDescriptor file = open_exclusively();
   at_start_ = status_of(file);
   continues_ = continues_ || has_writers(file);
@@ -148,12 +147,20 @@ FileDescriptor ResultsFile::begin() const {
   while (true) {
     FileDescriptor file = open_exclusively();
     const struct stat now = status_of(file);
+    require(!layout_.is_document || !has_writers(file),
+            "Another stream is writing {}, and this format cannot share a file. Set another "
+            "file-path.",
+            path_.string());
     if (now.st_size > 0 && !has_writers(file)) {
-      if (!continues_ && is_same_file(now, at_start_) && now.st_size == at_start_.st_size) {
+      if (layout_.is_document ||
+          (!continues_ && is_same_file(now, at_start_) && now.st_size == at_start_.st_size)) {
         move_aside(file);
         continue;
       }
       finish_last_line(file);
+    }
+    if (!layout_.header.empty() && status_of(file).st_size == 0) {
+      append_to(file, layout_.header + "\n", path_);
     }
     set_lock(file, Lock::writing, F_RDLCK);
     set_lock(file, Lock::deciding, F_UNLCK);
@@ -170,8 +177,9 @@ FileDescriptor ResultsFile::open_exclusively() const {
     set_lock(file, Lock::deciding, F_WRLCK);
     struct stat named{};
     if (stat(path_.c_str(), &named) != 0 || !is_same_file(named, status_of(file))) continue;
-    require(begins_like_results(read_part(file, 0, kBlockBytes, path_)),
-            "{} holds something other than results, and is left as it is. Set another file-path.",
+    require(layout_.begins_like(read_part(file, 0, kBlockBytes, path_), layout_.header),
+            "{} holds something other than results in this format, and is left as it is. Set "
+            "another file-path.",
             path_.string());
     return file;
   }

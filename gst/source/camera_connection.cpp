@@ -1,16 +1,12 @@
 #include "gst/source/camera_connection.h"
 
 #include "engine/base/error.h"
+#include "gst/record/packet_tap.h"
 #include "gst/source/failure_cause.h"
 #include "gst/support/element.h"
 
 namespace clnn::gst {
 namespace {
-
-template <typename T>
-Ref<T> sink_reference(T* floating) {
-  return adopt(static_cast<T*>(gst_object_ref_sink(floating)));
-}
 
 bool has_property(GstElement* element, const char* name) {
   return g_object_class_find_property(G_OBJECT_GET_CLASS(element), name) != nullptr;
@@ -94,13 +90,15 @@ void CameraConnection::make_decoder() {
     // A second video stream finds the pad taken.
     gst_pad_link_full(pad, of(data).input_.get(), GST_PAD_LINK_CHECK_NOTHING);
   };
-  const auto element_added = +[](GstBin* /*decoder*/, GstBin* /*parent*/, GstElement* element) {
-    // It would wait for further kinds of part, until a queue of frames is full.
-    if (std::string_view(G_OBJECT_TYPE_NAME(element)) == "GstMultipartDemux") {
-      g_object_set(element, "single-stream", TRUE, nullptr);
-    }
-  };
-  g_signal_connect(decoder, "deep-element-added", G_CALLBACK(element_added), nullptr);
+  const auto element_added =
+      +[](GstBin* /*decoder*/, GstBin* /*parent*/, GstElement* element, gpointer data) {
+        tap_private_decoder(of(data).owner_, element);
+        // It would wait for further kinds of part, until a queue of frames is full.
+        if (std::string_view(G_OBJECT_TYPE_NAME(element)) == "GstMultipartDemux") {
+          g_object_set(element, "single-stream", TRUE, nullptr);
+        }
+      };
+  g_signal_connect(decoder, "deep-element-added", G_CALLBACK(element_added), this);
   g_signal_connect(decoder, "source-setup", G_CALLBACK(source_made), this);
   g_signal_connect(decoder, "pad-added", G_CALLBACK(pad_added), this);
 }

@@ -22,6 +22,8 @@ struct Contribution {
   std::shared_ptr<const Vocabulary> vocabulary;  // Null until the model is built.
   bool tracks = false;
   bool delivers = false;  // It draws or publishes them, which may be all that they were for.
+  std::vector<std::string> hidden_labels;  // It blurs these in the picture; "*" is all.
+  bool hides_background = false;
 };
 
 }  // namespace clnn::gst

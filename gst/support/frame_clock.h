@@ -11,6 +11,11 @@ struct FrameTime {
   // it advances by one frame.
   double steady_seconds = 0;
   std::optional<uint64_t> stream_ns;
+
+  // The time that results report.
+  double stream_seconds() const {
+    return stream_ns ? static_cast<double>(*stream_ns) / GST_SECOND : steady_seconds;
+  }
 };
 
 class FrameClock {

@@ -34,9 +34,23 @@ std::vector<Ref<GstPad>> inputs_of(GstPad* source_pad) {
                              : gst_pad_iterate_internal_links(source_pad));
 }
 
-std::vector<Ref<GstElement>> elements_around(GstElement* element) {
+Ref<GstObject> outermost(GstElement* element) {
   Ref<GstObject> top = share(GST_OBJECT(element));
   while (auto parent = adopt(gst_object_get_parent(top.get()))) top = std::move(parent);
+  return top;
+}
+
+bool is_pipeline_stopping(GstElement* element) {
+  const Ref<GstObject> top = outermost(element);
+  if (!GST_IS_PIPELINE(top.get())) return false;
+  GST_OBJECT_LOCK(top.get());
+  const GstState target = GST_STATE_TARGET(top.get());
+  GST_OBJECT_UNLOCK(top.get());
+  return target <= GST_STATE_READY;
+}
+
+std::vector<Ref<GstElement>> elements_around(GstElement* element) {
+  const Ref<GstObject> top = outermost(element);
   if (!GST_IS_BIN(top.get())) return {};
   return collect<GstElement>(gst_bin_iterate_recurse(GST_BIN(top.get())));
 }

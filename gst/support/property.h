@@ -64,6 +64,14 @@ Property property(unsigned Owner::* member, const PropertyName& name, Range<unsi
 }
 
 template <typename Owner>
+Property property(uint64_t Owner::* member, const PropertyName& name, Range<uint64_t> range) {
+  return bind_member(member,
+                     g_param_spec_uint64(name.name, nullptr, name.description, range.minimum,
+                                         range.maximum, range.initial, name.flags()),
+                     g_value_get_uint64, g_value_set_uint64);
+}
+
+template <typename Owner>
 Property property(float Owner::* member, const PropertyName& name, Range<float> range) {
   return bind_member(member,
                      g_param_spec_float(name.name, nullptr, name.description, range.minimum,

@@ -67,6 +67,12 @@ Ref<T> share(T* pointer) {
   return Ref<T>(Ref<T>::add_reference(pointer));
 }
 
+// Takes a new GstObject, whose reference is floating.
+template <typename T>
+Ref<T> sink_reference(T* floating) {
+  return adopt(static_cast<T*>(gst_object_ref_sink(floating)));
+}
+
 template <auto Free>
 struct FreeWith {
   template <typename T>

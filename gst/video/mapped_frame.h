@@ -22,6 +22,8 @@ class MappedFrame {
 
   // Has the stored size, which exceeds that of the caps when the buffer is cropped.
   const GstVideoInfo& info() const { return frame_.info; }
+  const GstVideoFrame& frame() const { return frame_; }
+  GstVideoFrame& frame() { return frame_; }
   int plane_count() const { return static_cast<int>(GST_VIDEO_FRAME_N_PLANES(&frame_)); }
   int stride_bytes(int plane) const { return frame_.info.stride[plane]; }
   std::span<std::byte> plane(int index) const;

@@ -1,85 +1,106 @@
 #pragma once
 
 #include <span>
-#include <unordered_map>
 #include <vector>
 
-#include "gst/zones/zone_file.h"
+#include "engine/tracking/votes.h"
+#include "gst/events/track_table.h"
+#include "gst/zones/passage.h"
 
 namespace clnn::gst {
 
 enum class EvaluationPoint { center, bottom_center };
 
-// Follows the tracks of one stream through zones and over tripwires, and counts.
+// Follows the tracks of one stream through zones and over tripwires, counts, and reports events.
 class ZoneCounter {
  public:
   struct Options {
     EvaluationPoint point = EvaluationPoint::center;
     // How far an object must get from a line before it can count again, in sizes of its box.
     float hysteresis = 0.2F;
+    // Counts follow a track's settled class. Otherwise they stay with its class at the time.
+    bool settle_classes = true;
   };
 
-  struct Moment {
-    double seconds = 0;         // Never decreases.
-    double stream_seconds = 0;  // What a dwell reports as its start.
-    bool skipped = false;       // The detector did not look at the frame.
-  };
+  ZoneCounter(ZoneList layout, const Options& options, std::function<void(SceneEvent)> report);
 
-  ZoneCounter() = default;
-  ZoneCounter(std::vector<Zone> zones, const Options& options)
-      : zones_(std::move(zones)), options_(options) {}
-
-  // Adds to each object's zones and crossings.
-  void update(const Moment& now, std::span<Object> objects);
+  // Call it before the first update(), and for each new size. Throws Error for a shape that is not
+  // in the first picture.
+  void set_picture(Size picture);
   // Tells which edge of a box is its bottom.
   void set_orientation(Orientation orientation) { orientation_ = orientation; }
-  // Moves a zone with the picture, and keeps its counts.
-  void stretch(size_t index, Point factors);
-  // Keeps the counts.
-  void forget_tracks() { tracks_.clear(); }
+  // Adds to each object's zones and crossings, and sets its place on the ground.
+  void update(Moment now, const FrameResults& frame, std::span<Object> objects);
+  // Reports all that is under way, and keeps the counts.
+  void end_tracks();
 
   // With their counts.
   const std::vector<Zone>& zones() const { return zones_; }
+  bool needs_tracks() const;
   bool has_seen_tracks() const { return has_seen_tracks_; }
 
  private:
-  // Where a track stands with a tripwire. Sides are 1 and -1, or 0 before the first.
-  struct Passage {
-    int side = 0;        // The one that the counts put it on.
-    bool clear = false;  // It has been well away from the line on that side.
-    Point last;          // Its last place off the line.
-    int last_side = 0;
-    bool between_ends = false;  // Of its last change of side.
+  // One track and one zone or tripwire.
+  struct Relation {
+    Passage passage;
+    std::optional<Visit> visit;
+    ClassCounts counted;  // Under the track's `label`, if the zone takes that.
   };
 
-  // Where it stands with a zone.
-  struct Stay {
-    Moment since;
-    double last_inside = 0;
-    bool away = false;  // It has been outside or out of sight since then,
-    bool left = false;  // and even well outside.
+  struct HeldEvent {
+    SceneEvent event;
+    size_t zone;
+    double since;
   };
 
   struct Track {
-    // By the zone's index.
-    std::unordered_map<size_t, Passage> passages;
-    std::unordered_map<size_t, Stay> stays;
-    double seen_at = 0;
-    uint64_t seen_in_frame = 0;
+    uint64_t id = 0;
+    std::string label;
+    std::string steady_label;
+    bool is_label_sure = false;
+    Votes votes;  // For an object that cltrack has not settled.
+    JumpFilter path;
+    std::optional<Sample> last;
+    Speedometer speedometer;
+    std::vector<Relation> relations;  // By the zone's index.
+    std::vector<HeldEvent> held;      // Until its class is sure and its speed is known.
   };
 
-  Point point_of(const Box& box) const;
-  void cross(size_t index, Object& object, Track& track);
-  void visit(size_t index, Object& object, Track* track, const Moment& now);
-  void forget_old_tracks(double seconds);
+  struct Crowd {
+    std::optional<Moment> since;  // It has been over the limit,
+    Moment last_over;             // and was so last.
+    uint64_t most = 0;
+    uint64_t present = 0;
+  };
+
+  Point point_of(const Box& box, EvaluationPoint point) const;
+  void follow(Track& track, Object& object, Moment now);
+  void settle_label(Track& track, const Object& object);
+  void measure(Track& track, const Box& box, double seconds);
+  void cross(Track& track, size_t index, const Sample& sample, Object& object);
+  void visit(Track& track, size_t index, const Sample& sample);
+  void stay(Track& track, size_t index, const Sample& sample);
+  void end_visit(Track& track, size_t index);
+  void describe(Object& object, Track* track, Moment now, bool counts);
+  void tend(Track& track, Moment now);
+  void end(Track& track);
+  void count(Track& track, size_t index, uint64_t ClassCounts::* counter);
+  void hold(Track& track, size_t index, SceneEvent event, Moment start, Moment end);
+  void release(Track& track, double held_before);
+  void watch_crowd(size_t index, Moment now);
+  void end_crowd(size_t index);
 
   std::vector<Zone> zones_;
+  std::optional<GroundPlane> ground_;
   Options options_;
+  std::function<void(SceneEvent)> report_;
+  Size picture_;
   Orientation orientation_;
-  std::unordered_map<uint64_t, Track> tracks_;
+  TrackTable<Track> tracks_;
+  std::vector<Crowd> crowds_;  // By the zone's index.
+  std::vector<Sample> certain_;
+  double seconds_ = 0;
   bool has_seen_tracks_ = false;
-  uint64_t frame_ = 0;  // Counts those that the detector looked at.
-  double swept_at_ = 0;
 };
 
 }  // namespace clnn::gst

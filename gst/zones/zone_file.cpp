@@ -8,6 +8,8 @@
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "gst/infer/labels.h"
+#include "gst/meta/remap.h"
+#include "gst/zones/shapes.h"
 
 namespace clnn::gst {
 namespace {
@@ -85,10 +87,10 @@ Point point_of(const Json& value) {
           static_cast<float>(number(value, "y", -kMaxCoordinate, kMaxCoordinate))};
 }
 
-std::vector<Point> points_of(const Json& entry) {
-  const Json& list = member(entry, "points");
+std::vector<Point> points_of(const Json& entry, const char* key = "points") {
+  const Json& list = member(entry, key);
   require(list.is_array() && list.size() <= kMaxPoints,
-          R"("points" must be an array of at most {} points)", kMaxPoints);
+          R"("{}" must be an array of at most {} points)", key, kMaxPoints);
   std::vector<Point> points;
   for (const Json& each : list) points.push_back(point_of(each));
   return points;
@@ -98,6 +100,37 @@ void read_line(const Json& entry, Zone& wire) {
   const auto& ends = wire.state.points = points_of(entry);
   require(ends.size() == 2, "it needs 2 points, but has {}", ends.size());
   require(ends[0].x != ends[1].x || ends[0].y != ends[1].y, "its two points are the same");
+  for (const char* key : {"max-objects", "max-dwell-time"}) {
+    require(!find(entry, key), R"("{}" is for zones, as nothing is inside a line)", key);
+  }
+  if (const Json* way = find(entry, "direction")) {
+    wire.allowed_direction = *way == "forward" || *way == 1     ? 1
+                             : *way == "backward" || *way == -1 ? -1
+                                                                : 0;
+    require(wire.allowed_direction != 0,
+            R"("direction" must be "forward" or "backward", but is {})", excerpt(*way));
+  }
+}
+
+Point heading_of(const Json& way) {
+  constexpr const char* kForm = R"("direction" must be an arrow like [[10,50],[90,50]], but is {})";
+  require(way.is_array() && way.size() == 2 && !way[0].is_number(), kForm, excerpt(way));
+  const Point from = point_of(way[0]);
+  const Point to = point_of(way[1]);
+  require(distance(from, to) > 0, kForm, excerpt(way));
+  return {to.x - from.x, to.y - from.y};
+}
+
+void read_rules(const Json& entry, Zone& zone) {
+  if (find(entry, "max-objects")) {
+    zone.max_objects = static_cast<uint64_t>(number(entry, "max-objects", 0, 1e6));
+    zone.state.crowded = false;
+  }
+  if (find(entry, "max-dwell-time")) {
+    zone.max_dwell_seconds = number(entry, "max-dwell-time", 0, 1e7);
+    zone.track_dwell_time = true;
+  }
+  if (const Json* way = find(entry, "direction")) zone.heading = heading_of(*way);
 }
 
 void read_area(const Json& entry, Zone& zone) {
@@ -112,7 +145,7 @@ void read_area(const Json& entry, Zone& zone) {
     fail(R"("type" must be "polygon" or "circle", but is {})", excerpt(*type));
   }
   const Circle circle{point_of(member(entry, "center")),
-                      static_cast<float>(number(entry, "radius", 1, kMaxCoordinate))};
+                      static_cast<float>(number(entry, "radius", 1e-4, kMaxCoordinate))};
   zone.circle = circle;
   for (int corner = 0; corner < kCircleCorners; ++corner) {
     const float angle = 2 * std::numbers::pi_v<float> * static_cast<float>(corner) / kCircleCorners;
@@ -175,23 +208,62 @@ void add_entry(Kind kind, const Json& entry, ZoneList& list) {
   if (zone.state.id.empty()) {
     fail(R"(each {} needs an "id" such as "door", but one is {})", name_of(kind), excerpt(entry));
   }
-  with_context(fmt::format(R"({} "{}")", name_of(kind), zone.state.id), [&] {
+  with_context(name_of(zone), [&] {
     for (const Zone& other : list.zones) {
       require(other.state.kind != kind || other.state.id != zone.state.id, "the id is used twice");
     }
     (kind == Kind::zone ? read_area : read_line)(entry, zone);
+    if (kind == Kind::zone) read_rules(entry, zone);
     read_options(entry, zone);
   });
-  note_unknown_keys(entry,
-                    {"id", "type", "points", "center", "radius", "track-dwell-time",
-                     "object-retention", "object-class", "color", "thickness"},
-                    list);
+  note_unknown_keys(
+      entry,
+      {"id", "type", "points", "center", "radius", "track-dwell-time", "object-retention",
+       "object-class", "color", "thickness", "max-objects", "max-dwell-time", "direction"},
+      list);
   list.zones.push_back(std::move(zone));
 }
 
 void add_entries(Kind kind, const Json& entries, ZoneList& list) {
   if (!entries.is_array()) return add_entry(kind, entries, list);
   for (const Json& entry : entries) add_entry(kind, entry, list);
+}
+
+Quadrilateral four_points(const Json& entry, const char* key) {
+  const std::vector<Point> points = points_of(entry, key);
+  require(points.size() == 4, R"("{}" needs 4 points, but has {})", key, points.size());
+  return {points[0], points[1], points[2], points[3]};
+}
+
+Quadrilateral metres_of(const Json& entry) {
+  const auto length = [](const Json& object, const char* key) {
+    return static_cast<float>(number(object, key, 1e-3, kMaxCoordinate));
+  };
+  for (const char* key : {"metres", "meters"}) {
+    if (find(entry, key)) return four_points(entry, key);
+  }
+  if (const Json* list = find(entry, "distances")) {
+    std::array<float, 5> distances{};
+    require(list->is_array() && list->size() == distances.size(),
+            R"("distances" must be the 4 sides, and then the diagonal from the first point)");
+    for (size_t i = 0; i < distances.size(); ++i) {
+      distances[i] = length({{"distances", (*list)[i]}}, "distances");
+    }
+    return corners_from_distances(distances);
+  }
+  require(find(entry, "width") || find(entry, "length"),
+          R"(it needs "width" and "length", or "metres", or "distances")");
+  const float width = length(entry, "width");
+  const float depth = length(entry, "length");
+  return {{{0, 0}, {width, 0}, {width, depth}, {0, depth}}};
+}
+
+void read_ground(const Json& entry, ZoneList& list) {
+  with_context("ground", [&] {
+    const Quadrilateral picture = four_points(entry, "points");
+    list.ground.emplace(picture, metres_of(entry));
+  });
+  note_unknown_keys(entry, {"points", "metres", "meters", "distances", "width", "length"}, list);
 }
 
 }  // namespace
@@ -201,10 +273,13 @@ void ZoneList::add_file(const std::string& path) {
     const Json file = parse(read_file(path, kMaxMib));
     const Json* areas = find(file, "zones");
     const Json* wires = find(file, "tripwires");
-    require(areas || wires, R"(it must be an object with the arrays "zones" or "tripwires")");
+    const Json* plane = find(file, "ground");
+    require(areas || wires || plane,
+            R"(it must be an object with the arrays "zones" or "tripwires", or with "ground")");
+    if (plane) read_ground(*plane, *this);
     if (areas) add_entries(Kind::zone, *areas, *this);
     if (wires) add_entries(Kind::tripwire, *wires, *this);
-    note_unknown_keys(file, {"zones", "tripwires"}, *this);
+    note_unknown_keys(file, {"zones", "tripwires", "ground"}, *this);
   });
 }
 
@@ -215,6 +290,38 @@ void ZoneList::add_inline(Kind kind, std::string_view json) {
   });
 }
 
+void ZoneList::set_ground(std::string_view json) {
+  with_context("The property ground", [&] { read_ground(parse(json), *this); });
+}
+
 std::string_view name_of(Kind kind) { return kind == Kind::zone ? "zone" : "tripwire"; }
+
+std::string name_of(const Zone& zone) {
+  return fmt::format(R"({} "{}")", name_of(zone.state.kind), zone.state.id);
+}
+
+Point first_scale(std::span<const Point> points, Size picture, std::string_view name) {
+  // A shape in fractions may reach past the picture's edge, and none in pixels is this small.
+  constexpr float kOverhang = 0.5F;
+  const Box extent = box_around(points);
+  const Box all = box_of(picture);
+  if (std::min(extent.left, extent.top) >= -kOverhang &&
+      std::max(extent.right, extent.bottom) <= 1 + kOverhang) {
+    return {all.right, all.bottom};
+  }
+  const Box seen = intersection(extent, all);
+  require(seen.width() >= 0 && seen.height() >= 0,
+          "The {} is not in the picture. Give its points in pixels of {}x{}, or in fractions from "
+          "0 to 1.",
+          name, picture.width, picture.height);
+  return {1, 1};
+}
+
+void stretch(Zone& zone, Point factors) {
+  for (Point& point : zone.state.points) point = stretched(point, factors);
+  if (zone.heading) zone.heading = stretched(*zone.heading, factors);
+  if (!zone.circle || factors.x != factors.y) return zone.circle.reset();  // Its polygon will do.
+  zone.circle = {stretched(zone.circle->centre, factors), zone.circle->radius * factors.x};
+}
 
 }  // namespace clnn::gst

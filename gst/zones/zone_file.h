@@ -1,11 +1,13 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "gst/meta/results.h"
+#include "gst/zones/ground_plane.h"
 
 // Zones and tripwires as DL Streamer's gvaanalytics reads them.
 
@@ -23,6 +25,10 @@ struct Zone {
   std::vector<std::string> labels;  // Empty for all.
   bool track_dwell_time = false;
   double retention_seconds = 0.5;
+  std::optional<uint64_t> max_objects;
+  std::optional<double> max_dwell_seconds;
+  std::optional<Point> heading;  // The way that objects should move in a zone.
+  int allowed_direction = 0;     // The same for a tripwire: 1 or -1, or 0 for both.
 };
 
 // Each method adds to `zones`, or throws an Error that says where the fault is.
@@ -31,12 +37,22 @@ struct ZoneList {
   void add_file(const std::string& path);
   // One such array, or a single entry of it.
   void add_inline(ZoneState::Kind kind, std::string_view json);
+  // What the file has under `ground`.
+  void set_ground(std::string_view json);
 
   std::vector<Zone> zones;
+  std::optional<GroundPlane> ground;
   std::vector<std::string> unknown_keys;  // Each once.
 };
 
 // "zone" or "tripwire".
 std::string_view name_of(ZoneState::Kind kind);
+// Such as: zone "till".
+std::string name_of(const Zone& zone);
+
+// What turns a shape's coordinates into pixels of the first picture, as they may be fractions.
+// Throws Error, with `name`, if it lies outside.
+Point first_scale(std::span<const Point> points, Size picture, std::string_view name);
+void stretch(Zone& zone, Point factors);
 
 }  // namespace clnn::gst

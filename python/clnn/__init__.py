@@ -5,6 +5,7 @@ from clnn.pipeline import Pipeline
 from clnn.results import (
     Attribute,
     Box,
+    Event,
     Frame,
     Keypoint,
     Map,
@@ -21,6 +22,7 @@ __all__ = [
     "Attribute",
     "Box",
     "Error",
+    "Event",
     "Frame",
     "Keypoint",
     "Map",

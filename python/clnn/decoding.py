@@ -1,6 +1,5 @@
 """Turns a line of clpublish's JSON into a Frame."""
 
-import json
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from clnn.gstreamer import Gst
 from clnn.results import (
     Attribute,
     Box,
+    Event,
     Frame,
     Keypoint,
     Map,
@@ -28,8 +28,7 @@ TYPES = {"FP32": np.float32, "I64": np.int64, "U8": np.uint8}
 NOT_ATTRIBUTES = {"detection", "rotated_box"}
 
 
-def decode_frame(line: bytes, sample: Gst.Sample) -> Frame:
-    fields = json.loads(line)
+def decode_frame(fields: Json, sample: Gst.Sample) -> Frame:
     size = fields["resolution"]
     # The frame's own classes come as an object with no region.
     own: Json = next((each for each in fields["objects"] if "region_id" not in each), {})
@@ -50,7 +49,36 @@ def decode_frame(line: bytes, sample: Gst.Sample) -> Frame:
         maps=decode_maps(fields, size),
         tensors=decode_raw_tensors(fields),
         sample=sample,
+        zone_classes={
+            zone["zone_id"]: {label: Zone(**n) for label, n in zone.get("classes", {}).items()}
+            for zone in fields.get("zones", [])
+        },
+        tripwire_classes={
+            line["tripwire_id"]: {label: Tripwire(**n) for label, n in line.get("classes", {}).items()}
+            for line in fields.get("tripwires", [])
+        },
+        events=decode_events(fields),
     )
+
+
+def decode_events(fields: Json) -> list[Event]:
+    return [
+        Event(
+            type=each["type"],
+            start=each["start_sec"],
+            end=each["end_sec"],
+            duration=each["duration_sec"],
+            zone=each.get("zone_id"),
+            tripwire=each.get("tripwire_id"),
+            track_id=each.get("track_id"),
+            label=each.get("label"),
+            direction=each.get("direction"),
+            speed_mps=each.get("speed_mps"),
+            objects=each.get("objects"),
+            attributes={name: it["label"] for name, it in each.get("attributes", {}).items()},
+        )
+        for each in fields.get("events", [])
+    ]
 
 
 def decode_object(fields: Json, size: Json) -> Object:
@@ -75,6 +103,9 @@ def decode_object(fields: Json, size: Json) -> Object:
         zones=fields.get("zone_violations", []),
         dwell_seconds={d["zone_id"]: d["dwell_time_sec"] for d in fields.get("dwell_times", [])},
         crossings={c["tripwire_id"]: c["direction"] for c in fields.get("tripwire_crossings", [])},
+        settled_label=fields.get("settled_label"),
+        position_m=tuple(fields["position_m"]) if "position_m" in fields else None,
+        speed_mps=fields.get("speed_mps"),
         attributes=decode_attributes(fields) | decode_embeddings(fields),
         segmentations=decode_segmentations(fields, size),
         maps=decode_maps(fields, size),
@@ -85,7 +116,7 @@ def decode_object(fields: Json, size: Json) -> Object:
 def decode_attributes(fields: Json) -> dict[str, Attribute]:
     return {
         name.removeprefix("attribute:"): Attribute(
-            value.get("label", ""), value.get("confidence"), value.get("label_id")
+            value.get("label", ""), value.get("confidence"), value.get("label_id"), settled=value.get("settled")
         )
         for name, value in fields.items()
         if isinstance(value, dict) and name not in NOT_ATTRIBUTES

@@ -12,7 +12,7 @@ from clnn import process
 from clnn.addresses import without_secrets
 from clnn.attaching import Changes
 from clnn.gstreamer import Error, Gst
-from clnn.results import Frame, Object
+from clnn.results import Event, Frame, Object
 from clnn.stages import element, is_source, parse
 from clnn.tap import Tap
 
@@ -21,6 +21,7 @@ log = logging.getLogger("clnn")
 Function = Callable[[Frame], Iterable[Object] | None]
 Stage: TypeAlias = str | Gst.Element | Function
 
+WRITERS = ("clpublish", "clrecord")
 FRAMES_AHEAD = 2
 CAUSE_LENGTH = 120
 # Python handles Ctrl-C only between calls, so no wait is longer.
@@ -37,6 +38,8 @@ class Pipeline:
     def __init__(self, *stages: Stage) -> None:
         process.refuse_after_fork()
         self.gst = Gst.Pipeline.new(None)
+        # Once it has stopped: the visits and tracks that were open at the last frame.
+        self.final_events: list[Event] = []
         self._elements: list[Gst.Element] = []
         self._taps: list[Tap] = []
         self._failure: BaseException | None = None
@@ -64,6 +67,12 @@ class Pipeline:
                     yield frames.popleft()
                 elif ended:
                     return
+
+    def events(self) -> Iterator[Event]:
+        """Plays, and gives every event, those of the stream's end too."""
+        for frame in self:
+            yield from frame.events
+        yield from self.final_events
 
     def run(self) -> None:
         """Plays to the end. The last stage may be a sink, made with element(). Only functions take
@@ -141,7 +150,7 @@ class Pipeline:
             raise self._failure
 
     def _stop(self) -> Error | None:
-        """Returns a publisher's error, which may be that it has lost results by stopping."""
+        """Returns a writer's error, which may be that it has lost results by stopping."""
         if process.is_forked():
             return None
         # The collector may close a forgotten loop on any thread, and none can wait for itself.
@@ -153,10 +162,10 @@ class Pipeline:
         self.gst.set_state(Gst.State.NULL)
         taps, self._taps = self._taps, []
         for tap in taps:
-            tap.close()
+            self.final_events = tap.close()
         errors = list(iter(lambda: bus.pop_filtered(Gst.MessageType.ERROR), None))
         bus.set_flushing(True)
-        losses = (describe_error(each) for each in errors if kind_of(each.src) == "clpublish")
+        losses = (describe_error(each) for each in errors if kind_of(each.src) in WRITERS)
         return next(map(Error, losses), None)
 
     def _send_end(self) -> None:

@@ -1,7 +1,7 @@
 """What is known about a frame. Coordinates are the frame's pixels."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +40,7 @@ class Attribute:
     confidence: float | None = None
     label_id: int | None = None
     embedding: NDArray[np.float32] | None = None
+    settled: str | None = None  # On a track: the vote of its readings so far.
 
 
 @dataclass
@@ -111,6 +112,27 @@ class Object(Findings):
     zones: list[str] = field(default_factory=list)
     dwell_seconds: dict[str, float] = field(default_factory=dict)  # By zone.
     crossings: dict[str, int] = field(default_factory=dict)  # On this frame: 1 or -1, by tripwire.
+    settled_label: str | None = None  # The vote of the track's labels so far.
+    position_m: tuple[float, float] | None = None  # On the ground of clzones.
+    speed_mps: float | None = None
+
+
+@dataclass(frozen=True)
+class Event:
+    """What cltrack or clzones reports once. Times are the stream's, in seconds."""
+
+    type: Literal["crossing", "visit", "track", "wrong_way", "loitering", "crowding", "crowding_end"]
+    start: float
+    end: float
+    duration: float
+    zone: str | None = None
+    tripwire: str | None = None
+    track_id: int | None = None
+    label: str | None = None  # The track's settled class.
+    direction: int | None = None  # At a tripwire: 1 or -1.
+    speed_mps: float | None = None
+    objects: int | None = None  # Of a crowd: the most that were inside.
+    attributes: dict[str, str] = field(default_factory=dict)  # Settled classes and texts.
 
 
 class Zone(NamedTuple):
@@ -136,6 +158,10 @@ class Frame(Findings):
     zones: dict[str, Zone]
     tripwires: dict[str, Tripwire]
     sample: Gst.Sample = field(repr=False)
+    # The same counts, by the zone's or the tripwire's id and then by label.
+    zone_classes: dict[str, dict[str, Zone]] = field(default_factory=dict)
+    tripwire_classes: dict[str, dict[str, Tripwire]] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
 
     def pixels(self) -> NDArray[np.uint8]:
         """A copy of the picture, as RGB in [height, width, 3]."""

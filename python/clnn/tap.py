@@ -1,12 +1,13 @@
 """Hands a pipeline's frames to Python."""
 
+import json
 import os
 import threading
 from collections.abc import Callable
 
-from clnn.decoding import decode_frame
+from clnn.decoding import Json, decode_events, decode_frame
 from clnn.gstreamer import Gst
-from clnn.results import Frame
+from clnn.results import Event, Frame
 from clnn.stages import element
 
 NEVER = Gst.PadProbeType.PULL | Gst.PadProbeType.BUFFER
@@ -33,6 +34,7 @@ class Tap:
             file_path=f"/proc/self/fd/{self._line.fileno()}",
             add_tensor_data=True,
             add_system_timestamp=False,
+            end_line=True,
         )
         made = Gst.Bin.new(None)
         made.add(publisher)
@@ -44,20 +46,29 @@ class Tap:
         made.get_static_pad("src").add_probe(NEVER, lambda *_: Gst.PadProbeReturn.OK)
         return made
 
-    def close(self) -> None:
-        """Call it once the pipeline has stopped."""
+    def close(self) -> list[Event]:
+        """Call it once the pipeline has stopped. Returns the events of the stream's end."""
+        events = [event for fields in self._take_lines() for event in decode_events(fields)]
         self._line.close()
         # They lead back to the pipeline, in a circle through C that the collector cannot see.
         del self._handle, self._fail
+        return events
+
+    def _take_lines(self) -> list[Json]:
+        self._line.seek(0)
+        lines = self._line.readall().splitlines()
+        self._line.truncate(0)
+        return [json.loads(line) for line in lines]
 
     def _chain(self, pad: Gst.Pad, output: Gst.Pad, buffer: Gst.Buffer) -> Gst.FlowReturn:
         self.thread_id = threading.get_ident()
         try:
-            self._line.seek(0)
-            line = self._line.readall()
-            self._line.truncate(0)
+            # The end of a stream that has started again since comes first.
+            *ends, fields = self._take_lines()
             sample = Gst.Sample.new(buffer, pad.get_current_caps(), None, None)
-            return output.push(self._handle(decode_frame(line, sample)))
+            frame = decode_frame(fields, sample)
+            frame.events[:0] = [event for end in ends for event in decode_events(end)]
+            return output.push(self._handle(frame))
         except BaseException as error:  # PyGObject would exit on this thread, at sys.exit().
             self._fail(error)
             return Gst.FlowReturn.FLUSHING

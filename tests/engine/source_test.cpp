@@ -78,6 +78,7 @@ TEST_F(SourceTree, EachFolderIncludesOnlyThoseBelowIt) {
       {"passes", "base|graph|passes"},
       {"device", "base|device"},
       {"vision", "vision"},
+      {"tracking", "vision|tracking"},
       {"library", "base|graph|passes|device|library"},
       {"runtime", "base|graph|passes|device|library|vision|runtime"},
       {"tasks", "base|graph|onnx|passes|device|library|vision|runtime|tasks"},

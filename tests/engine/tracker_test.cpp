@@ -1,11 +1,11 @@
-#include "engine/vision/tracker.h"
+#include "engine/tracking/tracker.h"
 
 #include <gmock/gmock.h>
 
 #include <random>
 #include <set>
 
-#include "engine/vision/assignment.h"
+#include "engine/tracking/assignment.h"
 
 namespace clnn::test {
 namespace {
@@ -72,8 +72,16 @@ TEST(Assignment, FindsEveryOverlapOnce) {
   EXPECT_EQ(found, expected);
 }
 
+constexpr float kMargin = 100;  // To the picture's edge.
+
 Sighting person(float x, float confidence = 0.9F) {
-  return {{x, 100, x + 40, 200}, confidence, "person"};
+  return {{kMargin + x, 100, kMargin + x + 40, 200}, confidence, "person"};
+}
+
+Tracker new_tracker() {
+  Tracker tracker;
+  tracker.set_picture({4000, 3000});
+  return tracker;
 }
 
 class Tracking : public testing::Test {
@@ -88,7 +96,7 @@ class Tracking : public testing::Test {
     while (frames-- > 0) see({});
   }
 
-  Tracker tracker;
+  Tracker tracker = new_tracker();
   double time = 0;
   double step = 0.1;
 };
@@ -148,7 +156,7 @@ TEST_F(Tracking, CountsAVanOnceWhateverItIsCalled) {
 }
 
 TEST_F(Tracking, KeepsARiderAndABicycleApart) {
-  const Sighting bicycle{{-10, 140, 50, 220}, 0.9F, "bicycle"};
+  const Sighting bicycle{{kMargin - 10, 140, kMargin + 50, 220}, 0.9F, "bicycle"};
   EXPECT_THAT(see({person(0), bicycle}), ElementsAre(1, 2));
   EXPECT_THAT(see({bicycle}), ElementsAre(2));
 }
@@ -157,7 +165,7 @@ TEST_F(Tracking, TellsByAppearanceThatTwoTurnedBack) {
   // Strangers, with a cosine of 0.8.
   const std::vector<float> looks[] = {{1, 0}, {0.8F, 0.6F}};
   for (const bool with_embeddings : {false, true}) {
-    tracker = Tracker();
+    tracker = new_tracker();
     const auto both = [&](float gap) {
       std::vector<Sighting> two{person(200 - gap), person(200 + gap)};
       for (int i = 0; with_embeddings && i < 2; ++i) two[i].embedding = looks[i];
@@ -172,10 +180,56 @@ TEST_F(Tracking, TellsByAppearanceThatTwoTurnedBack) {
 
 TEST_F(Tracking, SteadiesTheSizeButStaysNearTheSighting) {
   for (int frame = 0; frame < 10; ++frame) see({person(100)});
-  const Sighting wide{{80, 100, 200, 200}, 0.9F, "person"};
+  const Sighting wide{{180, 100, 300, 200}, 0.9F, "person"};
   const Box box = tracker.update(time + step, {&wide, 1}).at(0).box;
-  EXPECT_FLOAT_EQ(box.left, 90);
-  EXPECT_FLOAT_EQ(box.right, 190);
+  EXPECT_FLOAT_EQ(box.width(), 100);
+  EXPECT_GT(box.centre().x, 230);
+  EXPECT_LT(box.centre().x, 240);
+}
+
+TEST_F(Tracking, GivesOneIdToEachOfManySmallThingsWhoseBoxesNeverOverlap) {
+  step = 0.2;
+  see({});
+  std::vector<std::set<uint64_t>> ids(12);
+  for (float frame = 0; frame < 10; ++frame) {
+    std::vector<Sighting> balls;
+    for (float i = 0; i < 12; ++i) {
+      const Point at{100 + 37 * i + frame * (60 + 20 * i), 200 + 230 * i + frame * (30 - 5 * i)};
+      balls.push_back({{at.x, at.y, at.x + 12, at.y + 12}, 0.8F, "ball"});
+    }
+    const auto estimates = tracker.update(time += step, balls);
+    for (size_t i = 0; i < balls.size() && frame >= 2; ++i) {
+      ids[i].insert(estimates[i].id);
+      EXPECT_EQ(estimates[i].earlier.size(), frame == 2 ? 2U : 0U);
+    }
+  }
+  EXPECT_THAT(ids, testing::Each(ElementsAre(testing::Gt(0U))));
+}
+
+TEST_F(Tracking, FollowsACameraThatJumpsFurtherThanTheObjectsAreApart) {
+  std::mt19937 random(3);
+  for (int frame = 0; frame < 100; ++frame) {
+    const float camera = frame < 5 ? 0 : static_cast<float>(random() % 150);
+    ASSERT_THAT(see({person(camera), person(camera + 70), person(camera + 200 + 3.0F * frame)}),
+                ElementsAre(1, 2, 3))
+        << frame;
+  }
+}
+
+TEST_F(Tracking, DoesNotTakeOneMoverForTheCamera) {
+  for (float x = 0; x < 900; x += x < 100 ? 10 : 14) {
+    ASSERT_THAT(see({person(1000 + x), person(0), person(60)}), ElementsAre(1, 2, 3));
+  }
+}
+
+TEST_F(Tracking, KeepsAParkedObjectWhileItIsCoveredAndForAMinuteMore) {
+  const Sighting lorry{{50, 50, 400, 260}, 0.9F, "truck"};
+  for (int frame = 0; frame < 20; ++frame) see({person(0)});
+  for (int frame = 0; frame < 1200; ++frame) see({lorry});
+  see_nothing(500);
+  EXPECT_THAT(see({person(0)}), ElementsAre(1));
+  see_nothing(610);
+  EXPECT_THAT(tracker.live_ids(), testing::IsEmpty());
 }
 
 TEST_F(Tracking, FollowsACrowd) {

@@ -20,7 +20,7 @@
 #include "gst/infer/label_forms.h"
 #include "gst/infer/labels.h"
 #include "gst/infer/model_info.h"
-#include "gst/publish/results_file.h"
+#include "gst/publish/result_format.h"
 #include "gst/support/secret_property.h"
 #include "gst/video/exif_orientation.h"
 #include "gst/video/jpeg_exif.h"
@@ -112,17 +112,23 @@ Seeds descriptions() {
 void read_zones(const std::string& bytes) {
   gst::ZoneList list;
   list.add_file(folder().write("zones.json", bytes));
-  gst::ZoneCounter counter(list.zones, {});
-  for (const float place : {0.0F, 50.0F, 500.0F}) {
+  gst::ZoneCounter counter(list, {}, [](const gst::SceneEvent& event) {
+    expect(event.duration_seconds >= 0, "an event ends before it starts");
+  });
+  counter.set_picture({640, 480});
+  for (const float place : {0.0F, 50.0F, 100.0F, 500.0F}) {
     gst::Object object{.box = {place, place, place + 9, place + 9}, .label = "car", .track_id = 1};
-    counter.update({.seconds = place}, {&object, 1});
+    counter.update({.seconds = place / 100}, {}, {&object, 1});
   }
+  counter.end_tracks();
   for (const gst::Zone& zone : counter.zones())
     expect(zone.state.inside <= 1, "one object is counted twice");
 }
 
 Seeds zone_files() {
-  return {R"({"zones":[{"id":"a","points":[[0,0],[99,0],{"x":50,"y":99}],"thickness":2}]})",
+  return {R"({"ground":{"points":[[0,0],[1,0],[0.9,1],[0,1]],"distances":[3,4,3,4,5]},"zones":
+              [{"id":1,"center":[50,50],"radius":80,"direction":[[9,9],[0,0]],"max-objects":0}]})",
+          R"({"zones":[{"id":"a","points":[[0,0],[99,0],{"x":50,"y":99}],"thickness":2}]})",
           R"({"zones":{"id":7,"center":[50,50],"radius":20,"track-dwell-time":true}})",
           R"({"tripwires":[{"id":"b","points":[[20,0],[20,99]],"object-class":["car"],
               "object-retention":1.5,"color":{"r":1,"g":2,"b":3}}]} // door)"};
@@ -209,7 +215,7 @@ Seeds addresses() { return {"a%40b", "a@b", "/a?b#c", "@[::1]:554/x"}; }
 void append_to_results(const std::string& bytes) {
   const std::string path = folder().write("results.jsonl", bytes);
   std::filesystem::remove(path + ".cut");
-  gst::ResultsFile::at(path, /*append=*/true).value().begin();
+  gst::ResultsFile::at(path, /*append=*/true, gst::json_format({})->layout()).value().begin();
   const std::string kept = read_file(path);
   expect(bytes.starts_with(kept) || kept == bytes + "\n", "earlier lines were changed");
 }

@@ -85,7 +85,8 @@ TEST_F(Examples, CountPeople) {
                            example("door.json"), "fakesink"});
   ASSERT_FALSE(events.empty());
   EXPECT_EQ(events.back()["tripwires"][0],
-            Json::parse(R"({"tripwire_id":"door","forward":1,"backward":1})"));
+            Json::parse(R"({"tripwire_id":"door","forward":1,"backward":1,
+                            "classes":{"person":{"forward":1,"backward":1}}})"));
 }
 
 TEST_F(Examples, SendEvents) {

@@ -37,12 +37,15 @@ class Zones : public testing::Test {
     return read_frame_results(stream->last.get(), kResultPicture).zones.at(index);
   }
 
-  // The direction of each step's crossing, or 0.
+  // The direction of each step's crossing, or 0. It rests after each, which is then no jump.
   std::vector<int> walk(const std::vector<Point>& path) {
     std::vector<int> directions;
     for (const Point point : path) {
-      const auto crossings = stream->pass({at(point.x, point.y)}).at(0).crossings;
-      directions.push_back(crossings.empty() ? 0 : crossings[0].direction);
+      directions.push_back(0);
+      for (int frame = 0; frame < 2; ++frame) {
+        const Object object = stream->pass({at(point.x, point.y)}).at(0);
+        for (const Crossing& crossing : object.crossings) directions.back() += crossing.direction;
+      }
     }
     return directions;
   }
@@ -85,9 +88,15 @@ TEST_F(Zones, CountsNoPredictionAndNoJumpOfASeekOrANewSize) {
   for (const Object& object : {at(450), overshot, at(460)}) stream->pass({object});
   flush(*stream);
   stream->pass({at(600)});
-  stream->set_caps("video/x-raw,width=800,height=400");
+  stream->set_caps("video/x-raw,width=500,height=250");
+  for (int frame = 0; frame < 3; ++frame) {
+    auto smaller = bare_frame(stream->pts += kResultFrameTime);
+    attach_objects(smaller.get(), {500, 250}, std::array{at(300, 100)});
+    stream->push(std::move(smaller));
+    stream->pull();
+  }
   stream->set_caps(kResultCaps);
-  stream->pass({at(400)});
+  stream->pass({at(600)});
   EXPECT_EQ(state().forward + state().backward, 0U);
 }
 
@@ -137,6 +146,7 @@ TEST_F(Zones, KeepsADwellThroughAShortAbsence) {
   stay(600, 6);
   EXPECT_EQ(state().inside, 0U);
   EXPECT_EQ(dwell_at(200).seconds, 0);
+  EXPECT_NEAR(dwell_at(200).seconds, 0.1, 1e-6);
   EXPECT_EQ(state().entered, 2U);
 }
 
@@ -144,7 +154,7 @@ TEST_F(Zones, CountsOneEntryForWhoLingersAtTheEdgeOrIsHidden) {
   start(kRoom);
   for (const float x : {397, 404, 397, 404, 200}) stay(x, 10);
   for (int frame = 0; frame < 10; ++frame) stream->pass({});
-  EXPECT_EQ(dwell_at(200).seconds, 0);
+  EXPECT_NEAR(dwell_at(200).seconds, 6, 1e-6);
   EXPECT_EQ(state().entered, 1U);
 }
 

@@ -34,7 +34,8 @@ class Zoo : public testing::TestWithParam<const char*> {
     pipeline.run();
     EXPECT_THAT(pipeline.messages.errors, testing::IsEmpty());
     objects = pipeline.frames.at(0).objects;
-    return Json::parse(read_text(folder / "out.jsonl"));
+    const std::string lines = read_text(folder / "out.jsonl");
+    return Json::parse(lines.substr(0, lines.find('\n')));
   }
 
   static void expect_keypoints(const Object& object, const Json& wanted) {

@@ -88,7 +88,7 @@ def test_fit_saves_nothing_on_photos_that_tell_nothing(tmp_path, tool, model):
     save_photo(tmp_path / "black.ppm", {})
     own = tmp_path / "own.onnx"
     own.write_bytes(model.read_bytes())
-    assert "saved" not in tool("fit", own, "black.ppm", "--threshold", "1")
+    assert "saved" not in tool("fit", own, "black.ppm")
     assert not own.with_suffix(".clnn.json").exists()
 
 

@@ -40,6 +40,7 @@ struct Options {
   unsigned min_size = 0;
   unsigned frames = 0;  // 0 for all.
   bool no_video = false;
+  std::filesystem::path zones;
   std::filesystem::path input;
   std::filesystem::path output;
   CoverSettings covers;

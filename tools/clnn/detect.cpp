@@ -4,7 +4,10 @@
 #include <map>
 #include <memory>
 
+#include "gst/meta/frame_results.h"
 #include "gst/meta/objects.h"
+#include "gst/publish/frame_json.h"
+#include "gst/zones/zone_file.h"
 #include "tools/clnn/media/interrupts.h"
 #include "tools/clnn/media/photo_writer.h"
 #include "tools/clnn/media/result_files.h"
@@ -22,6 +25,7 @@ constexpr size_t kLabelsShown = 4;
 struct Tally {
   std::map<std::string, uint64_t> detections;  // By label.
   std::set<uint64_t> tracks;
+  std::vector<gst::ZoneState> zones;
 };
 
 struct Result {
@@ -43,6 +47,7 @@ void append_publisher(Playback& playback, const fs::path& input, const Result& r
       ++tally->detections[object.label];
       if (object.track_id) tally->tracks.insert(*object.track_id);
     }
+    tally->zones = gst::read_frame_results(frame.buffer(), {info.width, info.height}).zones;
   });
   playback.count_frames_here();
 }
@@ -56,7 +61,8 @@ Result process(const Options& options, const Input& input, OutputFolder& folder,
   auto playback = std::make_unique<Playback>(input.file, options.frames);
   Result result{folder.claim(input, options.no_video ? "" : extension)};
   playback->append_detector(options);
-  if (photo.empty()) playback->append("cltrack");
+  if (photo.empty() || !options.zones.empty()) playback->append("cltrack");
+  if (!options.zones.empty()) set(playback->append("clzones"), "config", options.zones);
   append_publisher(*playback, input.file, result);
   if (options.no_video) {
     playback->append("fakesink");
@@ -76,6 +82,31 @@ Result process(const Options& options, const Input& input, OutputFolder& folder,
   return result;
 }
 
+// Such as "12 forward (car 9, truck 3)".
+std::string count_text(const gst::ZoneState& zone, uint64_t gst::ClassCounts::* counter,
+                       const char* name) {
+  uint64_t total = 0;
+  std::vector<std::string> classes;
+  for (const auto& [label, counts] : zone.classes) {
+    total += counts.*counter;
+    if (counts.*counter > 0) classes.push_back(fmt::format("{} {}", label, counts.*counter));
+  }
+  return fmt::format("{} {}{}", total, name,
+                     total > 0 ? fmt::format(" ({})", fmt::join(classes, ", ")) : "");
+}
+
+void print_counts(const gst::ZoneState& zone) {
+  using gst::ClassCounts;
+  if (zone.kind == gst::ZoneState::Kind::zone) {
+    fmt::print("  zone {}: {}, {}\n", zone.id, count_text(zone, &ClassCounts::entered, "entered"),
+               count_text(zone, &ClassCounts::inside, "inside at the end"));
+  } else {
+    fmt::print("  tripwire {}: {}, {}\n", zone.id,
+               count_text(zone, &ClassCounts::forward, "forward"),
+               count_text(zone, &ClassCounts::backward, "backward"));
+  }
+}
+
 void print_summary(const fs::path& input, const Result& result) {
   std::vector<std::pair<uint64_t, std::string>> counts;
   uint64_t total = 0;
@@ -91,6 +122,7 @@ void print_summary(const fs::path& input, const Result& result) {
   fmt::print("{}: {} detections{} and {} tracks in {} frames, in {:.1f} s\n", input.string(), total,
              counts.empty() ? "" : fmt::format(" ({})", fmt::join(commonest, ", ")),
              result.tally->tracks.size(), result.outcome.frames, result.seconds);
+  std::ranges::for_each(result.tally->zones, print_counts);
   for (const fs::path& file : {result.files.results, result.files.annotated}) {
     if (!file.empty()) fmt::print("  {}\n", file.string());
   }
@@ -104,6 +136,7 @@ Json to_json(const Result& result) {
              {"tracks", result.tally->tracks.size()},
              {"seconds", result.seconds},
              {"results", result.files.results.string()}};
+  entry.update(Json(gst::counts_json(result.tally->zones)));
   if (!result.files.annotated.empty()) entry["annotated"] = result.files.annotated.string();
   return entry;
 }
@@ -112,6 +145,7 @@ Json to_json(const Result& result) {
 
 void detect(const Options& options) {
   start_gstreamer();
+  if (!options.zones.empty()) gst::ZoneList().add_file(options.zones);  // A fault is told once.
   const fs::path path = options.output_dir.empty() ? "clnn-output" : options.output_dir;
   const Inputs inputs = find_inputs(options.videos, path);
   Json report{{"videos", Json::array()}, {"left_out", Json::array()}};

@@ -8,6 +8,7 @@
 #include "engine/tasks/prepared_model.h"
 #include "engine/tasks/recognition.h"
 #include "engine/tasks/side_file.h"
+#include "gst/video/mapped_frame.h"
 #include "tools/clnn/accuracy/agreement.h"
 #include "tools/clnn/accuracy/contact_sheet.h"
 #include "tools/clnn/accuracy/evaluation.h"
@@ -74,11 +75,19 @@ std::vector<RecipeOverrides> usual_recipes(const Family& family) {
   return all;
 }
 
+bool is_blank(const gst::PhotoFrame& photo) {
+  const gst::MappedFrame frame(photo.pixels.get(), photo.info, GST_MAP_READ);
+  const std::span<const std::byte> bytes = frame.plane(0);
+  const auto later = bytes.subspan(GST_VIDEO_INFO_COMP_PSTRIDE(&photo.info, 0));
+  return std::equal(later.begin(), later.end(), bytes.begin());
+}
+
 std::optional<double> score_of(PhotoModel& model, const PictureSet& set, const Options& options) {
   if (!set.classes.empty()) return evaluate_on(set, model, options.threshold).figure;
   double sum = 0;
   for (const PictureSet::Picture& picture : set.pictures) {
     const gst::PhotoFrame photo = load_photo(picture.file);
+    if (is_blank(photo)) continue;  // It would reward the recipe that sees most where nothing is.
     const auto one =
         agreement(model.run(photo, options.threshold), model.run(photo, options.threshold, true));
     if (!one) return {};

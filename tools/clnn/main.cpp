@@ -44,6 +44,8 @@ void add_detect_options(CLI::App& detect, Options& options) {
       "-o,--output-dir", options.output_dir,
       "Gets NAME.jsonl and NAME.annotated.mp4, .jpg or .png; by default, clnn-output");
   detect.add_option("--frames", options.frames, "Stop each video after so many; 0 takes all");
+  detect.add_option("--zones", options.zones, "A zone file, whose counts are printed")
+      ->check(CLI::ExistingFile);
   detect.add_flag("--no-video", options.no_video, "Write only the JSON Lines");
 }
 

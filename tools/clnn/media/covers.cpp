@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "engine/vision/assignment.h"
+#include "engine/tracking/assignment.h"
 
 namespace clnn::tool {
 namespace {

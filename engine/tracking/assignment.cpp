@@ -1,4 +1,4 @@
-#include "engine/vision/assignment.h"
+#include "engine/tracking/assignment.h"
 
 #include <cmath>
 #include <functional>

@@ -1,4 +1,4 @@
-#include "engine/vision/appearance.h"
+#include "engine/tracking/appearance.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,0 +1,4 @@
+gst_sources += files(
+  'event_log.cpp',
+  'events.cpp',
+)

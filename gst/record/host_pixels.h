@@ -1,0 +1,15 @@
+#pragma once
+
+#include <gst/video/video.h>
+
+#include "engine/vision/geometry.h"
+#include "gst/support/ref.h"
+
+namespace clnn::gst {
+
+// A copy of a part of a frame in system memory, in the format and the size of `wanted`. The frame
+// may be in any memory that can be mapped; otherwise it throws Error.
+Ref<GstBuffer> host_pixels(GstBuffer* frame, const GstVideoInfo& info, Rect part,
+                           const GstVideoInfo& wanted);
+
+}  // namespace clnn::gst

@@ -1,0 +1,11 @@
+gst_sources += files(
+  'clip_file.cpp',
+  'clip_recorder.cpp',
+  'frame_encoder.cpp',
+  'host_pixels.cpp',
+  'packet_tap.cpp',
+  'privacy.cpp',
+  'record_folder.cpp',
+  'side_pipeline.cpp',
+  'snapshots.cpp',
+)

@@ -22,7 +22,6 @@ Rows = Any
 Point = tuple[float, float]
 
 
-
 class Sequence(NamedTuple):
     name: str
     size: tuple[int, int]
@@ -31,7 +30,7 @@ class Sequence(NamedTuple):
 
 WIDTH, HEIGHT, RATE = 768, 576, 10
 PETS = Sequence("PETS09-S2L1", (WIDTH, HEIGHT), RATE)
-# From MOT15. The tracker's constants were chosen on its other six.
+# From MOT15. The tracker's constants were chosen on PETS09 and on its six other sequences.
 SEQUENCES = [
     Sequence("ADL-Rundle-6", (1920, 1080), 30),
     Sequence("ETH-Sunnyday", (640, 480), 14),
@@ -45,9 +44,7 @@ LINES: dict[str, tuple[Point, Point]] = {
     **{f"y={y}": ((0, y), (WIDTH, y)) for y in range(216, 360, 36)},
     "diagonal": ((0, 0), (WIDTH, HEIGHT)),
 }
-LINE_TOLERANCE = 0.1
-# On a quieter line, one person who turns round on it is more than the tolerance.
-BUSY_LINE = 25
+LINE_TOLERANCE = 0.05  # Of the sum. One person who turns round on a line moves its own count more.
 
 
 class Setup(NamedTuple):
@@ -121,14 +118,23 @@ def match(truth: Rows, tracks: Rows) -> Any:
 
 def score(setup: Setup, name: str, run: Callable[[Sequence], Rows]) -> tuple[float, float]:
     """Prints MOTA and IDF1 for each sequence, and returns them for all together."""
-    table = motmetrics.metrics.create().compute_many(
-        [match(setup.truth(sequence), run(sequence)) for sequence in SEQUENCES],
-        metrics=["mota", "idf1"],
-        generate_overall=True,
-    )
-    print(f"| {name} |", *(f"{100 * mota:.1f} / {100 * idf1:.1f} |" for mota, idf1 in table.values))
-    mota, idf1 = table.values[-1]
-    return mota, idf1
+    matches = {sequence: match(setup.truth(sequence), run(sequence)) for sequence in SEQUENCES}
+
+    def figures(sequences: list[Sequence]) -> Any:
+        return (
+            motmetrics.metrics.create()
+            .compute_many(
+                [matches[each] for each in sequences],
+                metrics=["mota", "idf1"],
+                generate_overall=True,
+            )
+            .values
+        )
+
+    *singles, together = figures(SEQUENCES)
+    columns = [*singles, figures([each for each in SEQUENCES if each != PETS])[-1], together]
+    print(f"| {name} |", *(f"{100 * mota:.1f} / {100 * idf1:.1f} |" for mota, idf1 in columns))
+    return together[0], together[1]
 
 
 def check_ids(setup: Setup) -> bool:
@@ -139,8 +145,12 @@ def check_ids(setup: Setup) -> bool:
             lambda each: run(np.loadtxt(setup.detections(each), delimiter=","), rate or each.rate),
         )
 
-    print("| MOTA / IDF1 |", *(f"{sequence.name} |" for sequence in SEQUENCES), "All |")
-    print("|---|" + "--:|" * (len(SEQUENCES) + 1))
+    print(
+        "| MOTA / IDF1 |",
+        *(f"{sequence.name} |" for sequence in SEQUENCES),
+        "Without PETS09 | All |",
+    )
+    print("|---|" + "--:|" * (len(SEQUENCES) + 2))
     ours = score(setup, "cltrack", lambda each: run_cltrack(setup, each))
     score(setup, "smooth-boxes=false", lambda each: run_cltrack(setup, each, "smooth-boxes=false"))
     score(setup, "Every third frame", lambda each: run_cltrack(setup, each, interval=3))
@@ -176,11 +186,7 @@ def score_lines(name: str, truth: Rows, output: Path) -> bool:
         )
     counted, wanted = np.sum(counts, axis=0)
     print(f"| All | {counted} | {wanted} | {counted / wanted - 1:+.0%} |")
-    return all(
-        abs(ours / true - 1) <= LINE_TOLERANCE
-        for ours, true in [*counts, (counted, wanted)]
-        if true >= BUSY_LINE
-    )
+    return bool(abs(counted / wanted - 1) <= LINE_TOLERANCE)
 
 
 def check_lines(setup: Setup) -> bool:

@@ -6,15 +6,15 @@ namespace clnn {
 namespace {
 
 // Standard deviations, in sizes of the box.
-constexpr float kCentreError = 0.05F;  // Of a detection.
-constexpr float kWidthError = 0.11F;
-constexpr float kHeightError = 0.12F;
+constexpr float kCentreError = 0.075F;  // Of a detection.
+constexpr float kWidthError = 0.1F;
+constexpr float kHeightError = 0.1F;
 constexpr float kFirstSpeed = 2.5F;    // Per second.
 constexpr float kCentreDrift = 0.04F;  // Over a second.
-constexpr float kSizeDrift = 0.065F;
-constexpr float kAcceleration = 0.27F;  // The change of speed over a second.
+constexpr float kSizeDrift = 0.075F;
+constexpr float kAcceleration = 0.35F;  // The change of speed over a second.
 // Perspective changes a fast object's speed and size quickly, so these shares of its speed add.
-constexpr float kAccelerationPerSpeed = 0.5F;
+constexpr float kAccelerationPerSpeed = 0.45F;
 constexpr float kGrowthChangePerSpeed = 0.055F;
 constexpr float kFirstGrowthPerSpeed = 0.2F;
 constexpr float kFirstSpeedPerSpeed = 0.2F;
@@ -72,11 +72,11 @@ void BoxFilter::predict(double seconds) {
   }
 }
 
-void BoxFilter::correct(const Box& seen) {
+void BoxFilter::correct(const Box& seen, float doubt) {
   const auto values = coordinates_of(seen);
   for (size_t i = 0; i < values.size(); ++i) {
     Coordinate& c = coordinates_[i];
-    const double variance = c.value_variance + detection_variance(i);
+    const double variance = c.value_variance + doubt * detection_variance(i);
     const double value_gain = c.value_variance / variance;
     const double speed_gain = c.covariance / variance;
     const double error = values[i] - c.value;

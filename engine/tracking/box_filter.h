@@ -17,7 +17,8 @@ class BoxFilter {
   BoxFilter(const Box& first, Point velocity);
 
   void predict(double seconds);
-  void correct(const Box& seen);
+  // `doubt` multiplies the detection's usual variance.
+  void correct(const Box& seen, float doubt = 1);
   // These change the estimate, and leave its variance.
   void move_to(const Box& box);
   void accelerate(Point pixels_per_second);

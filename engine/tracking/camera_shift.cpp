@@ -11,11 +11,11 @@ constexpr size_t kMostOffsets = 10;     // For each voter.
 constexpr float kLargestShift = 0.25F;  // Of the picture's longer side.
 constexpr float kLargestResize = 1.3F;
 // A box agrees with a shift that puts it within this share of its size from a detection.
-constexpr float kAgreement = 0.4F;
+constexpr float kAgreement = 0.45F;
 // A shift must explain this many more boxes than a camera that stands still.
 constexpr float kLeastAdvantage = 1.5F;
 // The camera's share of a small common shift. The rest is the detector's noise.
-constexpr float kSmallShiftShare = 0.3F;
+constexpr float kSmallShiftShare = 0.2F;
 constexpr size_t kLeastSmallShiftVoters = 4;
 
 float squared_length(Point offset) { return offset.x * offset.x + offset.y * offset.y; }
@@ -78,6 +78,7 @@ std::optional<Point> camera_shift(std::span<const Box> predicted, std::span<cons
   bool has_jumped = false;
   float to_beat = support_for(best, voters) + kLeastAdvantage;
   for (const Voter& voter : voters) {
+    if (to_beat >= static_cast<float>(count)) break;
     for (const Point offset : voter.offsets) {
       const float support = support_for(offset, voters);
       if (support <= to_beat) continue;

@@ -9,15 +9,16 @@ namespace clnn {
 namespace {
 
 // The least overlap of a sighting with a track's predicted box.
-constexpr float kConfidentOverlap = 0.1F;
+constexpr float kConfidentOverlap = 0.08F;
 constexpr float kWeakOverlap = 0.3F;
 constexpr float kTentativeOverlap = 0.1F;
 constexpr float kParkedOverlap = 0.5F;
 // A label that the track has never had needs a box of the same shape, and costs some overlap.
 constexpr float kOtherLabelShape = 0.5F;
 constexpr float kOtherLabelCost = 0.15F;
-// What a track's overlap loses for each second that it has been unseen.
-constexpr float kStalenessCost = 0.17F;
+// A lost track's overlap counts for less: for each second unseen, and by its filter's uncertainty.
+constexpr float kStalenessCost = 0.2F;
+constexpr float kUncertaintyCost = 0.125F;
 // Two labels on boxes with this IoU name one object.
 constexpr float kSameObjectOverlap = 0.8F;
 // What appearance can add to an overlap, or take from it.
@@ -25,10 +26,10 @@ constexpr float kAppearanceWeight = 0.3F;
 // The largest squared Mahalanobis distance: 99% of chi-squared with four degrees of freedom, and
 // half of it for a lost or new track, which would take any false alarm nearby.
 constexpr float kMaxSurprise = 13.3F;
-constexpr float kMaxDoubtfulSurprise = 3.4F;
+constexpr float kMaxDoubtfulSurprise = 3.0F;
 // How far from its predicted box a track is looked for, in sizes of the box.
 constexpr float kMaxReach = 3;
-constexpr float kMaxLostReach = 1.3F;  // After two misses.
+constexpr float kMaxLostReach = 1.4F;  // After two misses.
 
 Box grown(const Box& box, float sizes) {
   const float across = box.width() * sizes;
@@ -73,6 +74,7 @@ class Matching {
       const float room = 1 - c.surprise / c.surprise_limit();
       return room > 0 ? room + c.likeness : 0;
     });
+    measure_crowding();
   }
 
   Matches matches;
@@ -86,7 +88,8 @@ class Matching {
     float fit() const {
       if (overlap == 0) return 0;
       const float freshness = 1 / (1 + kStalenessCost * static_cast<float>(track->unseen_time));
-      return overlap * freshness + kAppearanceWeight * likeness -
+      const float doubt = track->misses > 0 ? std::min(track->filter.uncertainty(), 1.0F) : 0;
+      return overlap * freshness - kUncertaintyCost * doubt + kAppearanceWeight * likeness -
              (knows_label ? 0 : kOtherLabelCost);
     }
 
@@ -132,6 +135,14 @@ class Matching {
       candidates_.push_back({&track, s, overlap_of(expected, whole), filter.surprise(whole),
                              appearance.likeness(track.embedding, sighting.embedding),
                              sighting.confidence >= options_.high_threshold, knows_label});
+    }
+  }
+
+  void measure_crowding() {
+    matches.crowding.resize(seen_.size());
+    for (const Candidate& c : candidates_) {
+      if (!c.is_established() || c.track - tracks_.data() == matches.track_of[c.sighting]) continue;
+      matches.crowding[c.sighting] = std::max(matches.crowding[c.sighting], c.overlap);
     }
   }
 

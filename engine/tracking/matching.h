@@ -17,7 +17,8 @@ struct Matches {
   std::vector<int> track_of;  // For each sighting: a track's index, or one of the above.
   // With the indices of two tracks and a sighting, which track_of gives to the first track.
   std::vector<StraightRun> runs;
-  std::vector<int> unparked;  // Tracks that were found at their resting place after an absence.
+  std::vector<float> crowding;  // For each sighting: its largest IoU with another track.
+  std::vector<int> unparked;    // Tracks that were found at their resting place after an absence.
 };
 
 struct MatchingOptions {

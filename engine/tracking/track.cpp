@@ -1,6 +1,8 @@
 #include "engine/tracking/track.h"
 
 #include <cmath>
+#include <limits>
+#include <utility>
 
 #include "engine/tracking/appearance.h"
 
@@ -11,11 +13,20 @@ namespace {
 constexpr float kEdgeMargin = 2.0F;
 constexpr size_t kLongestHistory = 64;
 constexpr float kSteadyLabelSeconds = 1.0F;
-constexpr float kParkedAfterSeconds = 1.5F;
+constexpr float kParkedAfterSeconds = 1.2F;
 // How far an edge of a resting box may wander, in sizes of the box.
 constexpr float kRestTolerance = 0.15F;
 // A second sighting that surprises the filter this much sets the speed by itself.
 constexpr float kLaunchSurprise = 4.0F;
+
+// How much less the filter believes a box that overlaps another track's.
+constexpr float kDoubtPerCrowding = 3;
+// How a track may differ from a lost one that it continues: in height, and in place, as sizes of
+// the box. Objects mostly move sideways, so a vertical distance counts for more.
+constexpr float kLinkResize = 1.3F;
+constexpr float kLinkReach = 0.5F;
+constexpr float kLinkReachPerSecond = 0.6F;
+constexpr float kLinkRise = 0.4F;
 
 void complete_axis(float& low, float& high, float size, int extent) {
   const bool cut_low = low <= kEdgeMargin;
@@ -53,16 +64,45 @@ Box Track::expected(const Box& seen, Size picture) const {
   return box;
 }
 
-void Track::observe(double time, const Sighting& sighting, Size picture) {
+void Track::observe(double time, const Sighting& sighting, Size picture, float crowding) {
   filter.move_to(expected(sighting.box, picture));
   const Box whole = completed(sighting.box, filter.box(), picture);
   if (sightings == 1 && time > last.seconds && filter.surprise(whole) > kLaunchSurprise) {
     launch({last.seconds, completed(last.box, whole, picture)}, {time, whole});
   } else {
-    filter.correct(whole);
+    filter.correct(whole, 1 + kDoubtPerCrowding * crowding);
   }
   note_rest(time, sighting.box);
   note(time, sighting);
+}
+
+float Track::continuity_with(const Track& lost) const {
+  if (lost.last.seconds >= born_at || !lost.labels.has(labels.winner())) return 0;
+  const Box now = filter.box();
+  const Box predicted = lost.filter.box();
+  const float resize =
+      std::abs(std::log(now.height() / predicted.height())) / std::log(kLinkResize);
+  const auto seconds = static_cast<float>(last.seconds - lost.last.seconds);
+  const float reach = std::sqrt(predicted.area()) * (kLinkReach + kLinkReachPerSecond * seconds);
+  // It may have gone on, or have slowed down while it was hidden.
+  float least = std::numeric_limits<float>::infinity();
+  for (const float share : {0.0F, 0.5F, 1.0F}) {
+    const Point from = lost.last.box.centre();
+    const Point to = predicted.centre();
+    least = std::min(least,
+                     std::hypot(from.x + share * (to.x - from.x) - now.centre().x,
+                                (from.y + share * (to.y - from.y) - now.centre().y) / kLinkRise));
+  }
+  return 1 - std::hypot(resize, least / reach);
+}
+
+void Track::inherit(Track& lost) {
+  id = std::exchange(lost.id, kNoTrackId);
+  lost.unseen_time = std::numeric_limits<double>::infinity();
+  lost.labels.add(latest_label, evidence);
+  labels = lost.labels;
+  steady_label = lost.steady_label;
+  history.clear();
 }
 
 void Track::launch(const TimedBox& from, const TimedBox& to) {

@@ -29,7 +29,12 @@ Box completed(const Box& box, const Box& whole, Size picture);
 struct Track {
   Track(double time, const Sighting& first);
 
-  void observe(double time, const Sighting& sighting, Size picture);
+  // `crowding` is the box's largest IoU with another track's, from which it may have taken a part.
+  void observe(double time, const Sighting& sighting, Size picture, float crowding);
+  // Above 0 if this new track may be `lost` again, and higher if that is more likely.
+  float continuity_with(const Track& lost) const;
+  // Takes its id and its votes, and ends it.
+  void inherit(Track& lost);
   // Starts the filter again from two sightings, which give a speed that it did not expect.
   void launch(const TimedBox& from, const TimedBox& to);
   // The camera has moved, or the picture has a new size.

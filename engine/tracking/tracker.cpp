@@ -22,7 +22,7 @@ constexpr float kLeastEvidence = 0.1F;
 constexpr float kLeastEvidencePerSecond = 2.0F;
 constexpr float kMedianStep = 0.002F;
 // The share of a camera's jump that is taken to be a pan, which goes on.
-constexpr float kPanShare = 0.06F;
+constexpr float kPanShare = 0.05F;
 // How quickly the estimate of the camera's shake follows, when it can be seen and when it cannot.
 constexpr float kShakeSeconds = 1.0F;
 constexpr float kShakeMemorySeconds = 10.0F;
@@ -84,7 +84,7 @@ std::vector<Tracker::Estimate> Tracker::update(double time, std::span<const Sigh
     if (index == Matches::kRepeated) continue;
     Track& track = index < 0 ? tracks_.emplace_back(time, sighting) : tracks_[index];
     if (track.misses > 1) track.evidence *= kEvidenceAfterMiss;
-    if (index >= 0) track.observe(time, sighting, picture_);
+    if (index >= 0) track.observe(time, sighting, picture_, matches.crowding[i]);
     Estimate& estimate = estimates[i];
     if (!track.has_id()) {
       track.evidence += evidence_of(sighting.confidence);
@@ -92,7 +92,11 @@ std::vector<Tracker::Estimate> Tracker::update(double time, std::span<const Sigh
           !(first_frame && sighting.confidence >= options_.high_threshold)) {
         continue;
       }
-      track.id = next_id_++;
+      if (Track* lost = first_frame ? nullptr : lost_track_for(track, matches)) {
+        track.inherit(*lost);
+      } else {
+        track.id = next_id_++;
+      }
     }
     if (!track.history.empty()) {
       if (track.history.back().seconds == time) track.history.pop_back();
@@ -180,6 +184,25 @@ void Tracker::join_runs(const Matches& matches) {
     ++track.sightings;
     middle.unseen_time = std::numeric_limits<double>::infinity();
   }
+}
+
+// A single box far from a lost track's prediction is mostly a false alarm. A confirmed track there
+// is mostly the same object.
+Track* Tracker::lost_track_for(const Track& confirmed, const Matches& matches) {
+  Track* best = nullptr;
+  float best_score = 0;
+  for (Track& track : tracks_) {
+    if (!track.has_id() || track.misses < 2 || confirmed.born_at - track.last.seconds > patience_)
+      continue;
+    float score = confirmed.continuity_with(track);
+    if (score <= 0) continue;
+    score += appearance_.likeness(track.embedding, confirmed.embedding);
+    if (score <= best_score || std::ranges::count(matches.track_of, &track - tracks_.data()) > 0)
+      continue;
+    best = &track;
+    best_score = score;
+  }
+  return best;
 }
 
 void Tracker::learn_appearance(std::span<const Sighting> sightings, std::span<const int> track_of) {

@@ -58,6 +58,7 @@ class Tracker {
   void advance(double time);
   void follow_camera(std::span<const Sighting> sightings);
   void join_runs(const Matches& matches);
+  Track* lost_track_for(const Track& confirmed, const Matches& matches);
   void learn_appearance(std::span<const Sighting> sightings, std::span<const int> track_of);
   void learn_confidence(float confidence);
   float evidence_of(float confidence) const;

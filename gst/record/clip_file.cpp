@@ -8,6 +8,7 @@ namespace clnn::gst {
 namespace {
 
 constexpr GstClockTime kUsualFrameTime = GST_SECOND / 30;
+constexpr size_t kUsualReorderDepth = 3;
 constexpr const char* kMp4Muxer =
     "mp4mux fragment-duration=500 streamable=true trak-timescale=90000";
 constexpr const char* kMatroskaMuxer = "matroskamux streamable=true";
@@ -49,8 +50,10 @@ ClipFile::ClipFile(std::shared_ptr<RecordFolder> folder, const Packet& first, co
       stream_(stream),
       first_pts_(first.pts),
       file_(std::move(folder), name_) {
-  for (size_t i = 0; i < stream.reorder_depth; ++i) unused_times_.push(i * kUsualFrameTime);
   if (!is_mp4_) return;
+  // The stream may not have shown its B-frames yet.
+  stream_.reorder_depth = std::max(stream.reorder_depth, kUsualReorderDepth);
+  for (size_t i = 0; i < stream_.reorder_depth; ++i) unused_times_.push(i * kUsualFrameTime);
   parser_.emplace(std::string(parser_for(first.caps.get())), first.caps.get(),
                   [this](Ref<GstBuffer> frame, GstCaps* caps) {
                     if (!is_priming_) mux(std::move(frame), caps);
@@ -83,7 +86,7 @@ void ClipFile::mux(Ref<GstBuffer> frame, GstCaps* caps) {
       gst_caps_set_simple(sized.get(), "width", G_TYPE_INT, stream_.picture.width, "height",
                           G_TYPE_INT, stream_.picture.height, nullptr);
     }
-    // The identity makes the parser ask the muxer for a pad.
+    // A muxer has no pad until something links to it.
     muxer_.emplace(
         fmt::format("identity ! mux.video_0 {} name=mux", is_mp4_ ? kMp4Muxer : kMatroskaMuxer),
         sized.get(),
@@ -98,7 +101,7 @@ void ClipFile::store(GstBuffer* bytes) {
   const size_t start = unwritten_.size();
   unwritten_.resize(start + gst_buffer_get_size(bytes));
   gst_buffer_extract(bytes, 0, &unwritten_[start], unwritten_.size() - start);
-  // Matroska's own headers have no time, and those of its frames no duration.
+  // Of matroskamux's buffers, only a frame's own bytes have a duration.
   const bool ends_frame =
       GST_BUFFER_DURATION_IS_VALID(bytes) && !GST_BUFFER_FLAG_IS_SET(bytes, GST_BUFFER_FLAG_HEADER);
   const size_t whole = is_mp4_ ? whole_fragments(unwritten_) : ends_frame ? unwritten_.size() : 0;

@@ -24,7 +24,16 @@ PLAIN_FIELDS = (
     "rotated_box",
     "keypoints",
 )
-READ_ONLY_OF_OBJECT = ("predicted", "zones", "dwell_seconds", "crossings", "maps")
+READ_ONLY_OF_OBJECT = (
+    "predicted",
+    "zones",
+    "dwell_seconds",
+    "crossings",
+    "maps",
+    "settled_label",
+    "position_m",
+    "speed_mps",
+)
 READ_ONLY_OF_FRAME = (
     "number",
     "timestamp_ns",
@@ -33,6 +42,9 @@ READ_ONLY_OF_FRAME = (
     "skipped",
     "zones",
     "tripwires",
+    "zone_classes",
+    "tripwire_classes",
+    "events",
     "maps",
 )
 

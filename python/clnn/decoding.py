@@ -54,7 +54,9 @@ def decode_frame(fields: Json, sample: Gst.Sample) -> Frame:
             for zone in fields.get("zones", [])
         },
         tripwire_classes={
-            line["tripwire_id"]: {label: Tripwire(**n) for label, n in line.get("classes", {}).items()}
+            line["tripwire_id"]: {
+                label: Tripwire(**n) for label, n in line.get("classes", {}).items()
+            }
             for line in fields.get("tripwires", [])
         },
         events=decode_events(fields),
@@ -116,7 +118,10 @@ def decode_object(fields: Json, size: Json) -> Object:
 def decode_attributes(fields: Json) -> dict[str, Attribute]:
     return {
         name.removeprefix("attribute:"): Attribute(
-            value.get("label", ""), value.get("confidence"), value.get("label_id"), settled=value.get("settled")
+            value.get("label", ""),
+            value.get("confidence"),
+            value.get("label_id"),
+            settled=value.get("settled"),
         )
         for name, value in fields.items()
         if isinstance(value, dict) and name not in NOT_ATTRIBUTES

@@ -121,7 +121,9 @@ class Object(Findings):
 class Event:
     """What cltrack or clzones reports once. Times are the stream's, in seconds."""
 
-    type: Literal["crossing", "visit", "track", "wrong_way", "loitering", "crowding", "crowding_end"]
+    type: Literal[
+        "crossing", "visit", "track", "wrong_way", "loitering", "crowding", "crowding_end"
+    ]
     start: float
     end: float
     duration: float

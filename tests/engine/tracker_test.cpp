@@ -232,6 +232,13 @@ TEST_F(Tracking, KeepsAParkedObjectWhileItIsCoveredAndForAMinuteMore) {
   EXPECT_THAT(tracker.live_ids(), testing::IsEmpty());
 }
 
+TEST_F(Tracking, FindsAWalkerWhoStoppedWhileHidden) {
+  for (float x = 0; x < 100; x += 10) see({person(x)});
+  see_nothing(12);
+  EXPECT_THAT(see({person(110)}), ElementsAre(0));
+  EXPECT_THAT(see({person(110)}), ElementsAre(1));
+}
+
 TEST_F(Tracking, FollowsACrowd) {
   std::vector<Sighting> crowd;
   for (float x = 0; x < 3000; x += 30) {

@@ -89,6 +89,17 @@ TEST_F(Examples, CountPeople) {
                             "classes":{"person":{"forward":1,"backward":1}}})"));
 }
 
+TEST_F(Examples, RecordEvents) {
+  run({"record-events", model("yolox_nano"), opening("pets09_s2l1.mp4", 40), example("door.json"),
+       folder / "evidence"});
+  EXPECT_THAT(read_text(log), HasSubstr(",crossing,door,"));
+  std::set<std::string> kinds;
+  for (const auto& file : std::filesystem::directory_iterator(folder / "evidence")) {
+    kinds.insert(file.path().extension());
+  }
+  EXPECT_THAT(kinds, ElementsAre(".jpg", ".json", ".mkv"));
+}
+
 TEST_F(Examples, SendEvents) {
   PROGRAM_OR_SKIP("mosquitto");
   Mosquitto broker;

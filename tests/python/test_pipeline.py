@@ -32,6 +32,24 @@ def test_gives_each_frame_with_its_objects_tracks_and_zones(model):
     assert clnn.stats(detector)["inferred-frames"] == 2
 
 
+def test_events_are_typed_and_the_open_ones_come_at_the_end(model):
+    zones = [{"id": "all", "points": [[0, 0], [1, 0], [1, 1], [0, 1]], "max-dwell-time": 0.2}]
+
+    def read_plate(frame):
+        frame.objects[0].attributes["plate"] = clnn.Attribute("A8" if frame.number == 9 else "AB")
+
+    stages = [
+        clnn.element("cldetect", model=model),
+        "cltrack",
+        clnn.element("clzones", zones=zones),
+    ]
+    loitering, visit, track = clnn.Pipeline(red_square(10), *stages, read_plate).events()
+    assert (loitering.type, track.type) == ("loitering", "track")
+    assert visit == clnn.Event(
+        "visit", 0, 0.3, 0.3, zone="all", track_id=1, label="red", attributes={"plate": "AB"}
+    )
+
+
 def test_one_frame_fills_a_quarter_of_a_batch_of_four(model):
     detector = clnn.element("cldetect", model=model, batch_size=4)
     clnn.Pipeline(red_square(), detector).run()

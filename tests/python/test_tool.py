@@ -37,6 +37,19 @@ def test_the_overlay_warns_once_where_no_font_is_installed(tmp_path):
     assert warnings(FONTCONFIG_FILE=str(tmp_path / "fonts.conf")) == 1
 
 
+def test_prints_the_counts_of_zones(tmp_path, detect, clip):
+    zone = {"id": "all", "points": [[0, 0], [1, 0], [1, 1], [0, 1]]}
+    (tmp_path / "zones.json").write_text(json.dumps({"zones": [zone]}))
+    printed = detect(clip, "--zones", "zones.json", "--no-video").stdout
+    [results] = (tmp_path / "clnn-output").glob("*.jsonl")
+    events = [event for line in read_lines(results) for event in line.get("events", [])]
+    visits = sum(event["type"] == "visit" for event in events)
+    assert visits > 0
+    assert f"zone all: {visits} entered (red {visits})" in printed
+    (tmp_path / "zones.json").write_text("{")
+    assert "zones.json: it is not JSON" in detect(clip, "--zones", "zones.json").stderr
+
+
 def test_writes_the_elements_results_and_draws_them(tmp_path, detect, model, clip):
     done = detect(clip, "--json")
     assert done.returncode == 0, done.stderr

@@ -8,7 +8,7 @@ project('gst-clnn', 'c', 'cpp',
 # Designated initialisers leave out the fields whose defaults are right.
 add_project_arguments('-Wno-missing-field-initializers', language: ['c', 'cpp'])
 
-# Every include names its file from the top of the tree.
+# Every include of a private header names it from the top of the tree.
 root_include = include_directories('.')
 
 fmt_dep = declare_dependency(
@@ -34,23 +34,39 @@ needs_rpath = get_option('prefix') != '/usr'
 library_rpath = needs_rpath ? '$ORIGIN' : ''
 program_rpath = needs_rpath ? get_option('prefix') / get_option('libdir') : ''
 
+subdir('include')
 subdir('kernels')
 subdir('engine')
-subdir('va_interop')
-subdir('gst')
-subdir('tools')
 
+gst_version = '>= 1.22'
+has_gstreamer = true
+foreach name : ['gstreamer-video-1.0', 'pangocairo']
+  version = name == 'pangocairo' ? [] : gst_version
+  has_gstreamer = has_gstreamer and dependency(name, version: version, required: get_option('gstreamer')).found()
+endforeach
+gst_optional_parts = {}
+if has_gstreamer
+  subdir('va_interop')
+  subdir('gst')
+endif
+has_python = false
 if not meson.is_subproject()
-  if get_option('examples') or get_option('tests')
+  subdir('python')
+endif
+
+if has_gstreamer and not get_option('wheel')
+  subdir('gst/plugin')
+  subdir('tools')
+  if not meson.is_subproject() and (get_option('examples') or get_option('tests'))
     subdir('pipelines')
     subdir('benchmarks')
-  endif
-  if get_option('tests')
-    subdir('tests')
+    if get_option('tests')
+      subdir('tests')
+    endif
   endif
 endif
 
-optional_parts = {}
+optional_parts = {'gstreamer': has_gstreamer, 'python': has_python}
 foreach name, part : gst_optional_parts
   optional_parts += {name.to_lower(): part[0]}
 endforeach

@@ -6,3 +6,4 @@ executable('feed_detections', 'feed_detections.cpp',
 )
 executable('decode_routes', 'decode_routes.cpp', dependencies: clnn_gst_dep)
 executable('streams', 'streams.cpp', dependencies: clnn_gst_dep, override_options: 'optimization=0')
+executable('call_overhead', 'call_overhead.cpp', dependencies: clnn_dep)

@@ -1,4 +1,3 @@
-gst_version = '>= 1.22'
 gst_dep = declare_dependency(
   dependencies: [
     dependency('gstreamer-1.0', version: gst_version, include_type: 'system'),
@@ -16,8 +15,8 @@ mqtt_dep = dependency('libmosquitto', version: '>= 2.0', required: get_option('m
 pangocairo_dep = dependency('pangocairo', include_type: 'system')
 
 gst_sources = []
+subdir('base')
 subdir('elements')
-subdir('events')
 subdir('files')
 subdir('infer')
 subdir('memory')
@@ -32,12 +31,12 @@ subdir('zones')
 
 gst_optional_parts = {
   'ANALYTICS': [gst_analytics_dep.found(), ['meta/analytics_read.cpp', 'meta/analytics_write.cpp']],
-  'CUDA': [get_option('cuda').allowed(), 'memory/cuda_rung.cpp'],
-  'GL': [has_gles and gst_gl_dep.found(), ['memory/gl_rung.cpp', 'support/gl_context.cpp']],
+  'CUDA': [get_option('cuda').allowed(), 'memory/cuda_importer.cpp'],
+  'GL': [has_gles and gst_gl_dep.found(), ['memory/gl_importer.cpp', 'support/gl_context.cpp']],
   'KAFKA': [kafka_dep.found(), 'publish/kafka.cpp'],
   'MQTT': [mqtt_dep.found(), 'publish/mqtt.cpp'],
   'PICTURES': [magick_dep.found(), []],
-  'VA': [va_interop_dep.found(), 'memory/va_rung.cpp'],
+  'VA': [va_interop_dep.found(), 'memory/va_importer.cpp'],
 }
 gst_features = []
 foreach name, part : gst_optional_parts
@@ -49,7 +48,7 @@ if not gst_analytics_dep.found()
 endif
 
 # The elements are a library of their own, so that applications can link what they share with them.
-gst_library = library('clnn-gst', gst_sources,
+gst_library = shared_library('clnn-gst', gst_sources,
   cpp_pch: '../pch/gst.h',
   # OpenCL 1.2 drivers have only the old way to make a queue.
   cpp_args: [gst_features, '-DCL_USE_DEPRECATED_OPENCL_1_2_APIS'],
@@ -57,7 +56,6 @@ gst_library = library('clnn-gst', gst_sources,
     dependency('dl'),
     dependency('gio-2.0', include_type: 'system'),
     dependency('gstreamer-tag-1.0', version: gst_version, include_type: 'system'),
-    dependency('yaml-cpp', include_type: 'system'),
     engine_dep,
     gst_analytics_dep,
     gst_dep,
@@ -70,7 +68,9 @@ gst_library = library('clnn-gst', gst_sources,
     pangocairo_dep,
     va_interop_dep,
   ],
-  version: meson.project_version(),
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  link_depends: 'exports.map',
+  soversion: 1,
   install: true,
   install_rpath: library_rpath,
 )
@@ -79,16 +79,11 @@ clnn_gst_dep = declare_dependency(
   compile_args: gst_features,
   dependencies: [engine_dep, gst_dep, opencl_dep],
 )
-meson.override_dependency('clnn-gst', declare_dependency(dependencies: [clnn_gst_dep, clnn_dep]))
-install_headers(
-  'events/events.h',
-  'memory/cl_memory.h',
-  'meta/frame_results.h',
-  'meta/objects.h',
-  'meta/results.h',
-  subdir: 'clnn/gst',
-  preserve_path: true,
-)
+clnn_gst_public_dep = declare_dependency(link_with: gst_library, dependencies: [clnn_dep, gst_dep])
+meson.override_dependency('clnn-gst', clnn_gst_public_dep)
+if get_option('wheel')
+  subdir_done()
+endif
 import('pkgconfig').generate(
   name: 'clnn-gst',
   description: 'OpenCL memory and contexts for the clnn GStreamer elements',
@@ -96,5 +91,3 @@ import('pkgconfig').generate(
   requires: ['clnn', 'gstreamer-video-1.0', 'OpenCL'],
   subdirs: 'clnn',
 )
-
-subdir('plugin')

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <thread>
 
-#include "engine/device/event.h"
+#include "clnn/event.hpp"
 
 namespace clnn::va {
 

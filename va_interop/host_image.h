@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <span>
 
-#include "engine/vision/geometry.h"
+#include "clnn/results.hpp"
 
 namespace clnn::va {
 

@@ -81,19 +81,19 @@ Surface::Surface(VADisplay display, VASurfaceID id)
 
 Surface::~Surface() = default;
 
-std::vector<Route> zero_copy_ladder() {
+std::vector<Route> zero_copy_routes() {
   return {Route::va_sharing, Route::dma_buf_khr, Route::dma_buf_arm, Route::egl_image};
 }
 
-std::vector<Route> full_ladder() {
-  std::vector<Route> ladder = zero_copy_ladder();
-  ladder.push_back(Route::host_copy);
-  return ladder;
+std::vector<Route> all_routes() {
+  std::vector<Route> route_order = zero_copy_routes();
+  route_order.push_back(Route::host_copy);
+  return route_order;
 }
 
-Importer::Importer(std::shared_ptr<Engine> engine, std::vector<Route> ladder)
+Importer::Importer(std::shared_ptr<Engine> engine, std::vector<Route> route_order)
     : engine_(std::move(engine)),
-      ladder_(std::move(ladder)),
+      route_order_(std::move(route_order)),
       waits_(std::make_unique<DecoderWaits>()) {}
 
 Importer::~Importer() = default;
@@ -104,7 +104,7 @@ Imported Importer::import(const std::shared_ptr<Surface>& surface, Frame& frame)
   const auto hold = std::make_shared<Hold>(Hold{frame.owner, surface});
 
   std::string refusals;
-  for (const Route route : ladder_) {
+  for (const Route route : route_order_) {
     if (route == Route::host_copy) {
       HostCopy copy = copy_planes(picture);
       hold->host_copy = std::move(copy.owner);

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/device/route.h"
-#include "engine/runtime/engine.h"
-#include "engine/runtime/frame.h"
+#include "clnn/device.hpp"
+#include "clnn/engine.hpp"
+#include "clnn/frame.hpp"
 
 namespace clnn::va {
 
@@ -40,16 +40,16 @@ struct Imported {
 };
 
 // The routes that never copy, best first.
-std::vector<Route> zero_copy_ladder();
+std::vector<Route> zero_copy_routes();
 // Those, and then the copy.
-std::vector<Route> full_ladder();
+std::vector<Route> all_routes();
 
 // Turns one stream's surfaces into frames. Use it from one thread at a time.
 class Importer {
  public:
-  // Each surface takes the first route of `ladder` that works. VA sharing needs an engine from
+  // Each surface takes the first route of `route_order` that works. VA sharing needs an engine from
   // Engine::open_for_display, or from a context with that display.
-  explicit Importer(std::shared_ptr<Engine> engine, std::vector<Route> ladder = full_ladder());
+  explicit Importer(std::shared_ptr<Engine> engine, std::vector<Route> route_order = all_routes());
   // Waits for the decoder to finish the surfaces that were imported.
   ~Importer();
 
@@ -60,7 +60,7 @@ class Importer {
 
  private:
   std::shared_ptr<Engine> engine_;
-  std::vector<Route> ladder_;
+  std::vector<Route> route_order_;
   std::unique_ptr<DecoderWaits> waits_;
 };
 

@@ -4,10 +4,9 @@
 
 #include <algorithm>
 
+#include "clnn/sharing.hpp"
 #include "engine/base/error.h"
 #include "engine/base/file_descriptor.h"
-#include "engine/device/cl/sharing.h"
-#include "engine/device/gles/sharing.h"
 #include "va_interop/host_image.h"
 #include "va_interop/status.h"
 

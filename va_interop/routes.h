@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "engine/runtime/frame.h"
+#include "clnn/frame.hpp"
 
 // The ways from a surface to planes. Each throws Error with the reason why it does not apply.
 

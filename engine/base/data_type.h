@@ -4,13 +4,9 @@
 #include <cstdint>
 #include <string_view>
 
+#include "clnn/tensor.hpp"
+
 namespace clnn {
-
-// How elements are stored in a file or on a device.
-enum class DataType { f32, f16, f64, i8, u8, i16, u16, i32, u32, i64, u64, boolean };
-
-// What arithmetic on a value means. Truth values are the integers 0 and 1.
-enum class Numeric { real, integer };
 
 #ifdef __ARM_FP16_FORMAT_IEEE
 using Half = __fp16;
@@ -36,20 +32,6 @@ auto visit_type(DataType type, Visit visit) {
     case DataType::boolean: break;
   }
   return visit(uint8_t{});
-}
-
-inline size_t size_of(DataType type) {
-  return visit_type(type, [](auto element) { return sizeof element; });
-}
-
-constexpr Numeric numeric_of(DataType type) {
-  return type <= DataType::f64 ? Numeric::real : Numeric::integer;
-}
-
-constexpr std::string_view name_of(DataType type) {
-  constexpr std::string_view kNames[] = {"f32", "f16", "f64", "i8",  "u8",  "i16",
-                                         "u16", "i32", "u32", "i64", "u64", "bool"};
-  return kNames[static_cast<int>(type)];
 }
 
 }  // namespace clnn

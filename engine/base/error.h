@@ -7,14 +7,9 @@
 #include <string_view>
 #include <utility>
 
-namespace clnn {
+#include "clnn/error.hpp"
 
-// The one exception that the engine throws. Its text names the cause and, where there is one, the
-// remedy.
-class Error : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+namespace clnn {
 
 template <typename... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> text, Args&&... args) {

@@ -1,4 +1,5 @@
-#include "engine/base/host_tensor.h"
+#include "engine/base/data_type.h"
+#include "engine/base/shape.h"
 
 #include <algorithm>
 #include <cmath>

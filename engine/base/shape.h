@@ -5,10 +5,9 @@
 #include <string>
 #include <vector>
 
-namespace clnn {
+#include "clnn/tensor.hpp"
 
-// Extents, outermost first. Strides and indices, in elements, use the same type.
-using Shape = std::vector<int64_t>;
+namespace clnn {
 
 // Kernels index with 32-bit integers.
 constexpr int64_t kMaxElements = (int64_t{1} << 31) - 1;
@@ -18,8 +17,6 @@ constexpr int64_t ceil_div(int64_t value, int64_t divisor) {
 }
 constexpr int64_t round_up(int64_t value, int64_t step) { return ceil_div(value, step) * step; }
 
-// Throws Error for a negative extent, or past kMaxElements.
-int64_t element_count(const Shape& shape);
 // The product of the extents from `first` up to, but not including, `last`.
 int64_t element_count(const Shape& shape, size_t first, size_t last);
 Shape row_major_strides(const Shape& shape);
@@ -30,9 +27,6 @@ int64_t dot(const Shape& index, const Shape& strides);
 Shape broadcast(const Shape& a, const Shape& b);
 // Strides that read a tensor of `shape` as if it were broadcast to `to`.
 Shape broadcast_strides(const Shape& shape, const Shape& strides, const Shape& to);
-
-// As "1x3x416x416", with "?" for -1.
-std::string to_string(const Shape& shape);
 
 // Calls `visit` with each index of `shape`, in row-major order.
 void for_each_index(const Shape& shape, const std::function<void(const Shape&)>& visit);

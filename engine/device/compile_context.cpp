@@ -1,4 +1,4 @@
-#include "engine/device/compile_context.h"
+#include "clnn/engine.hpp"
 
 #include <iterator>
 #include <map>
@@ -159,13 +159,6 @@ void CompileContext::save() {
 CompileCounts CompileContext::counts() const {
   const std::lock_guard lock(state_->mutex);
   return state_->counts;
-}
-
-size_t compile_threads(const DeviceInfo& device) {
-  // CPU drivers compile under one lock, and GLES on one thread. More would only take more memory.
-  return device.is_cpu() || device.api == Api::gles
-             ? 1
-             : std::min(std::thread::hardware_concurrency(), 16U);
 }
 
 }  // namespace clnn

@@ -11,8 +11,10 @@ device_sources = files(
   'cl/status.cpp',
   'compile_context.cpp',
   'disk_cache.cpp',
+  'engine.cpp',
   'event.cpp',
   'hidden_ptx.cpp',
+  'target.cpp',
 )
 
 device_deps = [fmt_dep, opencl_dep, threads_dep, dependency('libxxhash', include_type: 'system')]

@@ -1,4 +1,6 @@
-#include "engine/graph/expression.h"
+#include "clnn/operators.hpp"
+#include "engine/base/data_type.h"
+#include "engine/base/shape.h"
 
 #include <algorithm>
 #include <cmath>

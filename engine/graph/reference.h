@@ -3,7 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "engine/graph/topology.h"
+#include "clnn/graph.hpp"
+#include "engine/base/data_type.h"
+#include "engine/base/shape.h"
 
 // Every operator in plain loops on the host. It folds constants, and kernels are tested against it.
 

@@ -2,7 +2,9 @@
 
 #include <functional>
 
-#include "engine/graph/value.h"
+#include "clnn/graph.hpp"
+#include "engine/base/data_type.h"
+#include "engine/base/shape.h"
 
 namespace clnn {
 

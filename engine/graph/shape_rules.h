@@ -2,8 +2,10 @@
 
 #include <span>
 
+#include "clnn/graph.hpp"
+#include "engine/base/data_type.h"
 #include "engine/base/error.h"
-#include "engine/graph/topology.h"
+#include "engine/base/shape.h"
 
 namespace clnn {
 

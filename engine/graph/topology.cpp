@@ -1,6 +1,10 @@
-#include "engine/graph/topology.h"
+#include "clnn/graph.hpp"
+#include "engine/base/data_type.h"
+#include "engine/base/shape.h"
 
 #include <algorithm>
+#include <limits>
+#include <map>
 #include <numeric>
 
 #include "engine/base/error.h"
@@ -29,10 +33,41 @@ int64_t steps_for_each_value(const Operator& op, std::span<const HostTensor* con
 
 }  // namespace
 
+struct Topology::State {
+  std::vector<std::shared_ptr<const Node>> nodes;
+  std::vector<NodeId> origins;
+  std::map<std::string, NodeId> values;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::string next_name;
+  int64_t foldable_values = std::numeric_limits<int64_t>::max();
+};
+
+Topology::Topology() : state_(std::make_unique<State>()) {}
+Topology::Topology(const Topology& other) : state_(std::make_unique<State>(*other.state_)) {}
+Topology::Topology(Topology&& other) noexcept = default;
+Topology::~Topology() = default;
+
+Topology& Topology::operator=(Topology other) noexcept {
+  std::swap(state_, other.state_);
+  return *this;
+}
+
+void Topology::clear_outputs() { state_->outputs.clear(); }
+void Topology::name_next_nodes(std::string name) { state_->next_name = std::move(name); }
+void Topology::name_value(std::string name, NodeId node) { state_->values[std::move(name)] = node; }
+void Topology::limit_folding(int64_t values) { state_->foldable_values = values; }
+NodeId Topology::origin(NodeId id) const { return state_->origins.at(id); }
+void Topology::set_origin(NodeId id, NodeId origin) { state_->origins.at(id) = origin; }
+int Topology::size() const { return static_cast<int>(state_->nodes.size()); }
+const Node& Topology::operator[](NodeId id) const { return *state_->nodes.at(id); }
+const std::vector<Port>& Topology::inputs() const { return state_->inputs; }
+const std::vector<Port>& Topology::outputs() const { return state_->outputs; }
+
 NodeId Topology::add_input(std::string name, Shape shape, DataType type) {
   name_next_nodes(name);
   const NodeId id = add(op::Input{std::move(shape), numeric_of(type)}, {});
-  inputs_.push_back({std::move(name), id, type});
+  state_->inputs.push_back({std::move(name), id, type});
   return id;
 }
 
@@ -46,7 +81,7 @@ NodeId Topology::add(Operator op, std::vector<NodeId> inputs) {
   std::vector<const HostTensor*> constants;
   for (const NodeId input : inputs) {
     require(input >= 0 && input < size(), "there is no node {}", input);
-    input_nodes.push_back(nodes_[input].get());
+    input_nodes.push_back(state_->nodes[input].get());
     if (const auto tensor = constant(input)) constants.push_back(tensor.get());
   }
   TensorType type = infer_type(op, input_nodes);
@@ -58,32 +93,32 @@ NodeId Topology::add(Operator op, std::vector<NodeId> inputs) {
     count_folding(type.shape, steps_for_each_value(op, constants));
     return add_constant(evaluate(op, constants, type));
   }
-  nodes_.push_back(std::make_shared<const Node>(
-      Node{std::move(type), next_name_, std::move(op), std::move(inputs)}));
-  origins_.push_back(-1);
+  state_->nodes.push_back(std::make_shared<const Node>(
+      Node{std::move(type), state_->next_name, std::move(op), std::move(inputs)}));
+  state_->origins.push_back(-1);
   return size() - 1;
 }
 
 void Topology::count_folding(const Shape& shape, int64_t steps_for_each_value) {
   const double cost = static_cast<double>(element_count(shape)) *
                       std::max(static_cast<double>(steps_for_each_value) / kStepsForAValue, 1.0);
-  require(cost < static_cast<double>(foldable_values_),
+  require(cost < static_cast<double>(state_->foldable_values),
           "computing a constant of shape {} is past the limit for a model of this size; store it "
           "in the file as weights",
           to_string(shape));
-  foldable_values_ -= static_cast<int64_t>(cost);
+  state_->foldable_values -= static_cast<int64_t>(cost);
 }
 
 std::optional<NodeId> Topology::find_value(const std::string& name) const {
-  const auto found = values_.find(name);
-  return found != values_.end() ? std::optional(found->second) : std::nullopt;
+  const auto found = state_->values.find(name);
+  return found != state_->values.end() ? std::optional(found->second) : std::nullopt;
 }
 
-void Topology::mark_as_original() { std::iota(origins_.begin(), origins_.end(), 0); }
+void Topology::mark_as_original() { std::iota(state_->origins.begin(), state_->origins.end(), 0); }
 
 void Topology::add_output(std::string name, NodeId node, DataType type) {
   require(node >= 0 && node < size(), "there is no node {}", node);
-  outputs_.push_back({std::move(name), node, type});
+  state_->outputs.push_back({std::move(name), node, type});
 }
 
 std::shared_ptr<const HostTensor> Topology::constant(NodeId id) const {
@@ -94,9 +129,9 @@ std::shared_ptr<const HostTensor> Topology::constant(NodeId id) const {
 std::vector<std::vector<NodeId>> Topology::readers() const {
   std::vector<std::vector<NodeId>> readers(size());
   for (NodeId id = 0; id < size(); ++id) {
-    for (const NodeId input : nodes_[id]->inputs) readers[input].push_back(id);
+    for (const NodeId input : state_->nodes[id]->inputs) readers[input].push_back(id);
   }
-  for (const Port& output : outputs_) readers[output.node].push_back(-1);
+  for (const Port& output : state_->outputs) readers[output.node].push_back(-1);
   return readers;
 }
 

@@ -1,4 +1,6 @@
-#include "engine/graph/value.h"
+#include "clnn/graph.hpp"
+#include "engine/base/data_type.h"
+#include "engine/base/shape.h"
 
 #include <algorithm>
 #include <numeric>

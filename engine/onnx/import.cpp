@@ -1,4 +1,4 @@
-#include "engine/onnx/import.h"
+#include "engine/onnx/model.h"
 
 #include <algorithm>
 #include <unordered_map>

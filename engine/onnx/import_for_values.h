@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "engine/onnx/import.h"
+#include "engine/onnx/model.h"
 
 namespace clnn {
 

@@ -7,8 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "clnn/graph.hpp"
+#include "engine/base/data_type.h"
 #include "engine/base/error.h"
-#include "engine/graph/value.h"
+#include "engine/base/shape.h"
 #include "engine/onnx/model.h"
 
 namespace clnn {

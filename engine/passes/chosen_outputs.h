@@ -3,7 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/graph/topology.h"
+#include "clnn/graph.hpp"
+#include "engine/base/data_type.h"
+#include "engine/base/shape.h"
 
 namespace clnn {
 

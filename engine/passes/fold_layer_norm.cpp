@@ -1,6 +1,7 @@
+#include "engine/passes/assign_types.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/rewrite.h"
-#include "engine/passes/value_needs.h"
+#include "engine/passes/tensor_view.h"
 
 namespace clnn {
 namespace {
@@ -45,7 +46,7 @@ NodeId add_folded(Topology& into, const Node& dense, Value norm, const std::vect
 
 Topology fold_layer_norm(const Topology& topology, int batch) {
   const auto readers = topology.readers();
-  const std::vector<ValueNeeds> needs = find_needs(topology, {.half_storage = true});
+  const std::vector<ElementType> types = assign_types(topology, /*half_storage=*/true);
   const auto foldable_norm = [&](const Node& dense) -> std::optional<NodeId> {
     NodeId id = dense.inputs[0];
     const int64_t depth = topology[id].shape.back();
@@ -57,7 +58,7 @@ Topology fold_layer_norm(const Topology& topology, int batch) {
                       norm->axis + 1 == node.shape.size() && node.shape.back() == depth &&
                       depth % kChannelAlignment == 0 && topology.constant(node.inputs[1]) &&
                       topology.constant(node.inputs[2]) &&
-                      needs[node.inputs[0]].type == DataType::f16;
+                      types[node.inputs[0]].stored == DataType::f16;
     return fits && is_faster_folded(node, dense, batch) ? std::optional(id) : std::nullopt;
   };
   return drop_dead_nodes(

@@ -2,7 +2,7 @@
 
 #include "engine/passes/passes.h"
 #include "engine/passes/rewrite.h"
-#include "engine/passes/value_needs.h"
+#include "engine/passes/assign_types.h"
 #include "engine/passes/view_chain.h"
 
 namespace clnn {
@@ -32,7 +32,7 @@ class ViewFuser {
   explicit ViewFuser(const Topology& topology)
       : topology_(topology),
         readers_(topology.readers()),
-        needs_(find_needs(topology, {.half_storage = true})) {}
+        types_(assign_types(topology, /*half_storage=*/true)) {}
 
   Topology run() const {
     return translate_nodes(topology_, [&](Topology& into, NodeId id, const auto& moved) {
@@ -63,7 +63,7 @@ class ViewFuser {
         reader = readers_[reader][0];
       return reader >= 0 && is<op::LayerNorm>(topology_[reader].op);
     };
-    return needs_[id].type == DataType::f16 ||
+    return types_[id].stored == DataType::f16 ||
            (all.back().opcode == Opcode::add && std::ranges::any_of(readers_[id], is_normalized) &&
             (is_residual(all.back().arguments[0]) || is_residual(all.back().arguments[1])));
   }
@@ -116,7 +116,7 @@ class ViewFuser {
 
   const Topology& topology_;
   std::vector<std::vector<NodeId>> readers_;
-  std::vector<ValueNeeds> needs_;
+  std::vector<ElementType> types_;
 };
 
 }  // namespace

@@ -20,6 +20,7 @@ TensorView part_of(const TensorView& whole, const Shape& corner, const Shape& sh
 // Constants are never stored in half precision: as operands they are small, and may be large.
 TensorView constant_view(std::shared_ptr<const HostTensor> tensor, TensorView packing) {
   packing.type = tensor->numeric() == Numeric::real ? DataType::f32 : DataType::i32;
+  packing.quantization.reset();
   packing.sample_stride = 0;
   packing.constant = std::move(tensor);
   return packing;
@@ -27,8 +28,10 @@ TensorView constant_view(std::shared_ptr<const HostTensor> tensor, TensorView pa
 
 class Planner {
  public:
-  Planner(const Topology& topology, const LayoutOptions& options)
+  Planner(const Topology& topology, const std::vector<ElementType>& types,
+          const LayoutOptions& options)
       : topology_(topology),
+        types_(types),
         options_(options),
         needs_(find_needs(topology, options)),
         readers_(topology.readers()),
@@ -56,6 +59,16 @@ class Planner {
     return view;
   }
 
+  TensorView typed(NodeId id, TensorView view) const {
+    view.type = types_[id].stored;
+    view.quantization = types_[id].quantization;
+    return view;
+  }
+
+  bool has_type(NodeId id, const TensorView& view) const {
+    return ElementType{view.type, view.quantization} == types_[id];
+  }
+
   // Few devices have doubles, and nothing here computes in them.
   TensorView port_view(const Port& port) const {
     return row_major_view(topology_[port.node].shape,
@@ -72,7 +85,7 @@ class Planner {
     std::optional<TensorView>& view = destinations_[id];
     if (!view) {
       const auto in_order = [&](Order order) {
-        return dense_view(topology_[id].shape, needs_[id].type, order.axis, order.alignment);
+        return typed(id, dense_view(topology_[id].shape, {}, order.axis, order.alignment));
       };
       const TensorView wanted = in_order(needs_[id].order());
       view = allocate(can_write(id, wanted) ? wanted : in_order(needs_[id].producer));
@@ -84,9 +97,8 @@ class Planner {
     const Node& node = topology_[id];
     const std::optional<Order>& wanted = needs_[id].readers;
     if (destinations_[id] || is<op::Input, op::Constant, op::Slice, op::Expand>(node.op)) return;
-    if (wanted &&
-        (view.type != needs_[id].type || !is_aligned(view, wanted->axis, wanted->alignment) ||
-         !row_stride(view, wanted->axis))) {
+    if (wanted && (!has_type(id, view) || !is_aligned(view, wanted->axis, wanted->alignment) ||
+                   !row_stride(view, wanted->axis))) {
       return;
     }
     if (can_write(id, view)) destinations_[id] = view;
@@ -155,7 +167,7 @@ class Planner {
       copy(node.name, from, *target);
       return destination(id);
     }
-    const TensorView dense = allocate(row_major_view(node.shape, needs_[id].type));
+    const TensorView dense = allocate(typed(id, row_major_view(node.shape, {})));
     copy(node.name, from, reshaped(dense, from.shape).value_or(dense));
     return dense;
   }
@@ -195,10 +207,10 @@ class Planner {
     if (!order) return views_[id];
     const TensorView view =
         expanded(views_[id], broadcast(views_[id].shape, Shape(node.shape.size(), 1)));
-    const DataType type = needs_[id].type;
-    const TensorView fitting = dense_view(view.shape, type, order->axis, kChannelAlignment);
+    const TensorView fitting =
+        typed(id, dense_view(view.shape, {}, order->axis, kChannelAlignment));
     if (view.constant && number > 0) return constant_view(view.constant, fitting);
-    if (!view.constant && view.type == type && is_aligned(view, order->axis, order->alignment) &&
+    if (!view.constant && has_type(id, view) && is_aligned(view, order->axis, order->alignment) &&
         (!writes_rows(node.op) || row_stride(view, order->axis))) {
       return view;
     }
@@ -230,6 +242,7 @@ class Planner {
   }
 
   const Topology& topology_;
+  const std::vector<ElementType>& types_;
   const LayoutOptions& options_;
   std::vector<ValueNeeds> needs_;
   std::vector<std::vector<NodeId>> readers_;
@@ -240,8 +253,9 @@ class Planner {
 
 }  // namespace
 
-Layout lay_out(const Topology& topology, const LayoutOptions& options) {
-  return Planner(topology, options).run();
+Layout lay_out(const Topology& topology, const std::vector<ElementType>& types,
+               const LayoutOptions& options) {
+  return Planner(topology, types, options).run();
 }
 
 }  // namespace clnn

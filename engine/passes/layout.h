@@ -3,7 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "engine/graph/topology.h"
+#include "clnn/graph.hpp"
+#include "engine/base/data_type.h"
+#include "engine/base/shape.h"
+#include "engine/passes/assign_types.h"
 #include "engine/passes/tensor_view.h"
 
 namespace clnn {
@@ -32,7 +35,6 @@ struct Layout {
 };
 
 struct LayoutOptions {
-  bool half_storage = false;
   // Lets inputs take the type and order that their readers want, not the model's.
   bool reorder_inputs = false;
   // Of the channels that Conv and Dense sum over. CPU kernels read them one by one.
@@ -41,7 +43,8 @@ struct LayoutOptions {
 
 // Gives every value a place. Reshape, Transpose, Slice and Expand become views, and the inputs of
 // a Concat are written where it needs them. A copy is made only where that cannot be done.
-Layout lay_out(const Topology& topology, const LayoutOptions& options);
+Layout lay_out(const Topology& topology, const std::vector<ElementType>& types,
+               const LayoutOptions& options);
 
 bool is_depthwise(const Operator& op, const Shape& weights);
 

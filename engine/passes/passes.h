@@ -1,6 +1,8 @@
 #pragma once
 
-#include "engine/graph/topology.h"
+#include "clnn/graph.hpp"
+#include "engine/base/data_type.h"
+#include "engine/base/shape.h"
 
 // Graph rewrites. Each gives a topology with the same ports and, up to rounding, the same results.
 // They rebuild it through Topology::add, which checks every node again.

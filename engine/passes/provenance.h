@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/graph/topology.h"
+#include "clnn/graph.hpp"
+#include "engine/base/data_type.h"
+#include "engine/base/shape.h"
 
 // A primitive is the nodes that bear one name: one ONNX node, or what the application named so.
 

@@ -6,7 +6,9 @@
 #include <type_traits>
 #include <vector>
 
-#include "engine/graph/value.h"
+#include "clnn/graph.hpp"
+#include "engine/base/data_type.h"
+#include "engine/base/shape.h"
 
 namespace clnn {
 

@@ -3,24 +3,15 @@
 #include <memory>
 #include <optional>
 
-#include "engine/graph/operators.h"
+#include "clnn/operators.hpp"
+#include "engine/base/data_type.h"
+#include "engine/base/shape.h"
 
 namespace clnn {
 
 // Rows of channels are padded to a multiple of this, so that kernels can move whole vectors. The
 // padding may hold anything, NaN too: a kernel that sums over channels must leave it out.
 constexpr int64_t kChannelAlignment = 8;
-
-// Where the elements of a value lie, for each sample of a batch. All distances are in elements.
-struct TensorView : Packing {
-  Shape shape;
-  int storage = -1;
-  int64_t sample_stride = 0;
-  // How far past the end of the axis with stride 1 a kernel may write.
-  int64_t spare = 0;
-  // If set, there is no storage: the kernel gets its own copy, packed as this view says.
-  std::shared_ptr<const HostTensor> constant;
-};
 
 // With `inner_axis` innermost and padded to a multiple of `alignment`, and the others row-major.
 // Its sample_stride is its size.

@@ -16,7 +16,6 @@ struct Order {
 };
 
 struct ValueNeeds {
-  DataType type = DataType::f32;
   std::optional<Order> readers;  // What a kernel that reads it requires.
   Order producer;                // What suits the kernel that writes it.
 

@@ -3,7 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "engine/graph/topology.h"
+#include "clnn/graph.hpp"
+#include "engine/base/data_type.h"
+#include "engine/base/shape.h"
 #include "engine/passes/tensor_view.h"
 
 namespace clnn {

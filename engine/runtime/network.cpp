@@ -1,4 +1,4 @@
-#include "engine/runtime/network.h"
+#include "clnn/program.hpp"
 
 #include <algorithm>
 #include <mutex>
@@ -10,8 +10,22 @@
 
 namespace clnn {
 
+namespace {
+
+struct Upload {
+  size_t input = 0;
+  std::vector<std::byte> bytes;
+};
+using Uploads = std::vector<Upload>;
+
+// By port; null where it has its own buffer.
+struct Bindings {
+  std::vector<std::shared_ptr<Memory>> inputs;
+  std::vector<std::shared_ptr<Memory>> outputs;
+};
+
 // What a run needs when its dependencies complete, on whichever thread that happens.
-struct Network::Shared {
+struct Shared {
   static bool is_image(const std::shared_ptr<Memory>& memory) { return memory && memory->image(); }
 
   // A network's kernels address buffers, so an image passes through its port's own.
@@ -63,92 +77,110 @@ struct Network::Shared {
   std::unique_ptr<Queue> queue;
 };
 
+}  // namespace
+
+struct Network::State {
+  [[gnu::visibility("hidden")]] void check_outputs(int samples) const;
+
+  std::shared_ptr<const Program> program;
+  std::shared_ptr<Shared> shared = std::make_shared<Shared>();
+  std::vector<int> input_samples = std::vector<int>(program->inputs().size());
+  Uploads uploads;
+  Bindings bindings;
+  Event last_started;
+  std::optional<UserEvent> first_done{std::in_place};
+  Event last_done = first_done->event();
+  int last_samples = 0;
+};
+
+const std::shared_ptr<const Program>& Network::shared_program() const { return state_->program; }
+
 Network::Network(std::shared_ptr<const Program> program, bool profiling)
-    : program_(std::move(program)),
-      shared_(std::make_shared<Shared>()),
-      input_samples_(program_->inputs().size()) {
-  bindings_.inputs.resize(program_->inputs().size());
-  bindings_.outputs.resize(program_->outputs().size());
-  shared_->queue = program_->engine().device().make_queue(profiling);
-  shared_->replay = std::make_unique<Replay>(program_, *shared_->queue);
+    : state_(new State{std::move(program)}) {
+  state_->bindings.inputs.resize(state_->program->inputs().size());
+  state_->bindings.outputs.resize(state_->program->outputs().size());
+  state_->shared->queue = state_->program->engine().device().make_queue(profiling);
+  state_->shared->replay = std::make_unique<Replay>(state_->program, *state_->shared->queue);
 }
 
 Network::~Network() {
-  const std::lock_guard lock(shared_->mutex);
-  shared_->queue.reset();
-  shared_->replay.reset();
+  const std::lock_guard lock(state_->shared->mutex);
+  state_->shared->queue.reset();
+  state_->shared->replay.reset();
 }
 
 void Network::set_input(std::string_view name, const HostTensor& tensor) {
-  const size_t input = program_->input_number(name);
-  const ProgramPort& port = program_->inputs()[input];
+  const size_t input = state_->program->input_number(name);
+  const ProgramPort& port = state_->program->inputs()[input];
   const int64_t sample_size = element_count(port.view.shape);
   const int64_t samples = sample_size > 0 ? tensor.size() / sample_size : 1;
-  require(samples >= 1 && samples <= program_->batch() &&
+  require(samples >= 1 && samples <= state_->program->batch() &&
               tensor.shape() == batch_shape(port, static_cast<int>(samples)),
           "input \"{}\" has shape {}, but the model takes {}", name, to_string(tensor.shape()),
-          to_string(batch_shape(port, program_->batch())));
-  input_samples_[input] = static_cast<int>(samples);
+          to_string(batch_shape(port, state_->program->batch())));
+  state_->input_samples[input] = static_cast<int>(samples);
 
-  std::erase_if(uploads_, [&](const Upload& earlier) { return earlier.input == input; });
-  uploads_.push_back({input, pack_samples(port, tensor, input_samples_[input])});
-  bindings_.inputs[input] = nullptr;
+  std::erase_if(state_->uploads, [&](const Upload& earlier) { return earlier.input == input; });
+  state_->uploads.push_back({input, pack_samples(port, tensor, state_->input_samples[input])});
+  state_->bindings.inputs[input] = nullptr;
 }
 
 void Network::set_input(std::string_view name, std::shared_ptr<Memory> memory, int samples) {
-  const size_t input = program_->input_number(name);
+  const size_t input = state_->program->input_number(name);
   require(memory != nullptr, "the memory for input \"{}\" is null", name);
-  require(samples >= 1 && samples <= program_->batch(), "the program runs 1 to {} samples, not {}",
-          program_->batch(), samples);
-  check_shared(program_->inputs()[input], *memory, samples);
-  input_samples_[input] = samples;
-  std::erase_if(uploads_, [&](const Upload& earlier) { return earlier.input == input; });
-  bindings_.inputs[input] = std::move(memory);
+  require(samples >= 1 && samples <= state_->program->batch(),
+          "the program runs 1 to {} samples, not {}", state_->program->batch(), samples);
+  check_shared(state_->program->inputs()[input], *memory, samples);
+  state_->input_samples[input] = samples;
+  std::erase_if(state_->uploads, [&](const Upload& earlier) { return earlier.input == input; });
+  state_->bindings.inputs[input] = std::move(memory);
 }
 
 void Network::set_output(std::string_view name, std::shared_ptr<Memory> memory) {
-  bindings_.outputs[program_->output_number(name)] = std::move(memory);
+  state_->bindings.outputs[state_->program->output_number(name)] = std::move(memory);
 }
 
-void Network::check_outputs(int samples) const {
-  for (size_t i = 0; i < bindings_.outputs.size(); ++i) {
-    const std::shared_ptr<Memory>& memory = bindings_.outputs[i];
+void Network::State::check_outputs(int samples) const {
+  for (size_t i = 0; i < bindings.outputs.size(); ++i) {
+    const std::shared_ptr<Memory>& memory = bindings.outputs[i];
     if (!memory) continue;
-    const ProgramPort& port = program_->outputs()[i];
+    const ProgramPort& port = program->outputs()[i];
     check_shared(port, *memory, samples);
-    require(std::ranges::count(bindings_.inputs, memory) +
-                    std::ranges::count(bindings_.outputs, memory) ==
+    require(std::ranges::count(bindings.inputs, memory) +
+                    std::ranges::count(bindings.outputs, memory) ==
                 1,
             "output \"{}\" shares its memory with another input or output", port.name);
   }
 }
 
 Event Network::execute(const std::vector<Event>& dependencies) {
-  const int samples = input_samples_.empty() ? 1 : input_samples_[0];
-  for (size_t i = 0; i < input_samples_.size(); ++i) {
-    const std::string& name = program_->inputs()[i].name;
-    require(input_samples_[i] > 0, "input \"{}\" has not been set", name);
-    require(input_samples_[i] == samples, "input \"{}\" holds {} samples, and the first input {}",
-            name, input_samples_[i], samples);
+  const int samples = state_->input_samples.empty() ? 1 : state_->input_samples[0];
+  for (size_t i = 0; i < state_->input_samples.size(); ++i) {
+    const std::string& name = state_->program->inputs()[i].name;
+    require(state_->input_samples[i] > 0, "input \"{}\" has not been set", name);
+    require(state_->input_samples[i] == samples,
+            "input \"{}\" holds {} samples, and the first input {}", name, state_->input_samples[i],
+            samples);
   }
-  check_outputs(samples);
+  state_->check_outputs(samples);
   struct Run {
     UserEvent done;
     Uploads uploads;
     Bindings bindings;
     UserEvent started;
   };
-  const auto run = std::make_shared<Run>(Run{first_done_ ? std::move(*first_done_) : UserEvent()});
-  first_done_.reset();
-  run->uploads.swap(uploads_);
-  run->bindings = bindings_;
+  const auto run =
+      std::make_shared<Run>(Run{state_->first_done ? std::move(*state_->first_done) : UserEvent()});
+  state_->first_done.reset();
+  run->uploads.swap(state_->uploads);
+  run->bindings = state_->bindings;
   std::vector<Event> gates = dependencies;
-  gates.push_back(std::exchange(last_started_, run->started.event()));
-  last_done_ = run->done.event();
-  last_samples_ = samples;
+  gates.push_back(std::exchange(state_->last_started, run->started.event()));
+  state_->last_done = run->done.event();
+  state_->last_samples = samples;
 
   // The wait is on the host: a queue that waits for a user event would hold up all behind it.
-  when_all(gates).on_done([shared = shared_, run, samples](const Event& gate) {
+  when_all(gates).on_done([shared = state_->shared, run, samples](const Event& gate) {
     const auto finish = [run, cause = gate.error()](const Event& end) {
       const auto error = cause ? cause : end.error();
       run->bindings = {};
@@ -162,25 +194,27 @@ Event Network::execute(const std::vector<Event>& dependencies) {
     }
     run->started.set();
   });
-  return last_done_;
+  return state_->last_done;
 }
 
 NetworkOutput Network::output(std::string_view name) const {
-  const size_t number = program_->output_number(name);
-  const std::shared_ptr<Memory>& given = bindings_.outputs[number];
-  return {given ? given : shared_->replay->own_memory(program_->outputs()[number]), last_done_};
+  const size_t number = state_->program->output_number(name);
+  const std::shared_ptr<Memory>& given = state_->bindings.outputs[number];
+  return {given ? given : state_->shared->replay->own_memory(state_->program->outputs()[number]),
+          state_->last_done};
 }
 
 HostTensor Network::read_output(std::string_view name) {
-  const ProgramPort& port = program_->outputs()[program_->output_number(name)];
-  require(last_samples_ > 0, "the network has not run yet");
-  last_done_.wait();
-  const std::lock_guard lock(shared_->mutex);
+  const ProgramPort& port = state_->program->outputs()[state_->program->output_number(name)];
+  require(state_->last_samples > 0, "the network has not run yet");
+  state_->last_done.wait();
+  const std::lock_guard lock(state_->shared->mutex);
   const auto read = [&](const ProgramPort& each) {
-    return read_samples(*shared_->queue, *shared_->replay, each, last_samples_);
+    return read_samples(*state_->shared->queue, *state_->shared->replay, each,
+                        state_->last_samples);
   };
-  for (const ProgramPort& shape : program_->outputs()) {
-    if (last_samples_ == 1 && shape.name == shape_output_name(port.name))
+  for (const ProgramPort& shape : state_->program->outputs()) {
+    if (state_->last_samples == 1 && shape.name == shape_output_name(port.name))
       return read(port).cropped(read(shape).integers());
   }
   return read(port);

@@ -11,8 +11,6 @@ namespace clnn {
 
 Shape batch_shape(const ProgramPort& port, int samples);
 
-// The size of memory that can stand in for the port's buffer: the values, and a little more.
-size_t shared_bytes(const ProgramPort& port, int samples);
 // Throws Error unless kernels can use `memory` so.
 void check_shared(const ProgramPort& port, const Memory& memory, int samples);
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "engine/runtime/program.h"
+#include "engine/runtime/loaded_program.h"
 
 namespace clnn {
 

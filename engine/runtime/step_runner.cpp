@@ -71,7 +71,7 @@ void StepRunner::load(const Dispatch& dispatch) {
   kernel_ = text_of(dispatch.source).build(engine_.compile_context())->make_kernel(kEntryPoint);
   grid_ = dispatch.grid;
   const auto behind_guard = [](int storage) { return StorageAddress{storage, kGuardBytes}; };
-  arguments_ = bind_arguments(dispatch, behind_guard, engine_.device());
+  arguments_ = upload_arguments(bind_arguments(dispatch, behind_guard), engine_.device());
   set_arguments(*kernel_, arguments_, [&](int storage) { return blocks_.at(storage).memory; });
 }
 

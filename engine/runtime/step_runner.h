@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
-#include "engine/library/matcher.h"
-#include "engine/runtime/binding.h"
-#include "engine/runtime/engine.h"
+#include "clnn/engine.hpp"
+#include "engine/dispatch/matcher.h"
+#include "engine/runtime/bound_arguments.h"
 
 namespace clnn {
 

@@ -48,7 +48,7 @@ std::vector<ProfilingInterval> Stopwatch::profile() {
 }
 
 std::vector<Stopwatch::Milliseconds> Stopwatch::time_launches(int runs) {
-  std::vector<std::vector<Milliseconds>> all(program_->launches().size());
+  std::vector<std::vector<Milliseconds>> all(program_->parts().launches.size());
   for (int run = 0; run < runs; ++run) {
     const std::vector<ProfilingInterval> intervals = profile();
     for (size_t i = 0; i < intervals.size(); ++i) all.at(i).emplace_back(intervals[i].duration);

@@ -5,6 +5,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/parallel.h"
+#include "engine/graph/reference.h"
 #include "engine/runtime/step_runner.h"
 
 namespace clnn {
@@ -22,64 +23,56 @@ void check_output(StepRunner& runner, const HostTensor& expected, const Step& st
   require(error <= kSlack * tolerance_of(step), "its output is off by {:.1e}", error);
 }
 
+// The costliest choice is the plainest kernel. If even that is tuned, it may share a fault with the
+// others, so the host computes the result.
+HostTensor expected_output(StepRunner& runner, const Problem& problem, const Choice& plainest) {
+  const Dispatch dispatch = plainest.dispatch(problem);
+  if (dispatch.source.files.back().starts_with("portable/")) {
+    runner.load(dispatch);
+    return runner.run().outputs[0];
+  }
+  const std::vector<HostTensor> inputs = runner.inputs(0);
+  std::vector<const HostTensor*> arguments;
+  for (const HostTensor& input : inputs) arguments.push_back(&input);
+  const TensorView& output = problem.step.output;
+  return evaluate(problem.step.op, arguments, {output.shape, numeric_of(output.type)});
+}
+
 }  // namespace
 
-Tuner::Tuner(Engine& engine, const TuningOptions& options)
-    : engine_(engine), options_(options), selector_(options.mode, options.cache) {}
-
-std::vector<Trial> Tuner::measure(const Problem& problem, const std::vector<Choice>& choices) {
-  std::vector<Trial> trials(std::clamp<size_t>(options_.max_trials, 1, choices.size()));
-  std::vector<Dispatch> dispatches(trials.size());
-  for_each_in_parallel(trials.size(), compile_threads(problem.device), [&](size_t i) {
-    trials[i].choice = &choices[i];
+std::vector<Measurement> measure_choices(Engine& engine, const Problem& problem,
+                                         const std::vector<Choice>& choices, size_t most) {
+  std::vector<Measurement> measured(std::clamp<size_t>(most, 1, choices.size()));
+  std::vector<Dispatch> dispatches(measured.size());
+  for_each_in_parallel(measured.size(), compile_threads(problem.target), [&](size_t i) {
+    measured[i].choice = &choices[i];
     try {
       dispatches[i] = choices[i].dispatch(problem);
-      text_of(dispatches[i].source).build(engine_.compile_context());
+      text_of(dispatches[i].source).build(engine.compile_context());
     } catch (const Error& error) {
-      trials[i].failure = error.what();
+      measured[i].failure = error.what();
     }
   });
 
-  // The costliest choice is the plainest kernel, and the others must agree with it.
-  StepRunner runner(engine_, problem, 1, 1);
-  runner.load(choices.back().dispatch(problem));
-  const HostTensor expected = runner.run().outputs[0];
+  StepRunner runner(engine, problem, 1, 1);
+  const HostTensor expected = expected_output(runner, problem, choices.back());
   double best = std::numeric_limits<double>::infinity();
-  for (size_t i = 0; i < trials.size(); ++i) {
-    Trial& trial = trials[i];
-    if (!trial.failure.empty()) continue;
+  for (size_t i = 0; i < measured.size(); ++i) {
+    Measurement& result = measured[i];
+    if (!result.failure.empty()) continue;
     try {
       runner.load(dispatches[i]);
       check_output(runner, expected, problem.step);
-      trial.microseconds = runner.time_microseconds(kQuickRuns);
-      if (trial.microseconds < kHopeless * best) {
-        trial.microseconds = std::min(trial.microseconds, runner.time_microseconds(kFullRuns));
+      result.microseconds = runner.time_microseconds(kQuickRuns);
+      if (result.microseconds < kHopeless * best) {
+        result.microseconds = std::min(result.microseconds, runner.time_microseconds(kFullRuns));
       }
-      best = std::min(best, trial.microseconds);
+      best = std::min(best, result.microseconds);
     } catch (const Error& error) {
-      trial.failure = error.what();
+      result.failure = error.what();
     }
   }
-  return trials;
-}
-
-size_t Tuner::choose(const Problem& problem, const std::vector<Choice>& choices) {
-  TuningCache* cache = selector_.cache();
-  if (options_.mode != Tuning::tune || choices.size() == 1 || cache->find(problem, choices)) {
-    return selector_.choose(problem, choices);
-  }
-
-  const std::vector<Trial> trials = measure(problem, choices);
-  if (options_.progress) options_.progress(problem, trials);
-  const auto best =
-      std::min_element(trials.begin(), trials.end(), [](const Trial& a, const Trial& b) {
-        return std::pair(!a.failure.empty(), a.microseconds) <
-               std::pair(!b.failure.empty(), b.microseconds);
-      });
-  require(best->failure.empty(), "no kernel passed the tuner's check: {}", best->failure);
-  cache->insert(problem, *best->choice, best->microseconds);
-  cache->save();  // At once, so that an interrupted tuning loses nothing.
-  return best - trials.begin();
+  return measured;
 }
 
 }  // namespace clnn

@@ -5,7 +5,7 @@
 
 namespace clnn {
 
-// Judges embeddings of length 1. What a high cosine is depends on the model and the scene (two
+// Judges L2-normalised embeddings. What a high cosine is depends on the model and the scene (two
 // strangers may score 0.76), so it learns that from the tracks.
 class Appearance {
  public:

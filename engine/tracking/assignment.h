@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "engine/vision/geometry.h"
+#include "clnn/results.hpp"
 
 // Pairing two sets of boxes. In a real scene each box has few neighbours, and the time then grows
 // with the number of boxes, not with its square.

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "engine/vision/geometry.h"
+#include "clnn/results.hpp"
 
 namespace clnn {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "engine/vision/geometry.h"
+#include "clnn/results.hpp"
 
 namespace clnn {
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/vision/geometry.h"
+#include "clnn/results.hpp"
 
 namespace clnn {
 

@@ -2,9 +2,9 @@
 
 #include <array>
 
-namespace clnn {
+#include "clnn/frame.hpp"
 
-enum class ColorModel { rgb, grey, bt601, bt709, bt2020 };
+namespace clnn {
 
 // Rows for red, green and blue on the 0..255 scale: three factors for raw samples, and a constant.
 using ColorMatrix = std::array<std::array<float, 4>, 3>;

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "engine/vision/detection.h"
+#include "clnn/results.hpp"
 
 namespace clnn {
 

@@ -79,7 +79,7 @@ CellRun cells_inside(float start, float end, int cells, int picture_start, int p
           start + static_cast<float>(last) * cell};
 }
 
-TurnedBox turned_in_frame(const Placement& placement, const TurnedBox& in_input) {
+RotatedBox rotated_in_frame(const Placement& placement, const RotatedBox& in_input) {
   std::array<Point, 4> corners = in_input.corners();
   for (Point& corner : corners) corner = to_frame(placement, corner);
   const Point along{corners[1].x - corners[0].x, corners[1].y - corners[0].y};
@@ -142,12 +142,12 @@ Placement place(const Rect& region, Orientation orientation, double pixel_aspect
   return placement;
 }
 
-Placement place_turned(const TurnedBox& turned, const Rect& region, bool mirrored,
-                       const Recipe& recipe) {
-  Placement placement{region, fit(turned.width, turned.height, recipe)};
+Placement place_rotated(const RotatedBox& rotated, const Rect& region, bool mirrored,
+                        const Recipe& recipe) {
+  Placement placement{region, fit(rotated.width, rotated.height, recipe)};
   auto [across, down] = fractions_of(placement.picture);
   if (mirrored) down = one_minus(down);
-  const auto [origin, right, opposite, below] = turned.corners();
+  const auto [origin, right, opposite, below] = rotated.corners();
   for (size_t i = 0; i < 3; ++i) {
     placement.to_frame[i] =
         static_cast<float>(across[i] * (right.x - origin.x) + down[i] * (below.x - origin.x) +
@@ -192,14 +192,14 @@ std::optional<ValueGrid> to_frame(const Placement& placement, const ValueGrid& i
 Detection to_frame(const Placement& placement, Detection in_input) {
   Detection found = std::move(in_input);
   found.box = to_frame(placement, found.box);
-  if (found.turned) found.turned = turned_in_frame(placement, *found.turned);
+  if (found.rotated) found.rotated = rotated_in_frame(placement, *found.rotated);
   if (found.mask) found.mask = to_frame(placement, *found.mask);
   for (Keypoint& keypoint : found.keypoints) keypoint.at = to_frame(placement, keypoint.at);
   return found;
 }
 
-Box bounds(const TurnedBox& turned) {
-  const auto [a, b, c, d] = turned.corners();
+Box bounds(const RotatedBox& rotated) {
+  const auto [a, b, c, d] = rotated.corners();
   return {std::min({a.x, b.x, c.x, d.x}), std::min({a.y, b.y, c.y, d.y}),
           std::max({a.x, b.x, c.x, d.x}), std::max({a.y, b.y, c.y, d.y})};
 }

@@ -2,25 +2,14 @@
 
 #include <array>
 
-#include "engine/vision/detection.h"
-#include "engine/vision/recipe.h"
+#include "clnn/frame.hpp"
+#include "clnn/results.hpp"
 
 namespace clnn {
 
-// Where a region of a frame lands in a model's input.
-struct Placement {
-  Rect region;   // In the frame.
-  Rect picture;  // In the input; the rest is padding. A crop's reaches past the input.
-  // From input to frame coordinates: x' = m[0] x + m[1] y + m[2], y' = m[3] x + m[4] y + m[5].
-  std::array<float, 6> to_frame{};
-};
-
-Placement place(const Rect& region, Orientation orientation, double pixel_aspect,
-                const Recipe& recipe);
-
-// Sets the turned box upright. Pixels outside `region` repeat its edge.
-Placement place_turned(const TurnedBox& turned, const Rect& region, bool mirrored,
-                       const Recipe& recipe);
+// Sets the rotated box upright. Pixels outside `region` repeat its edge.
+Placement place_rotated(const RotatedBox& rotated, const Rect& region, bool mirrored,
+                        const Recipe& recipe);
 
 // The same placement, for frame coordinates that count from (x, y).
 Placement relative_to(Placement placement, int x, int y);
@@ -39,6 +28,6 @@ inline Box to_box(const Rect& rect) {
 }
 
 // The upright box around it.
-Box bounds(const TurnedBox& turned);
+Box bounds(const RotatedBox& rotated);
 
 }  // namespace clnn

@@ -1,3 +1,6 @@
+// GCC 15 sees uninitialised reads where a sort moves an empty std::optional.
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+
 #include "engine/vision/poses.h"
 
 #include <algorithm>

@@ -6,9 +6,9 @@
 namespace clnn {
 namespace {
 
-// The covariance of points that fill a turned box evenly.
+// The covariance of points that fill a rotated box evenly.
 struct Spread {
-  explicit Spread(const TurnedBox& box) {
+  explicit Spread(const RotatedBox& box) {
     const double along = box.width * box.width / 12.0;
     const double across = box.height * box.height / 12.0;
     const double cosine = std::cos(box.angle);
@@ -26,7 +26,7 @@ struct Spread {
 
 // One less the Hellinger distance of the boxes as Gaussians, which is what detectors of turned
 // boxes are trained on, and what their thresholds are meant for.
-float gaussian_overlap(const TurnedBox& a, const TurnedBox& b) {
+float gaussian_overlap(const RotatedBox& a, const RotatedBox& b) {
   const Spread first(a);
   const Spread second(b);
   Spread sum = first;
@@ -43,7 +43,7 @@ float gaussian_overlap(const TurnedBox& a, const TurnedBox& b) {
 
 float overlap(const Detection& a, const Detection& b) {
   const float upright = intersection_over_union(a.box, b.box);
-  return upright > 0 && a.turned && b.turned ? gaussian_overlap(*a.turned, *b.turned) : upright;
+  return upright > 0 && a.rotated && b.rotated ? gaussian_overlap(*a.rotated, *b.rotated) : upright;
 }
 
 }  // namespace
@@ -64,9 +64,9 @@ std::vector<size_t> suppress_overlaps(std::span<const Detection> candidates, Ove
     };
     const bool keep = std::ranges::none_of(rivals, covers);
     if (keep) kept.push_back(at);
-    // As in Ultralytics, whose thresholds count on it, a turned box that is dropped still
+    // As in Ultralytics, whose thresholds count on it, a rotated box that is dropped still
     // suppresses.
-    if (keep || candidates[at].turned) rivals.push_back(at);
+    if (keep || candidates[at].rotated) rivals.push_back(at);
   }
   return kept;
 }

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/vision/detection.h"
+#include "clnn/results.hpp"
 
 namespace clnn {
 

@@ -74,9 +74,9 @@ struct Axes {
 };
 
 // One of its sides lies along an edge of the hull. Its width is the side nearer to level.
-TurnedBox smallest_box(const std::vector<Point>& hull) {
+RotatedBox smallest_box(const std::vector<Point>& hull) {
   constexpr float kFar = std::numeric_limits<float>::infinity();
-  TurnedBox best;
+  RotatedBox best;
   float least_area = kFar;
   for (size_t i = 0; i < hull.size(); ++i) {
     const Point next = hull[(i + 1) % hull.size()];
@@ -96,7 +96,7 @@ TurnedBox smallest_box(const std::vector<Point>& hull) {
   return best;
 }
 
-float mean_inside(std::span<const float> map, Size size, const TurnedBox& box) {
+float mean_inside(std::span<const float> map, Size size, const RotatedBox& box) {
   const Box around = intersection(bounds(box), to_box({0, 0, size.width - 1, size.height - 1}));
   const Axes axes(box.angle);
   double sum = 0;
@@ -122,14 +122,14 @@ std::vector<Detection> find_text_lines(std::span<const float> map, Size size, fl
   for (auto at = std::find(ink.begin(), ink.end(), 1);
        at != ink.end() && lines.size() < kMaxObjects; at = std::find(at, ink.end(), 1)) {
     const auto [y, x] = std::div(static_cast<int>(at - ink.begin()), size.width);
-    TurnedBox box = smallest_box(convex_hull(take_blob(ink, size, x, y)));
+    RotatedBox box = smallest_box(convex_hull(take_blob(ink, size, x, y)));
     if (std::min(box.width, box.height) < kThinnestBlob) continue;
     const float score = mean_inside(map, size, box);
     if (score < threshold) continue;
     const float both_sides = kGrowth * box.width * box.height / (box.width + box.height);
     box.width += both_sides;
     box.height += both_sides;
-    lines.push_back({.box = bounds(box), .score = score, .turned = box});
+    lines.push_back({.box = bounds(box), .score = score, .rotated = box});
   }
   return lines;
 }

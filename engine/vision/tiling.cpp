@@ -1,3 +1,6 @@
+// GCC 15 sees uninitialised reads where a sort moves an empty std::optional.
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+
 #include "engine/vision/tiling.h"
 
 #include <algorithm>
@@ -80,7 +83,7 @@ std::vector<Detection> merge_tiles(std::span<const Rect> tiles,
     });
     if (twin == kept.end()) {
       if (kept.size() < kMaxObjects) kept.push_back(std::move(view));
-    } else if (twin->cut && !twin->detection.turned) {
+    } else if (twin->cut && !twin->detection.rotated) {
       twin->detection.box = enclosing(twin->detection.box, box);
     }
   }

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/vision/detection.h"
+#include "clnn/results.hpp"
 
 // Looking for small objects in a large region, a tile at a time.
 

@@ -1,6 +1,7 @@
 #include <unordered_map>
 
 #include "engine/base/error.h"
+#include "engine/models/verdicts.h"
 #include "gst/elements/elements.h"
 #include "gst/infer/inference_element.h"
 #include "gst/infer/object_crops.h"
@@ -51,8 +52,8 @@ class Classify : public InferenceElement {
                    {false, "false", "Never"}}),
          property(&Classify::reclassify_interval_,
                   {"reclassify-interval",
-                   "Look at a tracked object again after so many frames, and repeat its result "
-                   "until then; 0 looks once",
+                   "Run on a tracked object again after so many frames, and repeat its result "
+                   "until then; 0 runs once",
                    true},
                   {0, G_MAXUINT, 1})});
   }
@@ -80,8 +81,8 @@ class Classify : public InferenceElement {
       results.push_back(plan_region(region, pass.number));
       if (!region.object || region.crops.empty()) continue;
       Crop& crop = region.crops[0];
-      crop.turned = crop_for(*region.object, rule);
-      if (crop.turned) crop.rect = reach_of(*crop.turned, region.rect, pass.shown);
+      crop.rotated = crop_for(*region.object, rule);
+      if (crop.rotated) crop.rect = reach_of(*crop.rotated, region.rect, pass.shown);
     }
     if (pass.number % kFramesToRemember == 0) {
       std::erase_if(tracks_, [&](const auto& each) {
@@ -94,7 +95,7 @@ class Classify : public InferenceElement {
     };
   }
 
-  static Rect reach_of(const TurnedBox& crop, const Rect& object, const Rect& shown) {
+  static Rect reach_of(const RotatedBox& crop, const Rect& object, const Rect& shown) {
     return whole_pixels(intersection(enclosing(bounds(crop), to_box(object)), to_box(shown)));
   }
 
@@ -106,14 +107,14 @@ class Classify : public InferenceElement {
       Answer& answer = **next++;
       if (!region.crops.empty()) {
         const Results& results = region.crops[0].results;
-        answer = {attributes_of(results, pass, name), results.verdicts.at(0).keypoints,
-                  to_box(region.rect)};
+        answer = {attributes_of(results, *pass.model, pass.selection.threshold, name),
+                  results.verdicts.at(0).keypoints, to_box(region.rect)};
       }
       for (const Attribute& attribute : answer.attributes) add(attribute, findings.attributes);
       if (answer.keypoints.empty()) return;
       // Keypoints need an object, so those of the frame get one.
       Object& owner =
-          region.object ? *region.object : figures.emplace_back(figure_of(answer, pass));
+          region.object ? *region.object : figures.emplace_back(object_for(answer, pass));
       owner.keypoints = answer.keypoints;
       owner.skeleton = pass.model->description().skeleton;
       const Affine since = Affine::between(answer.box, to_box(region.rect));
@@ -122,17 +123,11 @@ class Classify : public InferenceElement {
     if (!figures.empty()) attach_objects(buffer, pass.picture, figures);
   }
 
-  static Object figure_of(const Answer& answer, const Pass& pass) {
-    std::vector<Point> points;
-    float sum = 0;
-    for (const auto& [at, confidence] : answer.keypoints) {
-      points.push_back(at);
-      sum += confidence;
-    }
-    Box box = box_around(points);
-    return {.box = clip(box, pass.picture) ? box : answer.box,
+  static Object object_for(const Answer& answer, const Pass& pass) {
+    Detection figure = figure_of(answer.keypoints);
+    return {.box = clip(figure.box, pass.picture) ? figure.box : answer.box,
             .label = pass.model->name(),
-            .confidence = sum / static_cast<float>(points.size())};
+            .confidence = figure.score};
   }
 
   std::shared_ptr<Answer> plan_region(Region& region, uint64_t frame) {
@@ -144,61 +139,6 @@ class Classify : public InferenceElement {
     if (!region.crops.empty()) track.last_look = frame;
     track.last_seen = frame;
     return track.results;
-  }
-
-  static Attribute text_of(const Verdict& verdict, const LoadedModel& model) {
-    Attribute text;
-    float sum = 0;
-    for (const auto& [character, score] : verdict.characters) {
-      text.label += model.label(character);
-      sum += score;
-    }
-    text.confidence = sum / static_cast<float>(verdict.characters.size());
-    return text;
-  }
-
-  // Each goes by its label, where the model or the user has given one.
-  static void add_values(const Verdict& verdict, const LoadedModel& model, const std::string& name,
-                         bool is_named, Attributes& to) {
-    for (int i = 0; i < std::ssize(verdict.values); ++i) {
-      const std::string label = model.label(verdict.first_label, i);
-      const bool has_label = label != std::to_string(i);
-      to.push_back({.name = has_label && !is_named       ? label
-                            : verdict.values.size() == 1 ? name
-                                                         : name + "/" + label,
-                    .model = model.name(),
-                    .label = fmt::format("{:.4g}", verdict.values[i]),
-                    .value = verdict.values[i]});
-    }
-  }
-
-  static Attributes attributes_of(const Results& results, const Pass& pass,
-                                  const std::string& given_name) {
-    Attributes all;
-    for (const Verdict& verdict : results.verdicts) {
-      Attributes found;
-      for (const auto& [number, score] : verdict.classes)
-        found.push_back({.label = pass.model->label(verdict.first_label, number),
-                         .label_id = number,
-                         .confidence = score});
-      if (!verdict.embedding.empty()) found.push_back({.embedding = verdict.embedding});
-      if (!verdict.characters.empty()) {
-        const Attribute text = text_of(verdict, *pass.model);
-        if (text.confidence >= pass.selection.threshold) found.push_back(text);
-      }
-      // The default is DL Streamer's.
-      const std::string name = given_name.empty() ? "classification_layer_name:" + verdict.output
-                               : results.verdicts.size() > 1 && verdict.characters.empty()
-                                   ? given_name + "/" + verdict.output
-                                   : given_name;
-      add_values(verdict, *pass.model, name, !given_name.empty(), all);
-      for (size_t rank = 0; rank < found.size(); ++rank) {
-        found[rank].name = rank == 0 ? name : fmt::format("{}/{}", name, rank + 1);
-        found[rank].model = pass.model->name();
-        all.push_back(std::move(found[rank]));
-      }
-    }
-    return all;
   }
 
   // Many models call their output the same, and the second must not replace the first one's result.

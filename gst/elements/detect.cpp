@@ -35,7 +35,7 @@ class Detect : public InferenceElement {
                   false),
          property(&Detect::tile_size_,
                   {"tile-size",
-                   "Also look at the frame in square tiles of so many pixels; 0 does not", true},
+                   "Also run on the frame in square tiles of so many pixels; 0 does not", true},
                   {0, kMaxTileSize, 0}),
          property(&Detect::tile_overlap_,
                   {"tile-overlap", "The least part of a tile that its neighbour also covers", true},
@@ -101,7 +101,7 @@ class Detect : public InferenceElement {
     std::vector<Object> objects;
     for (Region& region : pass.regions) {
       for (Detection& found : take_detections(region, pass.selection.across_classes)) {
-        const TurnedBox sides = found.turned.value_or(turn(found.box));
+        const RotatedBox sides = found.rotated.value_or(turn(found.box));
         if (std::min(sides.width, sides.height) < least_side) continue;
         objects.push_back(
             {.box = found.box,
@@ -109,7 +109,7 @@ class Detect : public InferenceElement {
              .label_id = found.class_index,
              .confidence = found.score,
              .parent_id = region.object ? std::optional(region.object->region_id) : std::nullopt,
-             .turned = found.turned,
+             .rotated = found.rotated,
              .keypoints = std::move(found.keypoints),
              .skeleton = pass.model->description().skeleton,
              .mask = std::move(found.mask)});

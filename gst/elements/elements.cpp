@@ -1,12 +1,10 @@
 #include "gst/elements/elements.h"
 
-#include "gst/meta/attacher.h"
 #include "gst/video/exif_orientation.h"
 
 namespace clnn::gst {
 
 gboolean register_elements(GstPlugin* plugin) {
-  g_type_ensure(attacher_type());
   make_jpeg_decoders_tag_orientation();
   return register_detect(plugin) && register_classify(plugin) && register_segment(plugin) &&
          register_map(plugin) && register_infer(plugin) && register_overlay(plugin) &&

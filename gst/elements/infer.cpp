@@ -1,3 +1,4 @@
+#include "engine/vision/placement.h"
 #include "gst/elements/elements.h"
 #include "gst/infer/inference_element.h"
 #include "gst/infer/tensor_description.h"

@@ -1,15 +1,16 @@
 #include <algorithm>
 #include <optional>
 
-#include "engine/device/cl/sharing.h"
+#include "clnn/sharing.hpp"
+#include "engine/models/labels.h"
+#include "gst/base/upstream.h"
 #include "gst/elements/elements.h"
-#include "gst/infer/labels.h"
 #include "gst/memory/cl_pool.h"
+#include "gst/memory/engine_context.h"
 #include "gst/memory/frame_importer.h"
 #include "gst/meta/copies.h"
 #include "gst/meta/frame_results.h"
 #include "gst/meta/gather.h"
-#include "gst/meta/upstream.h"
 #include "gst/overlay/background.h"
 #include "gst/overlay/covers.h"
 #include "gst/overlay/device_painter.h"
@@ -19,7 +20,6 @@
 #include "gst/overlay/object_drawing.h"
 #include "gst/overlay/overlay_caps.h"
 #include "gst/support/base_transform.h"
-#include "gst/support/engine_context.h"
 #include "gst/support/frame_clock.h"
 #include "gst/support/property.h"
 #include "gst/video/stream_orientation.h"
@@ -307,7 +307,7 @@ class Overlay : public Element {
     covers_.keep_only([&](const std::string& label) { return style.blurs(label); });
     covers_.update(take_blurred(objects, style), seconds_, frame.skipped,
                    {setting(blur_hold_), setting(blur_margin_), size});
-    for (const TurnedBox& area : covers_.areas()) scene.blur(area);
+    for (const RotatedBox& area : covers_.areas()) scene.blur(area);
     trails_.advance(objects, view, setting(trail_length_));
     draw_maps(scene, frame.findings, style, !background_.is_on());
     for (const Object& object : objects)

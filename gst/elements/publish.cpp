@@ -5,6 +5,8 @@
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/base/text.h"
+#include "gst/base/metadata_element.h"
 #include "gst/elements/elements.h"
 #include "gst/meta/frame_results.h"
 #include "gst/meta/objects.h"
@@ -12,10 +14,8 @@
 #include "gst/publish/held_frame.h"
 #include "gst/publish/line_file.h"
 #include "gst/publish/result_format.h"
-#include "gst/support/metadata_element.h"
 #include "gst/support/pipeline_graph.h"
 #include "gst/support/secret_property.h"
-#include "gst/support/text.h"
 
 namespace clnn::gst {
 namespace {

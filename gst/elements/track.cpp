@@ -2,13 +2,13 @@
 
 #include "engine/base/error.h"
 #include "engine/tracking/tracker.h"
+#include "gst/base/metadata_element.h"
 #include "gst/elements/elements.h"
-#include "gst/events/event_log.h"
-#include "gst/events/track_table.h"
+#include "gst/meta/event_log.h"
 #include "gst/meta/frame_results.h"
 #include "gst/meta/objects.h"
 #include "gst/meta/remap.h"
-#include "gst/support/metadata_element.h"
+#include "gst/meta/track_table.h"
 #include "gst/support/property.h"
 
 namespace clnn::gst {
@@ -159,7 +159,7 @@ class TrackElement : public MetadataElement {
       if (estimate.id == kNoTrackId) continue;
       object.track_id = estimate.id;
       for (TimedBox& earlier : object.track.earlier) earlier.seconds -= seconds;
-      if (smooth && !object.turned) object.detected = std::exchange(object.box, estimate.box);
+      if (smooth && !object.rotated) object.detected = std::exchange(object.box, estimate.box);
     }
     return objects;
   }

@@ -1,13 +1,13 @@
 // clupload and cldownload.
 
+#include "clnn/sharing.hpp"
 #include "engine/base/error.h"
-#include "engine/device/cl/sharing.h"
 #include "gst/elements/elements.h"
 #include "gst/memory/cl_pool.h"
-#include "gst/memory/rung.h"
+#include "gst/memory/engine_context.h"
+#include "gst/memory/route_importer.h"
 #include "gst/meta/copies.h"
 #include "gst/support/base_transform.h"
-#include "gst/support/engine_context.h"
 #include "gst/support/property.h"
 #include "gst/video/mapped_frame.h"
 #include "gst/video/video_format.h"

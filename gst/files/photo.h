@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/vision/geometry.h"
+#include "clnn/results.hpp"
 #include "gst/support/ref.h"
 
 // Photos, through GraphicsMagick. A `format` is one that photo_format_of() gives. Both functions

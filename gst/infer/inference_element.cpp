@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/error.h"
+#include "engine/vision/placement.h"
 #include "gst/infer/picture_dump.h"
 #include "gst/memory/frame_caps.h"
 #include "gst/meta/gather.h"
@@ -16,9 +17,6 @@ constexpr int kStreamsAtFullDepth = 4;
 constexpr guint64 kRunsInBatchFill = 32;
 // Skipped frames wait for the one before them, and must not block the source meanwhile.
 constexpr int kFramesInFlightWithoutBlocking = 32;
-// Programs for earlier sizes of the picture, as a stream or a series of photos may come back to
-// them.
-constexpr size_t kSizesKept = 3;
 
 void stamp(GstBuffer* buffer, Size picture, const GstElement* element, const LoadedModel& model,
            bool skipped_for_lag) {
@@ -30,8 +28,13 @@ void stamp(GstBuffer* buffer, Size picture, const GstElement* element, const Loa
   commit(buffer, std::move(gathered));
 }
 
-double seconds(std::chrono::nanoseconds time) {
-  return std::chrono::duration<double>(time).count();
+std::string announcement(const LoadedModel& model, const DeviceInfo& device) {
+  const ModelDescription& description = model.description();
+  return fmt::format("Running {} on {} ({}) in {}, with {}{}: {}",
+                     model.settings().options.model.string(), device.name, device.platform,
+                     name_of(model.model().precision()),
+                     description.preset.empty() ? "" : "preset=" + description.preset + " ",
+                     to_string(description.recipe), reason_for(description));
 }
 
 Rect moved(const Rect& rect, int x, int y) {
@@ -71,9 +74,7 @@ void InferenceElement::start() {
     wanted_.push_back({region_choice_.labels.empty() ? "inference-region=roi-list" : "object-class",
                        region_choice_.labels});
   }
-  clock_ = {};
-  lag_ = {};
-  is_live_.reset();
+  lag_watch_ = {};
   must_look_ = true;
   dump_folder_ = setting(dump_input_);
   std::error_code error;
@@ -86,13 +87,10 @@ void InferenceElement::start() {
 }
 
 void InferenceElement::stop() {
-  next_model_ = {};  // Waits for its build.
+  model_slot_.clear();
   importer_.reset();
   running_.clear();
   state_.reset();
-  other_sizes_.clear();
-  const auto last = model();  // It is destroyed outside the lock.
-  change_setting(model_in_use_, {});
   change_setting(vocabulary_, {});
   engine_.reset();
   engine_slot_.close();
@@ -115,7 +113,7 @@ Contribution InferenceElement::contribution() const {
 void InferenceElement::set_caps(GstCaps* caps) {
   const GstVideoInfo old = std::exchange(info_, parse_video_caps(caps));
   must_look_ |= old.width != info_.width || old.height != info_.height;
-  clock_.set_caps(caps);
+  lag_watch_.set_caps(caps);
   const Rect allowed = region_choice_.limit({0, 0, info_.width, info_.height});
   require(allowed.width > 0 && allowed.height > 0, "roi lies outside the frame, which is {} x {}.",
           info_.width, info_.height);
@@ -151,49 +149,28 @@ std::optional<Size> InferenceElement::expected_picture() const {
 }
 
 void InferenceElement::use(std::shared_ptr<const LoadedModel> next) {
-  next->announce(*this, engine_->info());
+  post(GST_MESSAGE_INFO, announcement(*next, engine_->info()));
   statistics_.update([&](Counts& counts) {
     counts.device = engine_->info().name;
     counts.precision = name_of(next->model().precision());
     counts.model = next->settings().options.model;
     counts.last_batch.reset();
   });
-  const auto last = model();  // It is destroyed outside the lock.
-  other_sizes_.clear();
   change_setting(vocabulary_, next->classes().vocabulary());
-  change_setting(model_in_use_, std::move(next));
+  model_slot_.use(engine_, std::move(next));
   forget_frames();
 }
 
 void InferenceElement::follow_model_property() {
-  if (next_model_.valid()) {
-    if (next_model_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
-    try {
-      use(next_model_.get());
-    } catch (const std::exception& error) {
-      post(GST_MESSAGE_WARNING, fmt::format("The old model goes on running. {}", error.what()));
-    }
+  try {
+    if (auto next = model_slot_.take_built()) use(std::move(next));
+  } catch (const std::exception& error) {
+    post(GST_MESSAGE_WARNING, fmt::format("The old model goes on running. {}", error.what()));
   }
-  if (!model_was_set_.exchange(false)) return;
-  next_model_ = std::async(std::launch::async, [this, picture = expected_picture()] {
+  if (model_slot_.is_building() || !model_was_set_.exchange(false)) return;
+  model_slot_.start_building([this, picture = expected_picture()] {
     return std::make_shared<const LoadedModel>(engine_, read_model_settings(), picture);
   });
-}
-
-// A model whose input follows the picture must find the same in a frame, whatever came before it.
-void InferenceElement::follow_picture_size() {
-  const std::optional<Size> picture = expected_picture();
-  const auto current = model();
-  if (current->model().suits(picture)) return;
-  const auto kept = std::ranges::find_if(
-      other_sizes_, [&](const auto& each) { return each->model().suits(picture); });
-  const bool is_kept = kept != other_sizes_.end();
-  auto next =
-      is_kept ? *kept : std::make_shared<const LoadedModel>(engine_, current->settings(), picture);
-  if (is_kept) other_sizes_.erase(kept);
-  other_sizes_.push_front(current);
-  if (other_sizes_.size() > kSizesKept) other_sizes_.pop_back();
-  change_setting(model_in_use_, std::move(next));
 }
 
 // Frames.
@@ -203,9 +180,7 @@ void InferenceElement::observe(GstEvent* event) {
   upstream_.observe(event);
   must_look_ |= GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START;
   if (GST_EVENT_TYPE(event) != GST_EVENT_SEGMENT) return;
-  gst_event_copy_segment(event, &segment_);
-  is_live_.reset();
-  lag_ = {};
+  lag_watch_.start_segment(event);
   must_look_ = true;
   forget_frames();
 }
@@ -219,23 +194,6 @@ bool InferenceElement::is_behind() {
   return running_.size() >= (engine_->info().is_cpu() ? 1U : 2U);
 }
 
-bool InferenceElement::lags(GstBuffer* buffer) {
-  if (!is_live_) {
-    const auto query = adopt(gst_query_new_latency());
-    gboolean live = FALSE;
-    if (gst_pad_peer_query(sink_pad(), query.get()))
-      gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
-    is_live_ = live;
-  }
-  const LiveLag::Arrival frame{
-      .now = seconds(std::chrono::steady_clock::now().time_since_epoch()),
-      .timestamp = clock_.advance(segment_, buffer).steady_seconds,
-      .held_up = seconds(take_time_held_up()),
-      .work_ahead = running_.empty() ? 0 : seconds(std::chrono::nanoseconds(typical_delay()))};
-  const float limit = setting(max_lag_);
-  return *is_live_ && limit > 0 && lag_.must_skip(frame, limit);
-}
-
 Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
   require(importer_.has_value(), "A buffer came before any caps. Set caps on the source.");
   const Ref<GstBuffer> input = buffer;
@@ -246,7 +204,7 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
   if (number == 0 && !model()->model().suits(expected_picture()))
     use(std::make_shared<LoadedModel>(engine_, first_settings_, expected_picture()));
   follow_model_property();
-  follow_picture_size();
+  model_slot_.follow_size(expected_picture());
   if (region_choice_.of_objects) upstream_.check(sink_pad(), input.get(), wanted_);
   set_frames_in_flight(frames_to_hold());
 
@@ -259,10 +217,12 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
   if (const float overlap = setting(iou_threshold_); overlap >= 0)
     pass->selection.iou_threshold = overlap;
   std::erase_if(running_, std::mem_fn(&Event::done));
-  const bool is_late = lags(input.get());
+  const bool is_late = lag_watch_.is_late(
+      sink_pad(), input.get(), take_time_held_up(),
+      std::chrono::nanoseconds(running_.empty() ? 0 : typical_delay()), setting(max_lag_));
   const bool is_passed_over =
       number % setting(inference_interval_) != 0 || (setting(no_block_) && is_behind());
-  if (must_look_) state_ = std::make_shared<RecurrentState>();
+  if (must_look_) state_ = new_recurrent_state();
   pass->skipped = !std::exchange(must_look_, false) && (is_passed_over || is_late);
   pass->shown = moved(area.shown, -area.picture.x, -area.picture.y);
   pass->orientation = orientation_;
@@ -325,12 +285,12 @@ Event InferenceElement::start_crops(GstBuffer* buffer, const VisibleArea& area, 
                       .threshold = pass.selection.threshold,
                       .stream = element(),
                       .keep_picture = !dump_folder_.empty(),
-                      .turned = crop.turned,
+                      .rotated = crop.rotated,
                       // Objects and tiles are not one series of pictures.
                       .state = several || region.object ? nullptr : state_};
-      if (request.turned) {
-        request.turned->centre.x += static_cast<float>(area.picture.x);
-        request.turned->centre.y += static_cast<float>(area.picture.y);
+      if (request.rotated) {
+        request.rotated->centre.x += static_cast<float>(area.picture.x);
+        request.rotated->centre.y += static_cast<float>(area.picture.y);
       }
       crop.job = pass.model->model().submit(std::move(request));
       events.push_back(crop.job->done);

@@ -4,18 +4,17 @@
 
 #include <deque>
 #include <filesystem>
-#include <future>
 #include <optional>
 
-#include "gst/infer/async_element.h"
-#include "gst/infer/live_lag.h"
-#include "gst/infer/loaded_model.h"
+#include "engine/models/loaded_model.h"
+#include "gst/base/async_element.h"
+#include "gst/base/upstream.h"
+#include "gst/infer/lag_watch.h"
+#include "gst/infer/model_slot.h"
 #include "gst/infer/regions.h"
 #include "gst/infer/statistics.h"
+#include "gst/memory/engine_context.h"
 #include "gst/memory/frame_importer.h"
-#include "gst/meta/upstream.h"
-#include "gst/support/engine_context.h"
-#include "gst/support/frame_clock.h"
 #include "gst/video/stream_orientation.h"
 #include "gst/video/video_format.h"
 
@@ -59,7 +58,7 @@ class InferenceElement : public AsyncElement {
   Contribution contribution() const override;
 
   // Null before the first caps. From any thread.
-  std::shared_ptr<const LoadedModel> model() const { return setting(model_in_use_); }
+  std::shared_ptr<const LoadedModel> model() const { return model_slot_.current(); }
 
  private:
   enum class RegionSource { full_frame, roi_list };
@@ -84,9 +83,7 @@ class InferenceElement : public AsyncElement {
   std::optional<Size> expected_picture() const;
   void use(std::shared_ptr<const LoadedModel> model);
   void follow_model_property();
-  void follow_picture_size();
   bool is_behind();
-  bool lags(GstBuffer* buffer);
   Frame import_frame(GstBuffer* buffer, Size stored);
   Event start_crops(GstBuffer* buffer, const VisibleArea& area, Pass& pass);
   void decode_crops(Pass& pass, const Rect& picture);
@@ -141,18 +138,12 @@ class InferenceElement : public AsyncElement {
   std::deque<Event> running_;
   UpstreamCheck upstream_;
   std::vector<WantedLabels> wanted_;
-  GstSegment segment_{};
-  FrameClock clock_;
-  std::optional<bool> is_live_;  // Asked at the first frame of a segment.
-  LiveLag lag_;
+  LagWatch lag_watch_;
   bool must_look_ = true;  // Nothing that was found so far holds for the next frame.
   std::shared_ptr<RecurrentState> state_;
-  std::deque<std::shared_ptr<const LoadedModel>> other_sizes_;  // The last used comes first.
-  std::future<std::shared_ptr<const LoadedModel>> next_model_;
 
-  // These two are under the settings' lock.
-  std::shared_ptr<const LoadedModel> model_in_use_;
-  std::shared_ptr<const Vocabulary> vocabulary_;
+  ModelSlot model_slot_;
+  std::shared_ptr<const Vocabulary> vocabulary_;  // Under the settings' lock.
   std::atomic<bool> stamps_ = false;
   Statistics statistics_;
 };

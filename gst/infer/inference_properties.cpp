@@ -6,10 +6,10 @@
 #include <cmath>
 
 #include "engine/base/error.h"
-#include "engine/library/tuning_cache.h"
-#include "engine/tasks/side_file.h"
+#include "engine/dispatch/tuning_cache.h"
+#include "engine/models/labels.h"
+#include "engine/models/side_file.h"
 #include "gst/infer/inference_element.h"
-#include "gst/infer/labels.h"
 #include "gst/memory/frame_caps.h"
 #include "gst/support/property.h"
 #include "gst/video/unpacked_frame.h"
@@ -120,7 +120,7 @@ ElementClass InferenceElement::describe_as(Task task, const char* type_name, con
            "Of two boxes of a class that overlap more, the worse is dropped; -1 takes the preset's",
            true},
           {-1, 1, -1}),
-      property(&Self::inference_region_, {"inference-region", "What the model looks at"},
+      property(&Self::inference_region_, {"inference-region", "What the model runs on"},
                "GstClnnInferenceRegion",
                {{RegionSource::full_frame, "full-frame", "The frame"},
                 {RegionSource::roi_list, "roi-list", "Each object that was found upstream"}}),

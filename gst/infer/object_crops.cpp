@@ -8,7 +8,7 @@
 namespace clnn::gst {
 namespace {
 
-// A turned box is set upright once the plain crop around it is this much larger.
+// A rotated box is set upright once the plain crop around it is this much larger.
 constexpr float kWorthTurning = 1.75F;
 
 // Where ArcFace has the eyes, the nose and the corners of the mouth, in a square of this side.
@@ -18,7 +18,7 @@ constexpr std::array<Point, 5> kArcFacePoints{
 
 // The least-squares similarity from the landmarks to those points. As complex numbers, it is a
 // line.
-std::optional<TurnedBox> aligned(const std::vector<Keypoint>& landmarks, bool mirrored) {
+std::optional<RotatedBox> aligned(const std::vector<Keypoint>& landmarks, bool mirrored) {
   using Complex = std::complex<float>;
   const auto usual = [&](size_t i) {
     const Complex point(kArcFacePoints[i].x - kArcFaceSide / 2,
@@ -43,28 +43,28 @@ std::optional<TurnedBox> aligned(const std::vector<Keypoint>& landmarks, bool mi
   const Complex centre = seen_mean - back * usual_mean;
   const float side = kArcFaceSide * std::abs(back);
   if (!(side >= 1 && side < 1e6F)) return {};
-  return TurnedBox{{centre.real(), centre.imag()}, side, side, std::arg(back)};
+  return RotatedBox{{centre.real(), centre.imag()}, side, side, std::arg(back)};
 }
 
 // The same area, with its width along the rows of the picture as it is shown.
-TurnedBox as_shown(const Box& box, Orientation orientation) {
-  TurnedBox turned = turn(box);
+RotatedBox as_shown(const Box& box, Orientation orientation) {
+  RotatedBox rotated = turn(box);
   const int turns = orientation.quarter_turns;
-  if (turns % 2 != 0) std::swap(turned.width, turned.height);
+  if (turns % 2 != 0) std::swap(rotated.width, rotated.height);
   const float angle = static_cast<float>(-turns) * std::numbers::pi_v<float> / 2;
-  turned.angle = orientation.mirrored ? std::numbers::pi_v<float> - angle : angle;
-  return turned;
+  rotated.angle = orientation.mirrored ? std::numbers::pi_v<float> - angle : angle;
+  return rotated;
 }
 
 }  // namespace
 
-std::optional<TurnedBox> crop_for(const Object& object, const CropRule& rule) {
+std::optional<RotatedBox> crop_for(const Object& object, const CropRule& rule) {
   if (rule.aligns && object.keypoints.size() == kArcFacePoints.size()) {
     if (const auto face = aligned(object.keypoints, rule.orientation.mirrored)) return face;
   }
-  const bool is_turned = object.turned && object.turned->width * object.turned->height >= 1;
+  const bool is_turned = object.rotated && object.rotated->width * object.rotated->height >= 1;
   if (rule.scale > 0) {
-    TurnedBox box = is_turned ? *object.turned : as_shown(object.box, rule.orientation);
+    RotatedBox box = is_turned ? *object.rotated : as_shown(object.box, rule.orientation);
     const float aspect =
         static_cast<float>(rule.input.width) / static_cast<float>(rule.input.height);
     box.width = std::max(std::max(box.width, box.height * aspect) * rule.scale, 1.0F);
@@ -73,10 +73,10 @@ std::optional<TurnedBox> crop_for(const Object& object, const CropRule& rule) {
   }
   if (!is_turned) return {};
   // A box near to a quarter turn fills its crop, but is read along its own width.
-  const TurnedBox& turned = object.turned.value();
-  const bool is_level = std::cos(turned.angle) > 0.9F &&
-                        object.box.area() < kWorthTurning * turned.width * turned.height;
-  return is_level ? std::nullopt : object.turned;
+  const RotatedBox& rotated = object.rotated.value();
+  const bool is_level = std::cos(rotated.angle) > 0.9F &&
+                        object.box.area() < kWorthTurning * rotated.width * rotated.height;
+  return is_level ? std::nullopt : object.rotated;
 }
 
 }  // namespace clnn::gst

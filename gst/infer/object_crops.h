@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "engine/vision/recipe.h"
+#include "clnn/frame.hpp"
 #include "gst/meta/results.h"
 
 // Which part of the picture a second model is shown for an object.
@@ -17,6 +17,6 @@ struct CropRule {
 };
 
 // Nothing where the object's upright box will do.
-std::optional<TurnedBox> crop_for(const Object& object, const CropRule& rule);
+std::optional<RotatedBox> crop_for(const Object& object, const CropRule& rule);
 
 }  // namespace clnn::gst

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <span>
 
-#include "engine/vision/geometry.h"
+#include "clnn/results.hpp"
 
 namespace clnn::gst {
 

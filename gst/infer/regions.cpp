@@ -3,7 +3,8 @@
 #include <charconv>
 
 #include "engine/base/error.h"
-#include "gst/infer/labels.h"
+#include "engine/models/labels.h"
+#include "engine/vision/placement.h"
 #include "gst/meta/frame_results.h"
 #include "gst/meta/objects.h"
 

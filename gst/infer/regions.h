@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/runtime/job.h"
-#include "engine/tasks/results.h"
+#include "clnn/vision_model.hpp"
+#include "engine/stream/job.h"
 #include "gst/meta/results.h"
 
 // The parts of a frame that a model is run on, in the pixels of the picture that the caps describe.
@@ -18,7 +18,7 @@ namespace clnn::gst {
 // One run of the model.
 struct Crop {
   Rect rect;
-  std::optional<TurnedBox> turned;
+  std::optional<RotatedBox> rotated;
   std::shared_ptr<const Job> job;
   Results results;  // Once the job is done.
 };
@@ -26,7 +26,7 @@ struct Crop {
 struct Region {
   Rect rect;
   std::optional<Object> object;  // Nothing for the frame itself.
-  std::vector<Crop> crops;       // None if the model is not to look at it.
+  std::vector<Crop> crops;       // None if the model is not to run on it.
 };
 
 struct RegionChoice {
@@ -34,7 +34,7 @@ struct RegionChoice {
   std::vector<std::string> labels;  // Of the objects to take; empty for all.
   std::optional<Rect> roi;
 
-  // The part of `shown` that the model may look at. It may be empty.
+  // The part of `shown` that the model may run on. It may be empty.
   Rect limit(const Rect& shown) const;
   // The frame, or its objects whose centres are within the limit. Each is clipped to `shown`, and
   // has itself as its one crop.

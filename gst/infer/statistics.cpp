@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "gst/support/text.h"
+#include "engine/base/text.h"
 
 namespace clnn::gst {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "engine/device/route.h"
+#include "clnn/device.hpp"
 #include "gst/support/ref.h"
 
 namespace clnn::gst {

@@ -2,8 +2,9 @@
 
 #include <span>
 
-#include "gst/infer/loaded_model.h"
+#include "engine/models/loaded_model.h"
 #include "gst/meta/results.h"
+#include "gst/support/ref.h"
 
 // A model's raw outputs, in the terms of upstream's tensor decoders and of applications.
 

@@ -2,11 +2,11 @@
 
 #include "gst/memory/cl_memory.h"
 
-#include "engine/device/cl/sharing.h"
-#include "engine/runtime/engine.h"
+#include "clnn/engine.hpp"
+#include "clnn/sharing.hpp"
 #include "gst/memory/cl_pool.h"
 #include "gst/memory/cl_storage.h"
-#include "gst/support/engine_context.h"
+#include "gst/memory/engine_context.h"
 
 using clnn::gst::cl_storage_of;
 

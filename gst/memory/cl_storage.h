@@ -10,8 +10,8 @@
 #include <type_traits>
 #include <vector>
 
-#include "engine/device/device.h"
-#include "engine/vision/geometry.h"
+#include "clnn/device.hpp"
+#include "clnn/results.hpp"
 #include "gst/memory/backed_memory.h"
 
 namespace clnn::gst {

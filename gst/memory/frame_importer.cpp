@@ -29,28 +29,29 @@ FrameImporter::FrameImporter(const Element& element, std::shared_ptr<Engine> eng
                              ZeroCopy policy)
     : element_(element), engine_(std::move(engine)), policy_(policy) {
   if (policy == ZeroCopy::off) return;
-  // The first rung that holds a buffer's memory takes it, whatever the caps say. Below the last
+  // The first importer that holds a buffer's memory takes it, whatever the caps say. Below the last
   // comes a mapping to the host, which the device reads in place or else gets a copy of.
-  ladder_.push_back(make_cl_rung(engine_));
-  if constexpr (kHasVa) ladder_.push_back(make_va_rung(engine_, policy != ZeroCopy::require));
-  if constexpr (kHasCuda) ladder_.push_back(make_cuda_rung(engine_));
-  if constexpr (kHasGl) ladder_.push_back(make_gl_rung(engine_, element.element()));
-  ladder_.push_back(make_dma_buf_rung(engine_, element.element()));
+  route_order_.push_back(make_cl_importer(engine_));
+  if constexpr (kHasVa)
+    route_order_.push_back(make_va_importer(engine_, policy != ZeroCopy::require));
+  if constexpr (kHasCuda) route_order_.push_back(make_cuda_importer(engine_));
+  if constexpr (kHasGl) route_order_.push_back(make_gl_importer(engine_, element.element()));
+  route_order_.push_back(make_dma_buf_importer(engine_, element.element()));
 }
 
-Rung* FrameImporter::rung_for(GstBuffer* buffer) const {
+RouteImporter* FrameImporter::importer_for(GstBuffer* buffer) const {
   const guint count = gst_buffer_n_memory(buffer);
-  for (const auto& rung : ladder_) {
+  for (const auto& importer : route_order_) {
     guint held = 0;
-    while (held < count && rung->holds(gst_buffer_peek_memory(buffer, held))) ++held;
-    if (held > 0 && held == count) return rung.get();
+    while (held < count && importer->holds(gst_buffer_peek_memory(buffer, held))) ++held;
+    if (held > 0 && held == count) return importer.get();
   }
   return nullptr;
 }
 
 Import FrameImporter::import(GstBuffer* buffer, const GstVideoInfo& info, Frame& frame) {
-  Rung* rung = rung_for(buffer);
-  if (!rung) {
+  RouteImporter* importer = importer_for(buffer);
+  if (!importer) {
     const DeviceInfo& device = engine_->info();
     if (!device.shares_host_memory() && policy_ != ZeroCopy::off) {
       allow_copy(
@@ -67,7 +68,7 @@ Import FrameImporter::import(GstBuffer* buffer, const GstVideoInfo& info, Frame&
   imported.owner = std::make_shared<Ref<GstBuffer>>(share(buffer));
   Import result;
   try {
-    result = rung->import(buffer, stored, imported);
+    result = importer->import(buffer, stored, imported);
   } catch (const Error& refusal) {
     if (!maps_to_pixels(buffer, element_.element())) throw;
     allow_copy(refusal.what(), GST_MESSAGE_WARNING);
@@ -124,7 +125,7 @@ void FrameImporter::propose_allocation(GstPad* sink, GstQuery* query) {
   const DeviceInfo& device = engine_->info();
   if (system_caps && device.api == Api::opencl && !device.shares_host_memory())
     offer_pinned_pool(query);
-  for (const auto& rung : ladder_) rung->propose_allocation(sink, query);
+  for (const auto& importer : route_order_) importer->propose_allocation(sink, query);
   if (gst_query_get_n_allocation_pools(query) == 0) {  // The entry carries the minimum.
     gst_query_add_allocation_pool(query, nullptr, parse_video_caps(caps).size, 0, 0);
   }

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "gst/memory/rung.h"
+#include "gst/memory/route_importer.h"
 #include "gst/support/element.h"
 
 namespace clnn::gst {
@@ -28,7 +28,7 @@ class FrameImporter {
   Ref<GstBuffer> for_downstream(Ref<GstBuffer> buffer, const GstVideoInfo& info) const;
 
  private:
-  Rung* rung_for(GstBuffer* buffer) const;
+  RouteImporter* importer_for(GstBuffer* buffer) const;
   Import import_mapped(GstBuffer* buffer, const GstVideoInfo& info, Frame& frame, bool copy) const;
   void allow_copy(const std::string& reason, GstMessageType severity);
   void offer_pinned_pool(GstQuery* query);
@@ -36,7 +36,7 @@ class FrameImporter {
   const Element& element_;
   std::shared_ptr<Engine> engine_;
   ZeroCopy policy_;
-  std::vector<std::unique_ptr<Rung>> ladder_;
+  std::vector<std::unique_ptr<RouteImporter>> route_order_;
   bool downstream_needs_packing_ = false;
   bool explained_ = false;
 };

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "engine/device/device.h"
+#include "clnn/device.hpp"
 #include "gst/support/ref.h"
 
 namespace clnn::gst {

@@ -2,11 +2,11 @@
 
 #include <cmath>
 
+#include "engine/base/text.h"
 #include "gst/meta/analytics.h"
 #include "gst/meta/findings.h"
 #include "gst/meta/remap.h"
 #include "gst/support/ref.h"
-#include "gst/support/text.h"
 
 namespace clnn::gst {
 namespace {
@@ -52,8 +52,8 @@ Entry read_detection(Item& detection) {
   gst_analytics_od_mtd_get_oriented_location(&detection, &rect.x, &rect.y, &rect.width,
                                              &rect.height, &angle, &confidence);
   if (angle != 0 && std::isfinite(angle)) {
-    object.turned = turn(to_box(rect), angle);
-    object.box = bounds(*object.turned);
+    object.rotated = turn(to_box(rect), angle);
+    object.box = bounds(*object.rotated);
   }
 #endif
   return {.object = std::move(object), .anchor = location, .detection = detection.id};

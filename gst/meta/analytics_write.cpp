@@ -52,10 +52,10 @@ unsigned add_detection(Relations* meta, const Object& object) {
   const float confidence = object.confidence.value_or(kNoConfidence);
   Item item;
 #if GST_CHECK_VERSION(1, 26, 0)
-  if (const auto& turned = object.turned) {
-    const Rect rect = whole_pixels(unturned(*turned));
+  if (const auto& rotated = object.rotated) {
+    const Rect rect = whole_pixels(unturned(*rotated));
     check_added(gst_analytics_relation_meta_add_oriented_od_mtd(
-        meta, label, rect.x, rect.y, rect.width, rect.height, turned->angle, confidence, &item));
+        meta, label, rect.x, rect.y, rect.width, rect.height, rotated->angle, confidence, &item));
     return item.id;
   }
 #endif

@@ -6,10 +6,10 @@
 #include <unordered_map>
 #include <utility>
 
+#include "engine/base/text.h"
 #include "gst/meta/analytics.h"
 #include "gst/meta/remap.h"
 #include "gst/meta/transforms.h"
-#include "gst/support/text.h"
 
 namespace clnn::gst {
 namespace {
@@ -44,8 +44,8 @@ class Gatherer {
     forget_lost_analytics();
     take_regions();
     take_detections();
-    if (!strangers_.empty()) {
-      number_strangers();
+    if (!foreign_regions_.empty()) {
+      number_foreign_regions();
       find_parent_regions();
     }
     read_relations(buffer_, record_);
@@ -54,8 +54,8 @@ class Gatherer {
   }
 
  private:
-  void add_stranger(Entry entry) {
-    strangers_.push_back(record_.entries.size());
+  void add_foreign_region(Entry entry) {
+    foreign_regions_.push_back(record_.entries.size());
     record_.entries.push_back(std::move(entry));
   }
 
@@ -72,7 +72,7 @@ class Gatherer {
         follow(record_.entries.emplace_back(std::move(*found->second)), box_of(*region), record_);
         unclaimed.erase(found);
       } else {
-        add_stranger({read_region(*region, record_.picture), box_of(*region), true});
+        add_foreign_region({read_region(*region, record_.picture), box_of(*region), true});
       }
       read_parameters(*region, record_.entries.back().object);
     }
@@ -129,16 +129,16 @@ class Gatherer {
         continue;
       }
       const auto same = by_id.find(found.object.region_id);
-      if (same == by_id.end() || !join(same->second, found)) add_stranger(std::move(found));
+      if (same == by_id.end() || !join(same->second, found)) add_foreign_region(std::move(found));
     }
   }
 
   // Known objects keep their ids, and the others keep theirs where they can.
-  void number_strangers() {
+  void number_foreign_regions() {
     RegionIds ids;
     for (const Entry& entry : known_) ids.claim(entry.object.region_id);
     std::vector<size_t> clashing;
-    for (const size_t index : strangers_) {
+    for (const size_t index : foreign_regions_) {
       if (!ids.claim(record_.entries[index].object.region_id)) clashing.push_back(index);
     }
     for (const size_t index : clashing) record_.entries[index].object.region_id = ids.claim_any();
@@ -148,7 +148,7 @@ class Gatherer {
     std::unordered_map<int, size_t> by_id;
     for (size_t index = 0; index < regions_.size(); ++index)
       by_id.emplace(regions_[index]->id, index);
-    for (const size_t index : strangers_) {
+    for (const size_t index : foreign_regions_) {
       if (index >= regions_.size()) break;
       const RegionMeta& child = *regions_[index];
       const auto found = by_id.find(child.parent_id);
@@ -166,8 +166,8 @@ class Gatherer {
   GstBuffer* buffer_;
   std::vector<RegionMeta*> regions_;
   Record record_;
-  std::vector<Entry> known_;       // As stored. Those that still exist are moved to record_.
-  std::vector<size_t> strangers_;  // The entries of record_ that were not stored.
+  std::vector<Entry> known_;             // As stored. Those that still exist are moved to record_.
+  std::vector<size_t> foreign_regions_;  // The entries of record_ that were not stored.
 };
 
 }  // namespace

@@ -1,14 +1,14 @@
 gst_sources += files(
-  'attacher.cpp',
   'copies.cpp',
+  'event_log.cpp',
+  'events.cpp',
+  'frame_json.cpp',
   'frame_results.cpp',
   'gather.cpp',
-  'near_labels.cpp',
   'objects.cpp',
   'record.cpp',
   'regions.cpp',
   'remap.cpp',
   'scaler.cpp',
   'transforms.cpp',
-  'upstream.cpp',
 )

@@ -4,10 +4,10 @@
 #include <unordered_map>
 
 #include "engine/base/error.h"
+#include "engine/base/text.h"
 #include "gst/meta/analytics.h"
 #include "gst/meta/gather.h"
 #include "gst/meta/remap.h"
-#include "gst/support/text.h"
 
 namespace clnn::gst {
 namespace {
@@ -24,7 +24,7 @@ void change_box(Entry& entry, RegionMeta* region, Box box, Size picture) {
     const Box seen = intersection(each, box_of(picture));
     return std::array{seen.left, seen.top, seen.right, seen.bottom};
   };
-  if (edges(box) == edges(entry.object.box) || entry.object.turned || !clip(box, picture)) return;
+  if (edges(box) == edges(entry.object.box) || entry.object.rotated || !clip(box, picture)) return;
   entry.object.box = box;
   if (!region) return;
   move_region(*region, picture, box);

@@ -6,12 +6,12 @@
 #include <array>
 #include <memory>
 
-#include "gst/events/events.h"
+#include "gst/meta/events.h"
+#include "gst/meta/frame_json.h"
 #include "gst/meta/objects.h"
 #include "gst/meta/regions.h"
 #include "gst/meta/remap.h"
 #include "gst/meta/transforms.h"
-#include "gst/publish/frame_json.h"
 
 namespace clnn::gst {
 namespace {

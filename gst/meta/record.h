@@ -22,7 +22,7 @@ struct Entry {
   std::optional<unsigned> detection;  // The id of its GstAnalyticsODMtd.
 };
 
-// The mark of an inference element, whether or not it found anything or looked at all.
+// The mark of an inference element, whether or not it found anything or ran at all.
 struct Stamp {
   const GstElement* element = nullptr;  // Only compared, as it may be gone.
   std::shared_ptr<const Vocabulary> vocabulary;

@@ -2,11 +2,11 @@
 
 #include <cmath>
 
+#include "engine/base/text.h"
 #include "gst/meta/findings.h"
 #include "gst/meta/objects.h"
 #include "gst/meta/remap.h"
 #include "gst/support/ref.h"
-#include "gst/support/text.h"
 
 namespace clnn::gst {
 namespace {
@@ -64,12 +64,12 @@ void set_edges(GstStructure* detection, const Box& box, Size picture) {
                     "y_max", G_TYPE_DOUBLE, box.bottom / height, nullptr);
 }
 
-// A turned box is stored as it lies before it is turned.
+// A rotated box is stored as it lies before it is turned.
 GstStructure* detection_parameter(const Object& object, Size picture) {
-  const double angle = object.turned ? object.turned->angle : 0;
+  const double angle = object.rotated ? object.rotated->angle : 0;
   GstStructure* parameter =
       gst_structure_new(kDetectionParameter, "rotation", G_TYPE_DOUBLE, angle, nullptr);
-  set_edges(parameter, object.turned ? unturned(*object.turned) : object.box, picture);
+  set_edges(parameter, object.rotated ? unturned(*object.rotated) : object.box, picture);
   set_class(parameter, object.label_id, object.confidence);
   return parameter;
 }
@@ -146,8 +146,8 @@ Object read_region(RegionMeta& region, Size picture) {
   const Box exact{edge("x_min", picture.width), edge("y_min", picture.height),
                   edge("x_max", picture.width), edge("y_max", picture.height)};
   if (const float angle = real_in(detection, "rotation").value_or(0); angle != 0) {
-    object.turned = turn(exact.area() > 0 ? exact : object.box, angle);
-    object.box = bounds(*object.turned);
+    object.rotated = turn(exact.area() > 0 ? exact : object.box, angle);
+    object.box = bounds(*object.rotated);
     return object;
   }
   // The parameter's box has fractions of a pixel, but elements that crop or flip a region leave it

@@ -10,7 +10,7 @@ float determinant(const Affine& map) {
 }
 
 // An uneven stretch makes a parallelogram. The result has its long axis and its area.
-void remap(TurnedBox& box, const Affine& map) {
+void remap(RotatedBox& box, const Affine& map) {
   const Point axis = Affine{map.across, map.down}({std::cos(box.angle), std::sin(box.angle)});
   const float stretch = std::hypot(axis.x, axis.y);
   box = {map(box.centre), box.width * stretch, box.height * std::abs(determinant(map)) / stretch,
@@ -74,14 +74,14 @@ Box box_around(std::span<const Point> points) {
   return box;
 }
 
-TurnedBox turn(const Box& box, float angle) {
+RotatedBox turn(const Box& box, float angle) {
   return {{(box.left + box.right) / 2, (box.top + box.bottom) / 2},
           box.right - box.left,
           box.bottom - box.top,
           angle};
 }
 
-Box unturned(const TurnedBox& box) {
+Box unturned(const RotatedBox& box) {
   return {box.centre.x - box.width / 2, box.centre.y - box.height / 2, box.centre.x + box.width / 2,
           box.centre.y + box.height / 2};
 }
@@ -95,7 +95,7 @@ void remap(Object& object, const Affine& map) {
   remap(object.box, map);
   if (object.detected) remap(*object.detected, map);
   for (TimedBox& earlier : object.track.earlier) remap(earlier.box, map);
-  if (object.turned) remap(*object.turned, map);
+  if (object.rotated) remap(*object.rotated, map);
   for (Keypoint& keypoint : object.keypoints) keypoint.at = map(keypoint.at);
   if (object.mask) remap(*object.mask, map);
   remap(object.findings, map);

@@ -29,8 +29,8 @@ Box box_of(Size picture);
 // The upright box around some points, of which there is at least one.
 Box box_around(std::span<const Point> points);
 // The box, turned about its centre; and the way back.
-TurnedBox turn(const Box& box, float angle = 0);
-Box unturned(const TurnedBox& box);
+RotatedBox turn(const Box& box, float angle = 0);
+Box unturned(const RotatedBox& box);
 
 void remap(Box& box, const Affine& map);
 void remap(Object& object, const Affine& map);

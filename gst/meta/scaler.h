@@ -2,7 +2,7 @@
 
 #include <gst/video/video.h>
 
-#include "engine/vision/geometry.h"
+#include "clnn/results.hpp"
 
 namespace clnn::gst {
 

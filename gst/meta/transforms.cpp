@@ -43,6 +43,9 @@ Affine affine_of(const GstVideoMetaTransformMatrix& change) {
       map({static_cast<float>(change.in_rectangle.x), static_cast<float>(change.in_rectangle.y)});
   map.origin = {rows[0][2] + static_cast<float>(change.out_rectangle.x) - start.x,
                 rows[1][2] + static_cast<float>(change.out_rectangle.y) - start.y};
+  // videoflip mirrors pixel numbers, as width - 1 - x, but our coordinates lie between pixels.
+  map.origin.x -= std::min(rows[0][0], 0.0F) + std::min(rows[0][1], 0.0F);
+  map.origin.y -= std::min(rows[1][0], 0.0F) + std::min(rows[1][1], 0.0F);
   return map;
 }
 

@@ -30,7 +30,7 @@ Box grown(const Box& box, float x, float y) {
   return {box.left - x, box.top - y, box.right + x, box.bottom + y};
 }
 
-TurnedBox with_margin(TurnedBox box, float margin) {
+RotatedBox with_margin(RotatedBox box, float margin) {
   box.width *= 1 + 2 * margin;
   box.height *= 1 + 2 * margin;
   return box;
@@ -56,7 +56,7 @@ Box Covers::Cover::area(double now) const {
       velocity ? kGrowthAtKnownSpeed * size + kDoubtOfPath * std::hypot(velocity->x, velocity->y)
                : kGrowthAtUnknownSpeed * size;
   const float growth = std::min(rate * age, kMostGrowth * size);
-  const TurnedBox last = turn(seen.box);
+  const RotatedBox last = turn(seen.box);
   return grown(enclosing(seen.box, expected(now)), growth + (extent.x - last.width) / 2,
                growth + (extent.y - last.height) / 2);
 }
@@ -71,12 +71,12 @@ void Covers::update(std::span<const Object> objects, double seconds, bool skippe
   for (const Object& object : objects) {
     if (object.predicted)
       areas_.push_back(
-          with_margin(object.turned.value_or(turn(whole_box(object))), options.margin));
+          with_margin(object.rotated.value_or(turn(whole_box(object))), options.margin));
   }
   for (const Cover& cover : covers_) {
     const bool is_seen = cover.seconds == seconds;
-    if (is_seen && cover.seen.turned) {
-      areas_.push_back(with_margin(*cover.seen.turned, options.margin));
+    if (is_seen && cover.seen.rotated) {
+      areas_.push_back(with_margin(*cover.seen.rotated, options.margin));
       continue;
     }
     Box area = grown(cover.area(seconds), options.margin * cover.extent.x,
@@ -107,7 +107,7 @@ void Covers::look(std::span<const Object> objects, double seconds, const Options
                                   .label_id = object.label_id,
                                   .confidence = object.confidence,
                                   .track_id = object.track_id,
-                                  .turned = object.turned,
+                                  .rotated = object.rotated,
                                   .detected = object.box},
                          .extent = {box.right - box.left, box.bottom - box.top},
                          .seconds = seconds});

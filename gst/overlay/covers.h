@@ -26,7 +26,7 @@ class Covers {
   void remap(const Affine& map);
 
   // For the newest frame.
-  const std::vector<TurnedBox>& areas() const { return areas_; }
+  const std::vector<RotatedBox>& areas() const { return areas_; }
   // On a skipped frame: what the last look found and no tracker has predicted, where it should be.
   const std::vector<Object>& carried() const { return carried_; }
 
@@ -47,7 +47,7 @@ class Covers {
   const Cover* nearest_missed(const Cover& sighting) const;
 
   std::vector<Cover> covers_;
-  std::vector<TurnedBox> areas_;
+  std::vector<RotatedBox> areas_;
   std::vector<Object> carried_;
 };
 

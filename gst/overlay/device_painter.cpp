@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "engine/library/kernel_builder.h"
-#include "engine/runtime/frame_layout.h"
+#include "engine/dispatch/kernel_builder.h"
 #include "engine/runtime/group_limit.h"
+#include "engine/stream/frame_layout.h"
 #include "gst/overlay/rule.h"
 
 namespace clnn::gst {
@@ -60,7 +60,7 @@ SampleGrid checked_grid(Frame frame, const Component& component) {
 
 }  // namespace
 
-KernelSource overlay_source(const DeviceInfo& device, bool images) {
+KernelSource overlay_source(const Target& device, bool images) {
   KernelBuilder kernel(device, "portable/overlay.cl", 1);
   kernel.include("portable/overlay_rule.h");
   kernel.define("IMAGES", images);
@@ -81,8 +81,8 @@ DevicePainter::DevicePainter(std::shared_ptr<Engine> engine)
 const DevicePainter::Variant& DevicePainter::variant_for(bool images) {
   Variant& variant = variants_[images];
   if (!variant.kernel) {
-    const auto source_for = [&](const DeviceInfo& facts) { return overlay_source(facts, images); };
-    const DeviceInfo device = fit_groups(*engine_, source_for);
+    const auto source_for = [&](const Target& facts) { return overlay_source(facts, images); };
+    const Target device = fit_groups(*engine_, source_for);
     variant = {
         text_of(source_for(device)).build(engine_->compile_context())->make_kernel(kEntryPoint),
         static_cast<size_t>(default_group_size(device))};

@@ -3,15 +3,15 @@
 #include <array>
 #include <memory>
 
-#include "engine/library/kernel_source.h"
-#include "engine/runtime/engine.h"
+#include "clnn/engine.hpp"
+#include "engine/dispatch/kernel_source.h"
 #include "gst/overlay/scene.h"
 #include "gst/video/video_format.h"
 
 namespace clnn::gst {
 
 // `images` says that the source's planes are images.
-KernelSource overlay_source(const DeviceInfo& device, bool images);
+KernelSource overlay_source(const Target& device, bool images);
 
 // Paints scenes on copies of frames that are on a device. Use it from one thread at a time.
 class DevicePainter {

@@ -47,7 +47,7 @@ Color zone_color(const ZoneState& zone) {
 
 bool can_draw(const ZoneState& zone) { return zone.drawn && zone.points.size() >= 2; }
 
-// Of length 1, towards the side that a crossing in direction 1 ends on.
+// A unit vector towards the side that a crossing in direction 1 ends on.
 Point forward_of(const ZoneState& tripwire) {
   const float x = tripwire.points[1].x - tripwire.points[0].x;
   const float y = tripwire.points[1].y - tripwire.points[0].y;

@@ -16,7 +16,7 @@ constexpr float kLeastKeypointConfidence = 0.3F;
 
 void draw_box(Scene& scene, const Object& object, int line_width) {
   const Paint paint{object_color(object)};
-  if (object.turned) return scene.outline(*object.turned, static_cast<float>(line_width), paint);
+  if (object.rotated) return scene.outline(*object.rotated, static_cast<float>(line_width), paint);
   const Size grid = scene.grid();
   const Rect box = on_grid(object.box, grid);
   const int side = std::min(static_cast<int>(round_up(line_width, grid.width)), box.width);
@@ -76,12 +76,12 @@ std::string caption(const Object& object, const Style& style) {
 // The upright box around a turned one has empty corners, so the caption goes to its highest one.
 Box caption_anchor(const Object& object, const UprightView& view) {
   const Box box = view.shown(object.box);
-  if (!object.turned) return box;
-  auto corners = object.turned->corners();
+  if (!object.rotated) return box;
+  auto corners = object.rotated->corners();
   for (Point& corner : corners) corner = view.shown(corner);
   const Point top = *std::ranges::min_element(corners, {}, &Point::y);
   const bool level = std::ranges::count_if(corners, [&](Point corner) {
-                       return corner.y - top.y < object.turned->height / 2;
+                       return corner.y - top.y < object.rotated->height / 2;
                      }) > 1;
   const bool inside = top.x >= 0 && top.x < static_cast<float>(view.picture().width);
   return level || !inside ? box : Box{top.x, box.top, top.x, box.bottom};

@@ -179,7 +179,7 @@ std::optional<int> Scene::begin(int kind, const Box& bounds, Paint paint) {
   return shape;
 }
 
-std::optional<int> Scene::begin_box(int kind, const TurnedBox& box, float radius, float stroke,
+std::optional<int> Scene::begin_box(int kind, const RotatedBox& box, float radius, float stroke,
                                     Paint paint) {
   const auto shape = begin(kind, clnn::bounds(box), paint);
   if (shape) {
@@ -221,15 +221,15 @@ void Scene::fill(const Rect& rect, Paint paint) {
   for (Patch& patch : std::span(patches_).subspan(first)) patch.solid = true;
 }
 
-void Scene::outline(const TurnedBox& box, float stroke, Paint paint) {
+void Scene::outline(const RotatedBox& box, float stroke, Paint paint) {
   if (const auto shape = begin_box(KIND_BOX, box, 0, stroke, paint)) cut_into_patches(*shape);
 }
 
 void Scene::line(Point from, Point to, float width, Paint paint) {
-  const TurnedBox box{{(from.x + to.x) / 2, (from.y + to.y) / 2},
-                      std::hypot(to.x - from.x, to.y - from.y) + width,
-                      width,
-                      std::atan2(to.y - from.y, to.x - from.x)};
+  const RotatedBox box{{(from.x + to.x) / 2, (from.y + to.y) / 2},
+                       std::hypot(to.x - from.x, to.y - from.y) + width,
+                       width,
+                       std::atan2(to.y - from.y, to.x - from.x)};
   if (const auto shape = begin_box(KIND_BOX, box, width / 2, 0, paint)) cut_into_patches(*shape);
 }
 
@@ -345,7 +345,7 @@ void Scene::cells(const Mask& mask, const Box& clip, std::span<const Paint> pain
   cut_into_patches(*shape);
 }
 
-void Scene::blur(const TurnedBox& box) {
+void Scene::blur(const RotatedBox& box) {
   // It fades outside the box, and from far enough out that the corners are hidden too.
   const float fade = std::max(std::min(box.width, box.height) / 8, 2.0F);
   const float margin = 2 * (fade + 2);

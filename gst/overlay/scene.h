@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/runtime/frame.h"
+#include "clnn/frame.hpp"
 #include "gst/meta/results.h"
 
 namespace clnn::gst {
@@ -42,7 +42,7 @@ class Scene {
 
   void fill(const Rect& rect, Paint paint);
   // The stroke lies inside the box.
-  void outline(const TurnedBox& box, float stroke, Paint paint);
+  void outline(const RotatedBox& box, float stroke, Paint paint);
   // With round ends. From a point to itself, it is a disc.
   void line(Point from, Point to, float width, Paint paint);
   void stencil(const Stencil& stencil, int x, int y, Paint paint);
@@ -58,7 +58,7 @@ class Scene {
   // cells are alpha.
   void behind(std::span<const Mask> mattes, std::optional<Color> color);
   // Leaves only a few mean colours of all that is in the box.
-  void blur(const TurnedBox& box);
+  void blur(const RotatedBox& box);
 
   bool empty() const { return patches_.empty(); }
   const std::vector<Patch>& patches() const { return patches_; }
@@ -71,7 +71,7 @@ class Scene {
   std::optional<int> begin(int kind, const Box& bounds, Paint paint);
   void append(Paint paint);
   void append(std::initializer_list<float> values);
-  std::optional<int> begin_box(int kind, const TurnedBox& box, float radius, float stroke,
+  std::optional<int> begin_box(int kind, const RotatedBox& box, float radius, float stroke,
                                Paint paint);
   void stencil_part(const Stencil& stencil, int x, int y, const Rect& part, Paint paint);
   // The cells that `shown` needs. Nothing if there are none, or the mask is damaged.

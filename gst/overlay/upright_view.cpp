@@ -50,16 +50,16 @@ Rect UprightView::stored(const Rect& rect) const {
 Stencil UprightView::stored(const Stencil& stencil) const {
   if (to_scene_.across.x > 0 && to_scene_.down.y > 0) return stencil;
   const Affine map = anchored(to_scene_, stencil.size);
-  Stencil turned{mapped(map, stencil.size), std::vector<uint8_t>(stencil.coverage.size())};
+  Stencil rotated{mapped(map, stencil.size), std::vector<uint8_t>(stencil.coverage.size())};
   auto from = stencil.coverage.begin();
   for (int y = 0; y < stencil.size.height; ++y) {
     for (int x = 0; x < stencil.size.width; ++x) {
       const Point to = map({static_cast<float>(x) + 0.5F, static_cast<float>(y) + 0.5F});
-      turned.coverage[static_cast<size_t>(to.y) * turned.size.width + static_cast<size_t>(to.x)] =
+      rotated.coverage[static_cast<size_t>(to.y) * rotated.size.width + static_cast<size_t>(to.x)] =
           *from++;
     }
   }
-  return turned;
+  return rotated;
 }
 
 }  // namespace clnn::gst

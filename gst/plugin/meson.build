@@ -1,6 +1,8 @@
 gst_plugin = shared_module('gstclnn', 'plugin.cpp',
   cpp_args: '-DCLNN_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: clnn_gst_dep,
+  include_directories: root_include,
+  # With the engine's archive on its line, the linker would give the plugin a second engine.
+  dependencies: clnn_gst_public_dep,
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0',
   install_rpath: needs_rpath ? '$ORIGIN/..' : '',

@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/base/error.h"
-#include "engine/tasks/class_names.h"
+#include "engine/models/class_names.h"
 #include "gst/publish/result_format.h"
 
 namespace clnn::gst {

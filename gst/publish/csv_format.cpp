@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "engine/base/error.h"
+#include "engine/base/text.h"
 #include "gst/publish/result_format.h"
-#include "gst/support/text.h"
 
 namespace clnn::gst {
 namespace {

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-#include "gst/publish/frame_json.h"
+#include "gst/meta/frame_json.h"
 
 namespace clnn::gst {
 

@@ -2,7 +2,6 @@ gst_sources += files(
   'broker.cpp',
   'coco_format.cpp',
   'csv_format.cpp',
-  'frame_json.cpp',
   'held_frame.cpp',
   'line_file.cpp',
   'outbox.cpp',

@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "gst/meta/frame_json.h"
 #include "gst/meta/record.h"
-#include "gst/publish/frame_json.h"
 #include "gst/publish/results_file.h"
 
 // The formats of clpublish. docs/publishing.md describes them.

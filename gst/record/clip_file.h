@@ -2,10 +2,10 @@
 
 #include <queue>
 
-#include "engine/vision/geometry.h"
-#include "gst/record/packet_tap.h"
+#include "clnn/results.hpp"
 #include "gst/record/record_folder.h"
 #include "gst/record/side_pipeline.h"
+#include "gst/video/packet_tap.h"
 
 namespace clnn::gst {
 

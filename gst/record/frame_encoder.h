@@ -2,8 +2,8 @@
 
 #include <gst/video/video.h>
 
-#include "gst/record/packet_tap.h"
 #include "gst/record/side_pipeline.h"
+#include "gst/video/packet_tap.h"
 
 namespace clnn::gst {
 

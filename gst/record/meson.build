@@ -3,7 +3,6 @@ gst_sources += files(
   'clip_recorder.cpp',
   'frame_encoder.cpp',
   'host_pixels.cpp',
-  'packet_tap.cpp',
   'privacy.cpp',
   'record_folder.cpp',
   'side_pipeline.cpp',

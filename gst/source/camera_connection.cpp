@@ -1,9 +1,9 @@
 #include "gst/source/camera_connection.h"
 
 #include "engine/base/error.h"
-#include "gst/record/packet_tap.h"
 #include "gst/source/failure_cause.h"
 #include "gst/support/element.h"
+#include "gst/video/packet_tap.h"
 
 namespace clnn::gst {
 namespace {

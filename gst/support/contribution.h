@@ -4,14 +4,9 @@
 #include <string>
 #include <vector>
 
-namespace clnn::gst {
+#include "engine/models/vocabulary.h"
 
-// The labels that a detector can give its objects.
-struct Vocabulary {
-  std::string model;
-  std::vector<std::string> given;
-  std::vector<std::string> left_out;  // The model has these too, but the user has turned them off.
-};
+namespace clnn::gst {
 
 // What an element does with results, as the elements after it need to know.
 struct Contribution {

@@ -2,8 +2,8 @@
 
 #include <list>
 
+#include "engine/base/text.h"
 #include "gst/support/subtype.h"
-#include "gst/support/text.h"
 #include "gst/support/weak_ref.h"
 
 namespace clnn::gst {

@@ -6,9 +6,9 @@
 
 #include <algorithm>
 
+#include "clnn/engine.hpp"
 #include "engine/base/error.h"
 #include "engine/device/gles/displays.h"
-#include "engine/runtime/engine.h"
 #include "gst/support/peer_context.h"
 
 namespace clnn::gst {

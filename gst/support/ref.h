@@ -6,6 +6,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "engine/base/owned.h"
+
 namespace clnn::gst {
 
 template <typename T, typename... Others>
@@ -73,19 +75,6 @@ Ref<T> sink_reference(T* floating) {
   return adopt(static_cast<T*>(gst_object_ref_sink(floating)));
 }
 
-template <auto Free>
-struct FreeWith {
-  template <typename T>
-  void operator()(T* pointer) const {
-    Free(pointer);
-  }
-};
-
-// Sole ownership of a C object that `Free` destroys.
-template <typename T, auto Free>
-using Owned = std::unique_ptr<T, FreeWith<Free>>;
-
-using OwnedString = Owned<char, g_free>;
 using OwnedStructure = Owned<GstStructure, gst_structure_free>;
 
 }  // namespace clnn::gst

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "engine/vision/geometry.h"
+#include "clnn/results.hpp"
 
 namespace clnn::gst {
 

@@ -44,7 +44,7 @@ Ref<GstPad> only_input_of(GstPad* source_pad) {
 
 struct Upstream {
   bool follows_tags = false;  // An element has turned the picture as its tag says,
-  bool turned = false;        // or as the user does.
+  bool rotated = false;       // or as the user does.
   bool has_one_source = false;
 };
 
@@ -65,7 +65,7 @@ Upstream look_upstream(GstPad* sink) {
       if (method == GST_VIDEO_ORIENTATION_AUTO) {
         found.follows_tags = true;
       } else if (method != GST_VIDEO_ORIENTATION_IDENTITY) {
-        found.turned = true;
+        found.rotated = true;
       }
     }
     input = only_input_of(peer.get());
@@ -92,7 +92,7 @@ Orientation StreamOrientation::get(GstPad* sink) {
   const Upstream upstream = look_upstream(sink);
   const auto tag =
       tagged_[GST_TAG_SCOPE_STREAM] ? tagged_[GST_TAG_SCOPE_STREAM] : tagged_[GST_TAG_SCOPE_GLOBAL];
-  if (upstream.turned || (tag && upstream.follows_tags)) return settled_.emplace();
+  if (upstream.rotated || (tag && upstream.follows_tags)) return settled_.emplace();
   if (tag) return settled_.emplace(*tag);
   return settled_.emplace(upstream.has_one_source ? orientation_of_source_file(sink)
                                                   : Orientation{});

@@ -5,7 +5,7 @@
 #include <array>
 #include <optional>
 
-#include "engine/vision/geometry.h"
+#include "clnn/results.hpp"
 
 namespace clnn::gst {
 

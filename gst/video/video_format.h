@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/runtime/frame.h"
+#include "clnn/frame.hpp"
 #include "gst/support/ref.h"
 
 // GStreamer's descriptions of a picture, in the engine's terms.

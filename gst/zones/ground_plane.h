@@ -4,7 +4,7 @@
 #include <deque>
 #include <optional>
 
-#include "engine/vision/geometry.h"
+#include "clnn/results.hpp"
 
 namespace clnn::gst {
 

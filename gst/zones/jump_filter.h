@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "gst/events/event_log.h"
+#include "gst/meta/event_log.h"
 
 namespace clnn::gst {
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "engine/vision/geometry.h"
+#include "clnn/results.hpp"
 
 namespace clnn::gst {
 

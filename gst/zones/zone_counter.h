@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "engine/tracking/votes.h"
-#include "gst/events/track_table.h"
+#include "gst/meta/track_table.h"
 #include "gst/zones/passage.h"
 
 namespace clnn::gst {

@@ -7,7 +7,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
-#include "gst/infer/labels.h"
+#include "engine/models/labels.h"
 #include "gst/meta/remap.h"
 #include "gst/zones/shapes.h"
 

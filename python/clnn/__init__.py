@@ -1,7 +1,11 @@
-"""Runs gst-clnn's GStreamer elements, and gives their results as dataclasses and NumPy arrays."""
+"""Runs ONNX models on OpenCL devices: on arrays with Model, and on video with Pipeline."""
 
-from clnn.gstreamer import Error
-from clnn.pipeline import Pipeline
+import ctypes
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from clnn.errors import Error
+from clnn.model import Model, Network
 from clnn.results import (
     Attribute,
     Box,
@@ -11,14 +15,41 @@ from clnn.results import (
     Map,
     Mask,
     Object,
+    Result,
     RotatedBox,
     Segmentation,
     Tripwire,
     Zone,
 )
-from clnn.stages import element, stats, video
+
+# Debian's GStreamer brings libunwind into the process. The plugin would throw exceptions with that,
+# and the C++ library, once NumPy has loaded it, with libgcc. The mix crashes, so libgcc goes first.
+ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
+
+# These need GStreamer, so they are imported at their first use.
+_VIDEO_MODULES = {
+    "Arrays": "array_source",
+    "Pipeline": "pipeline",
+    "element": "stages",
+    "stats": "stages",
+    "video": "stages",
+}
+
+if TYPE_CHECKING:
+    from clnn.array_source import Arrays
+    from clnn.pipeline import Pipeline
+    from clnn.stages import element, stats, video
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _VIDEO_MODULES:
+            raise AttributeError(f"module 'clnn' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"clnn.{_VIDEO_MODULES[name]}"), name)
+        return globals()[name]
+
 
 __all__ = [
+    "Arrays",
     "Attribute",
     "Box",
     "Error",
@@ -27,8 +58,11 @@ __all__ = [
     "Keypoint",
     "Map",
     "Mask",
+    "Model",
+    "Network",
     "Object",
     "Pipeline",
+    "Result",
     "RotatedBox",
     "Segmentation",
     "Tripwire",

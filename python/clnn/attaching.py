@@ -1,19 +1,25 @@
-"""Puts what a function does to a frame on its buffer, through gst/meta/attacher.cpp."""
+"""Puts what a function does to a frame on its buffer, through python/binding/changes.cpp."""
 
-import json
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import is_dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
 
-from clnn.gstreamer import Error, GLib, GObject, Gst
+from clnn import _gst
+from clnn.errors import Error
+from clnn.gstreamer import Gst
 from clnn.results import Attribute, Box, Findings, Frame, Mask, Object, Segmentation
 
-Json = dict[str, Any]
+Fields = dict[str, Any]
 
+SHARED_PIXELS = (
+    Gst.BufferCopyFlags.FLAGS
+    | Gst.BufferCopyFlags.TIMESTAMPS
+    | Gst.BufferCopyFlags.META
+    | Gst.BufferCopyFlags.MEMORY
+)
 PLAIN_FIELDS = (
     "label",
     "box",
@@ -83,28 +89,20 @@ class Changes:
         self._frame = frame
         self._before = deepcopy(frame, {id(frame.sample): frame.sample})
         self._old = {each.region_id: each for each in self._before.objects}
-        self._arrays = bytearray()
 
     def attach(self, returned: object) -> Gst.Buffer:
         """A buffer that shares the frame's pixels, with its results as they are now."""
         frame, before = self._frame, self._before
         objects = [self._object(each) for each in self._objects_with(returned)]
         refuse_changes(before, frame, READ_ONLY_OF_FRAME)
-        fields = self._findings(before, frame)
+        fields = changed_findings(before, frame)
         if not fields and objects == [{"region_id": each} for each in self._old]:
             return frame.sample.get_buffer()
-        fields |= {"width": frame.width, "height": frame.height, "objects": objects}
-        try:
-            text = json.dumps(fields, allow_nan=False, default=lambda array: array.tolist())
-        except ValueError as error:
-            raise Error("A box, keypoint or confidence to attach is not a finite number") from error
-        attacher = GObject.new(GObject.type_from_name("GstClnnAttacher"))
-        causes: list[str] = []
-        attacher.connect("refused", lambda _, cause: causes.append(cause))
-        arrays = GLib.Bytes.new(bytes(self._arrays))
-        buffer = attacher.emit("attach", frame.sample.get_buffer(), text, arrays)
-        if causes:
-            raise Error(causes[0])
+        original = frame.sample.get_buffer()
+        buffer = original.copy_region(SHARED_PIXELS, 0, original.get_size())
+        _gst.attach(
+            hash(original), hash(buffer), frame.width, frame.height, fields | {"objects": objects}
+        )
         return buffer
 
     def _objects_with(self, returned: object) -> list[Object]:
@@ -129,76 +127,58 @@ class Changes:
             merged |= seen
         return list(merged.values())
 
-    def _object(self, found: Object) -> Json:
+    def _object(self, found: Object) -> Fields:
         """Only the fields that have changed."""
         old = self._old.get(found.region_id)
         if old:
             refuse_changes(old, found, READ_ONLY_OF_OBJECT)
         else:
             old = Object("", Box(0, 0, 0, 0))
-        fields = {"region_id": found.region_id} | self._findings(old, found)
+        fields = {"region_id": found.region_id} | changed_findings(old, found)
         for name in PLAIN_FIELDS:
             if not is_same(getattr(old, name), getattr(found, name)):
                 fields[name] = getattr(found, name)
         if not is_same(old.mask, found.mask):
-            fields["mask"] = found.mask and self._mask(found.mask)
+            fields["mask"] = found.mask and in_bytes(found.mask)
         return fields
 
-    def _findings(self, old: Findings, new: Findings) -> Json:
-        """The lists that have changed. In them, its name or index stands for an item that stays."""
-        fields: Json = {}
-        if not is_same(old.attributes, new.attributes):
-            fields["attributes"] = [
-                name if is_same(old.attributes.get(name), each) else self._attribute(name, each)
-                for name, each in new.attributes.items()
-            ]
-        if not is_same(old.segmentations, new.segmentations):
-            fields["segmentations"] = [
-                self._segmentation(each, old.segmentations) for each in new.segmentations
-            ]
-        if not is_same(old.tensors, new.tensors):
-            fields["tensors"] = [
-                list(old.tensors).index(name)
-                if is_same(old.tensors.get(name), each)
-                else {"name": name, "array": self._tensor(each)}
-                for name, each in new.tensors.items()
-            ]
-        return fields
 
-    def _attribute(self, name: str, attribute: Attribute) -> Json:
-        if not isinstance(attribute, Attribute):
-            raise Error(f"attributes[{name!r}] must be a clnn.Attribute")
-        embedding = None if attribute.embedding is None else self._array(attribute.embedding)
-        return vars(attribute) | {"name": name, "embedding": embedding}
+def changed_findings(old: Findings, new: Findings) -> Fields:
+    """The lists that have changed. Each holds an old item's index, or a name and a new value."""
+    fields: Fields = {}
+    if not is_same(old.attributes, new.attributes):
+        for name, each in new.attributes.items():
+            if not isinstance(each, Attribute):
+                raise Error(f"attributes[{name!r}] must be a clnn.Attribute")
+        fields["attributes"] = changed_items(old.attributes, new.attributes)
+    if not is_same(old.segmentations, new.segmentations):
+        fields["segmentations"] = [
+            changed_segmentation(each, old.segmentations) for each in new.segmentations
+        ]
+    if not is_same(old.tensors, new.tensors):
+        fields["tensors"] = changed_items(old.tensors, new.tensors)
+    return fields
 
-    def _segmentation(self, found: Segmentation, old: list[Segmentation]) -> Json | int:
-        for index, each in enumerate(old):
-            if is_same(each, found):
-                return index
-        count = int(found.classes.cells.max(initial=0)) + 1
-        return {
-            "model": found.model,
-            "classes": self._mask(found.classes),
-            "labels": [found.labels.get(number, "") for number in range(count)],
-        }
 
-    def _mask(self, mask: Mask) -> Json:
-        cells = np.asarray(mask.cells)
-        if cells.ndim != 2 or not np.array_equal(cells, cells.astype(np.uint8)):
-            raise Error("A mask's cells must be rows of whole numbers from 0 to 255")
-        return {"box": mask.box, "cells": self._array(cells, np.uint8)}
+def changed_items(old: dict[str, Any], new: dict[str, Any]) -> list[object]:
+    return [
+        list(old).index(name) if name in old and is_same(old[name], each) else (name, each)
+        for name, each in new.items()
+    ]
 
-    def _tensor(self, values: ArrayLike) -> Json:
-        whole = np.asarray(values).dtype.kind in "biu"
-        return self._array(values, np.int64 if whole else np.float32)
 
-    def _array(self, values: ArrayLike, dtype: DTypeLike = np.float32) -> Json:
-        array = np.asarray(values, dtype)
-        start = len(self._arrays)
-        self._arrays += array.tobytes()
-        return {
-            "type": array.dtype.name,
-            "shape": array.shape,
-            "start": start,
-            "bytes": array.nbytes,
-        }
+def changed_segmentation(found: Segmentation, old: list[Segmentation]) -> object:
+    for index, each in enumerate(old):
+        if is_same(each, found):
+            return index
+    mask = in_bytes(found.classes)
+    labels = [found.labels.get(number, "") for number in range(int(mask.cells.max(initial=0)) + 1)]
+    return found.model, (mask, labels)
+
+
+def in_bytes(mask: Mask) -> Mask:
+    cells = np.asarray(mask.cells)
+    dense = np.ascontiguousarray(cells, np.uint8)
+    if cells.ndim != 2 or (cells.dtype != np.uint8 and not np.array_equal(cells, dense)):
+        raise Error("A mask's cells must be rows of whole numbers from 0 to 255")
+    return Mask(mask.box, dense)

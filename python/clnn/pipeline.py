@@ -3,15 +3,20 @@
 import logging
 import sys
 import threading
+import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
+
+from numpy.typing import ArrayLike
 
 from clnn import process
 from clnn.addresses import without_secrets
+from clnn.array_source import Arrays
 from clnn.attaching import Changes
-from clnn.gstreamer import Error, Gst
+from clnn.errors import Error
+from clnn.gstreamer import Gst
 from clnn.results import Event, Frame, Object
 from clnn.stages import element, is_source, parse
 from clnn.tap import Tap
@@ -19,7 +24,7 @@ from clnn.tap import Tap
 log = logging.getLogger("clnn")
 
 Function = Callable[[Frame], Iterable[Object] | None]
-Stage: TypeAlias = str | Gst.Element | Function
+Stage: TypeAlias = str | Gst.Element | Function | Arrays | Iterable[ArrayLike]
 
 WRITERS = ("clpublish", "clrecord")
 FRAMES_AHEAD = 2
@@ -32,7 +37,8 @@ class Pipeline:
     """Stages in a row, which play once: iterate over the frames, or call run().
 
     A stage is an element, text in gst-launch-1.0's syntax, or a function. That gets each frame on
-    a thread of GStreamer's, and may change its results and return objects to attach.
+    a thread of GStreamer's, and may change its results and return objects to attach. The first
+    stage may also be any iterable of arrays.
     """
 
     def __init__(self, *stages: Stage) -> None:
@@ -103,6 +109,10 @@ class Pipeline:
             return parse(stage, has_input=bool(self._elements))
         if isinstance(stage, Gst.Element):
             return stage
+        if not self._elements and holds_pictures(stage):
+            stage = Arrays(stage)
+        if isinstance(stage, Arrays) and not self._elements:
+            return stage.make_element(weakly(self._fail))
         if not callable(stage):
             raise Error(
                 f"A stage is an element, text or a function, not a {type(stage).__name__}. "
@@ -192,6 +202,18 @@ class Pipeline:
                 self._fail(Error(describe_error(message)))
             self._ended = message.type in (Gst.MessageType.EOS, Gst.MessageType.ERROR)
         return self._ended or self._failure is not None
+
+
+def holds_pictures(stage: object) -> TypeGuard[Iterable[ArrayLike]]:
+    if isinstance(stage, list | tuple):
+        return not any(isinstance(each, str | Gst.Element) or callable(each) for each in stage)
+    return isinstance(stage, Iterable) and not isinstance(stage, bytes | Mapping)
+
+
+def weakly(method: Callable[[BaseException], None]) -> Callable[[BaseException], None]:
+    """An element that held its pipeline would make a circle that the collector cannot see."""
+    reference = weakref.WeakMethod(method)
+    return lambda error: alive(error) if (alive := reference()) else None
 
 
 def kind_of(source: Gst.Object) -> str:

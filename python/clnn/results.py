@@ -1,13 +1,15 @@
-"""What is known about a frame. Coordinates are the frame's pixels."""
+"""What is known about a picture, in its pixels. The binding fills the fields in their order."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clnn.gstreamer import Gst, GstVideo
 from clnn.process import refuse_after_fork
+
+if TYPE_CHECKING:
+    from clnn.gstreamer import Gst
 
 
 class Box(NamedTuple):
@@ -41,6 +43,7 @@ class Attribute:
     label_id: int | None = None
     embedding: NDArray[np.float32] | None = None
     settled: str | None = None  # On a track: the vote of its readings so far.
+    value: float | None = None  # Such as an age. `label` then holds it as text.
 
 
 @dataclass
@@ -50,7 +53,7 @@ class Mask:
     box: Box
     cells: NDArray[np.uint8]
 
-    def on(self, frame: "Frame") -> NDArray[np.uint8]:
+    def on(self, frame: "Frame | Result") -> NDArray[np.uint8]:
         """Each pixel's cell, as [height, width]; 0 outside the box."""
         return _spread(self.cells, self.box, frame)
 
@@ -64,18 +67,18 @@ class Map:
     box: Box
     values: NDArray[np.float32]
 
-    def on(self, frame: "Frame") -> NDArray[np.float32]:
+    def on(self, frame: "Frame | Result") -> NDArray[np.float32]:
         """Each pixel's nearest value, as [height, width]; 0 outside the box."""
         return _spread(self.values, self.box, frame)
 
 
-def _spread(cells: NDArray[Any], box: Box, frame: "Frame") -> NDArray[Any]:
+def _spread(cells: NDArray[Any], box: Box, frame: "Frame | Result") -> NDArray[Any]:
     height, width = cells.shape
     rows = (np.arange(frame.height) + 0.5 - box.y) * height / box.height
     columns = (np.arange(frame.width) + 0.5 - box.x) * width / box.width
     rows = np.floor(rows).clip(-1, height).astype(int) + 1
     columns = np.floor(columns).clip(-1, width).astype(int) + 1
-    return np.pad(cells, 1)[np.ix_(rows, columns)]
+    return np.pad(cells, 1).take(columns, axis=1).take(rows, axis=0)
 
 
 @dataclass
@@ -117,6 +120,16 @@ class Object(Findings):
     speed_mps: float | None = None
 
 
+@dataclass
+class Result(Findings):
+    """What a Model found in one picture. A classifier's attribute is named "class", a text
+    recogniser's "text", and an embedding "embedding"."""
+
+    width: int
+    height: int
+    objects: list[Object]  # Best first.
+
+
 @dataclass(frozen=True)
 class Event:
     """What cltrack or clzones reports once. Times are the stream's, in seconds."""
@@ -155,11 +168,11 @@ class Frame(Findings):
     timestamp_ns: int | None
     width: int
     height: int
-    skipped: bool  # The detector did not look at it.
+    skipped: bool  # The detector did not run on it.
     objects: list[Object]
     zones: dict[str, Zone]
     tripwires: dict[str, Tripwire]
-    sample: Gst.Sample = field(repr=False)
+    sample: "Gst.Sample" = field(repr=False)
     # The same counts, by the zone's or the tripwire's id and then by label.
     zone_classes: dict[str, dict[str, Zone]] = field(default_factory=dict)
     tripwire_classes: dict[str, dict[str, Tripwire]] = field(default_factory=dict)
@@ -167,6 +180,8 @@ class Frame(Findings):
 
     def pixels(self) -> NDArray[np.uint8]:
         """A copy of the picture, as RGB in [height, width, 3]."""
+        from clnn.gstreamer import Gst, GstVideo
+
         refuse_after_fork()
         # GPU memory can be mapped too, but the converter takes no caps that name it.
         caps = Gst.Caps.from_string(self.sample.get_caps().get_structure(0).to_string())

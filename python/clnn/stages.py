@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from clnn.addresses import without_secrets
-from clnn.gstreamer import Error, GLib, GObject, Gst
+from clnn.errors import Error
+from clnn.gstreamer import GLib, GObject, Gst
 from clnn.process import refuse_after_fork
 
 WHOLE_NUMBERS = (GObject.TYPE_INT, GObject.TYPE_UINT, GObject.TYPE_INT64, GObject.TYPE_UINT64)
@@ -21,9 +22,7 @@ def element(factory: str, /, **properties: object) -> Gst.Element:
     """An element with these properties, in whose names `_` stands for `-`."""
     refuse_after_fork()
     if Gst.ElementFactory.find(factory) is None:
-        hint = " Install the clnn plugin, or name its folder in GST_PLUGIN_PATH."
-        shown = without_secrets(factory)
-        raise Error(f"There is no element {shown}.{hint if factory.startswith('cl') else ''}")
+        raise Error(f"There is no element {without_secrets(factory)}.")
     made = Gst.ElementFactory.make(factory)
     for name, value in properties.items():
         set_property(made, name.replace("_", "-"), value)

@@ -4,9 +4,9 @@
 #include <fstream>
 #include <thread>
 
+#include "clnn/engine.hpp"
 #include "engine/base/error.h"
 #include "engine/device/disk_cache.h"
-#include "engine/runtime/engine.h"
 
 namespace clnn {
 namespace {

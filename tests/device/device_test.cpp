@@ -4,8 +4,8 @@
 #include <future>
 #include <numeric>
 
+#include "clnn/engine.hpp"
 #include "engine/base/error.h"
-#include "engine/runtime/engine.h"
 
 namespace clnn {
 namespace {

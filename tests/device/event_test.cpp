@@ -1,4 +1,4 @@
-#include "engine/device/event.h"
+#include "clnn/event.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,6 +1,6 @@
 // Detectors that the table decodes. Every expected box is worked out from the family's definition.
 
-#include "engine/tasks/side_file.h"
+#include "engine/models/side_file.h"
 #include "tests/engine/planted.h"
 
 namespace clnn::test {
@@ -152,12 +152,12 @@ TEST(BoxLayouts, AGraphsOwnSuppressionIsCutOffOrElseItsUnusedRowsAreIgnored) {
     std::string boxes = model.doubled(model.rows(84, 0, 0, {8, 8, 15, 20}));
     std::string scores = model.sigmoid(model.rows(84, kNo, 0, {kYes}));
     if (has_one_source) {
-      const std::string all = model.join({model.turned(boxes), model.turned(scores)}, 1);
-      boxes = model.turned(part(all, 1, 0, 4));
-      scores = model.turned(part(all, 1, 4, 5));
+      const std::string all = model.join({model.rotated(boxes), model.rotated(scores)}, 1);
+      boxes = model.rotated(part(all, 1, 0, 4));
+      scores = model.rotated(part(all, 1, 4, 5));
     }
     const std::string kept =
-        model.node("NonMaxSuppression", {boxes, model.turned(scores), model.integers({5}),
+        model.node("NonMaxSuppression", {boxes, model.rotated(scores), model.integers({5}),
                                          model.reals({1}, {0.5F}), model.reals({1}, {0.1F})});
     const std::string rows = model.node("Squeeze", {part(kept, 1, 2, 3), model.integers({1})});
     const auto chosen = [&](const std::string& x) {

@@ -1,5 +1,5 @@
 // Writes the source of every kernel that the tests run, for other compilers to check:
-// dump_kernels FOLDER gives FOLDER/{nvidia,portable,few_registers}/*.cl.
+// dump_kernels FOLDER gives FOLDER/{nvidia,shipped,portable,few_registers}/*.cl.
 
 #include <filesystem>
 
@@ -7,13 +7,14 @@
 #include "engine/base/files.h"
 #include "engine/device/disk_cache.h"
 #include "tests/engine/kernel_cases.h"
+#include "tests/engine/shipped_configurations.h"
 
 namespace clnn::test {
 namespace {
 
-void dump(const std::filesystem::path& folder, const DeviceInfo& device, bool half) {
+void dump(const std::filesystem::path& folder, const std::vector<KernelSource>& sources) {
   std::filesystem::create_directories(folder);
-  for (const KernelSource& source : case_sources(device, half)) {
+  for (const KernelSource& source : sources) {
     const std::string text = text_of(source).source;
     const std::string name = std::filesystem::path(source.files.back()).stem();
     write_file(folder / fmt::format("{}_{}.cl", name, content_hash(text).substr(0, 8)), text);
@@ -21,12 +22,13 @@ void dump(const std::filesystem::path& folder, const DeviceInfo& device, bool ha
 }
 
 void dump_all(const std::filesystem::path& folder) {
-  DeviceInfo few_registers = facts_of(Tier::portable);
-  few_registers.item_registers = DeviceInfo().item_registers;
-  dump(folder / "nvidia", facts_of(Tier::tensor_cores), true);
+  Target few_registers = target_for(Tier::portable);
+  few_registers.item_registers = Target().item_registers;
+  dump(folder / "nvidia", case_sources(target_for(Tier::tensor_cores), true));
+  dump(folder / "shipped", shipped_sources());
   for (const bool half : {false, true}) {
-    dump(folder / "portable", facts_of(Tier::portable), half);
-    dump(folder / "few_registers", few_registers, half);
+    dump(folder / "portable", case_sources(target_for(Tier::portable), half));
+    dump(folder / "few_registers", case_sources(few_registers, half));
   }
 }
 

@@ -6,7 +6,7 @@
 #include <numbers>
 
 #include "engine/base/error.h"
-#include "engine/tasks/class_names.h"
+#include "engine/models/class_names.h"
 #include "tests/engine/planted.h"
 
 namespace clnn::test {
@@ -48,9 +48,9 @@ TEST(Families, NanoDetPlusIsNotTakenForYolox) {
 
 // The boxes and two classes of a YOLOv8, then `extra`.
 void add_columns(Planted& model, const std::vector<float>& extra) {
-  model.output(model.turned(model.join({model.doubled(model.rows(84, 0, 7, {16, 12, 8, 4})),
-                                        model.sigmoid(model.rows(84, kNo, 7, {kNo, kYes})),
-                                        model.rows(84, 0, 7, extra)})));
+  model.output(model.rotated(model.join({model.doubled(model.rows(84, 0, 7, {16, 12, 8, 4})),
+                                         model.sigmoid(model.rows(84, kNo, 7, {kNo, kYes})),
+                                         model.rows(84, 0, 7, extra)})));
 }
 
 TEST(Families, TheLastNodesTellKeypointsAndAnglesFromClasses) {
@@ -63,10 +63,11 @@ TEST(Families, TheLastNodesTellKeypointsAndAnglesFromClasses) {
   pose.model().metadata = {{"task", "pose"}, {"kpt_shape", "[3, 2]"}};
   EXPECT_EQ(pose.one_object("yolov8-pose", 1, {24, 20, 40, 28}).keypoints.size(), 3U);
 
-  Planted turned;
-  add_columns(turned, {std::numbers::pi_v<float> / 2});
-  EXPECT_EQ(turned.one_object("yolov8-obb", 1, {28, 16, 36, 32}).turned.value_or(TurnedBox{}).width,
-            16);
+  Planted rotated;
+  add_columns(rotated, {std::numbers::pi_v<float> / 2});
+  EXPECT_EQ(
+      rotated.one_object("yolov8-obb", 1, {28, 16, 36, 32}).rotated.value_or(RotatedBox{}).width,
+      16);
 }
 
 TEST(Families, AMaskIsWhereTheWeightedPrototypesArePositiveInsideTheBox) {
@@ -129,7 +130,7 @@ TEST(Families, PaddlesOwnSuppressionIsCutOff) {
       model.node("Slice", {model.input("scale_factor", {-1, 2}), model.integers({0}),
                            model.integers({1}), model.integers({1})});
   const std::string boxes = model.node("Div", {model.rows(85, 0, 9, {1, 2, 30, 40}), scale});
-  const std::string scores = model.turned(model.sigmoid(model.rows(85, kNo, 9, {kNo, kYes, kNo})));
+  const std::string scores = model.rotated(model.sigmoid(model.rows(85, kNo, 9, {kNo, kYes, kNo})));
   model.named_output("multiclass_nms3_0.tmp_0",
                      model.node("NonZero", {model.node("NonMaxSuppression", {boxes, scores})}));
   model.one_object("picodet-decoded", 1, {1, 2, 30, 40});
@@ -332,7 +333,7 @@ TEST(Recognition, PixelsThatAreAHundredTimesOffAreRefused) {
 
 TEST(Families, AScoreAboveOneIsAnError) {
   Planted model;
-  model.output(model.turned(model.doubled(model.rows(84, 0, 7, {16, 12, 8, 4, 0, 3}))));
+  model.output(model.rotated(model.doubled(model.rows(84, 0, 7, {16, 12, 8, 4, 0, 3}))));
   EXPECT_THAT([&] { model.run("yolov8"); }, ThrowsMessage<Error>(HasSubstr("a score of 6")));
 }
 
@@ -377,11 +378,11 @@ TEST(Families, ReadersTakeAnyClassAxisAndBlankAndFixedSlots) {
       text.push_back(-more.classes.at(0).class_index);
     return text;
   };
-  Planted turned({1, 3, 32, 100});
-  turned.output(turned.turned(turned.node("Softmax", {turned.layer({1, 5, 3}, 0, 0, steps)})));
-  EXPECT_THAT(read(turned, "text-ctc"), ElementsAre(2, 1));
-  EXPECT_THAT(read(turned, "text-ctc-blank-last"), ElementsAre(0, 1));
-  EXPECT_THAT(read(turned, "text-ctc", {.blank = 1}), ElementsAre(0, 2));
+  Planted rotated({1, 3, 32, 100});
+  rotated.output(rotated.rotated(rotated.node("Softmax", {rotated.layer({1, 5, 3}, 0, 0, steps)})));
+  EXPECT_THAT(read(rotated, "text-ctc"), ElementsAre(2, 1));
+  EXPECT_THAT(read(rotated, "text-ctc-blank-last"), ElementsAre(0, 1));
+  EXPECT_THAT(read(rotated, "text-ctc", {.blank = 1}), ElementsAre(0, 2));
 
   Planted flat({1, 3, 32, 100});
   flat.output(flat.layer({1, 15}, 0, 0, steps));

@@ -4,11 +4,12 @@
 
 #include <set>
 
+#include "clnn/program.hpp"
 #include "engine/base/error.h"
+#include "engine/dispatch/joined_constants.h"
 #include "engine/graph/reference.h"
-#include "engine/library/joined_constants.h"
 #include "engine/passes/passes.h"
-#include "engine/runtime/network.h"
+#include "engine/runtime/loaded_program.h"
 #include "engine/runtime/step_runner.h"
 #include "tests/engine/graph_maker.h"
 #include "tests/engine/kernel_cases.h"
@@ -53,7 +54,7 @@ TEST(GlesLimits, NoKernelTakesMoreThanFourBuffers) {
   for (int i = 0; i < 7; ++i) sum = sum * graph.input(shape) + graph.constant(graph.noise(shape));
   graph.output(graph.conv(concat({graph.enlarge(sum, 2, 2), graph.input({1, 8, 8, 8})}, 1), 8));
   const auto most_buffers = [&](Tier tier) {
-    const DeviceInfo device = facts_of(tier);
+    const Target device = target_for(tier);
     int most = 0;
     for (const Step& step : plan_steps(graph.topology, device, {}).steps)
       most = std::max(most, buffer_count(match({step, device})[0].dispatch({step, device})));
@@ -66,7 +67,7 @@ TEST(GlesLimits, NoKernelTakesMoreThanFourBuffers) {
 TEST(GlesLimits, ALayerIsSplitWhereItsWeightsWouldNotFitABuffer) {
   GraphMaker graph;
   graph.output(graph.dense(graph.square_conv(graph.input({1, 16, 3, 100}), 20, 3), 50));
-  DeviceInfo device = facts_of(Tier::least_gles);
+  Target device = target_for(Tier::least_gles);
   device.max_allocation_bytes = 16'000;
   for (const Step& step : plan_steps(graph.topology, device, {}).steps) {
     for (const TensorView& input : step.inputs) {
@@ -106,7 +107,7 @@ TEST_F(Gles, AnAutomaticBatchShrinksToTheLargestBuffer) {
 TEST_F(Gles, AGridPastTheLeastLimitRunsInWindows) {
   GraphMaker graph;
   graph.output(silu(graph.input({1, 280'000})));
-  DeviceInfo facts = device().info();
+  Target facts = gles_engine()->target();
   facts.group_size_hint = 1;
   const Step step = plan_steps(graph.topology, facts, {}).steps.at(0);
   const Problem problem{step, facts};
@@ -131,17 +132,16 @@ TEST_F(Gles, TheTunerChoosesAmongGroupSizes) {
   GraphMaker graph;
   graph.output(silu(graph.input({1, 999})));
   std::set<size_t> sizes;
-  const auto note = [&](const Problem& problem, const std::vector<Trial>& trials) {
-    for (const Trial& trial : trials) {
+  const auto note = [&](const Problem& problem, const std::vector<Measurement>& trials) {
+    for (const Measurement& trial : trials) {
       EXPECT_EQ(trial.failure, "");
       EXPECT_GT(trial.microseconds, 0);
       sizes.insert(trial.choice->dispatch(problem).grid(1).group_size);
     }
   };
   const ScratchFolder folder;
-  Program::build(
-      gles_engine(), graph.topology,
-      {.tuning = {.mode = Tuning::tune, .cache = folder / "tuning.json", .progress = note}});
+  build_program(gles_engine(), graph.topology,
+                {.tuning = {.mode = Tuning::tune, .cache = folder / "tuning.json"}}, note);
   EXPECT_THAT(sizes, testing::IsSupersetOf({32, 64, 128}));
 }
 

@@ -4,7 +4,9 @@
 #include <random>
 #include <string>
 
-#include "engine/graph/value.h"
+#include "clnn/graph.hpp"
+#include "engine/base/data_type.h"
+#include "engine/base/shape.h"
 
 namespace clnn::test {
 

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "engine/library/families/all.h"
-#include "engine/runtime/preprocessor.h"
-#include "engine/runtime/program.h"
+#include "engine/dispatch/families/all.h"
+#include "engine/runtime/loaded_program.h"
+#include "engine/stream/preprocessor.h"
 #include "tests/engine/graph_maker.h"
 
 // Shapes are arguments of the kernels, so more of them cost nothing. Another epilogue, window or
@@ -329,7 +329,7 @@ bool needs_tensor_cores(const std::string& name) {
          name == "large_windows";
 }
 
-std::vector<Step> kernel_case_steps(const std::string& name, const DeviceInfo& device, bool half) {
+std::vector<Step> kernel_case_steps(const std::string& name, const Target& device, bool half) {
   GraphMaker graph;
   kCases.at(name)(graph);
   std::vector<Step> steps =
@@ -344,7 +344,8 @@ std::vector<Choice> choices_to_test(const Problem& problem, size_t limit, size_t
   std::map<std::string_view, std::vector<Choice>> by_family;
   for (const Choice& choice : match(problem)) by_family[choice.family->name].push_back(choice);
   // The portable tier tests this one.
-  if (by_family.size() > 1 && (problem.device.is_cpu() || problem.device.has_tensor_cores())) {
+  if (by_family.size() > 1 &&
+      (problem.target.is_cpu || problem.target.has_matrix_unit(DataType::f16))) {
     by_family.erase(kConvDirect.name);
   }
   std::vector<Choice> chosen;
@@ -356,12 +357,12 @@ std::vector<Choice> choices_to_test(const Problem& problem, size_t limit, size_t
   return chosen;
 }
 
-std::vector<KernelSource> case_sources(const DeviceInfo& device, bool half) {
+std::vector<KernelSource> case_sources(const Target& device, bool half) {
   const Frame frame{.planes = {{}}};
   std::vector<KernelSource> sources{preprocess_source(
       device, frame, row_major_view({3, 8, 8}, half ? DataType::f16 : DataType::f32))};
   for (const std::string& name : kernel_case_names()) {
-    if (!device.has_tensor_cores() && needs_tensor_cores(name)) continue;
+    if (!device.has_matrix_unit(DataType::f16) && needs_tensor_cores(name)) continue;
     for (const Step& step : kernel_case_steps(name, device, half)) {
       for (const Choice& choice : choices_to_test({step, device}, 2, sources.size())) {
         sources.push_back(choice.dispatch({step, device}).source);

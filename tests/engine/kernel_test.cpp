@@ -3,10 +3,13 @@
 #include <set>
 
 #include "engine/base/parallel.h"
+#include "engine/compiler/plan.h"
+#include "engine/dispatch/describe.h"
 #include "engine/graph/reference.h"
-#include "engine/library/describe.h"
 #include "engine/runtime/step_runner.h"
+#include "tests/engine/graph_maker.h"
 #include "tests/engine/kernel_cases.h"
+#include "tests/engine/shipped_configurations.h"
 
 namespace clnn::test {
 namespace {
@@ -29,20 +32,20 @@ void copy_undefined(const Step& step, const HostTensor& expected, HostTensor& ac
   }
 }
 
-void check_step(Engine& engine, const Step& step, size_t turn) {
-  // A CPU takes a second over each new kernel; the steps take turns through the configurations.
-  const DeviceInfo& real =
-      (engine.info().api == Api::gles ? gles_engine() : default_engine())->info();
-  const bool slow = real.is_cpu() || real.kind == DeviceKind::other;
-  const Problem problem{step, engine.info(), kSamples};
-  const std::vector<Choice> choices = choices_to_test(problem, slow ? 1 : 8, turn);
-  std::vector<Dispatch> dispatches(choices.size());
-  for_each_in_parallel(choices.size(), compile_threads(real), [&](size_t i) {
-    dispatches[i] = choices[i].dispatch(problem);
-    text_of(dispatches[i].source).build(engine.compile_context());
-  });
+const DeviceInfo& real_device_of(const Engine& engine) {
+  return (engine.info().api == Api::gles ? gles_engine() : default_engine())->info();
+}
 
-  const auto seed = static_cast<unsigned>(turn + 1);
+void check_choices(Engine& engine, const Problem& problem, const std::vector<Choice>& choices,
+                   unsigned seed) {
+  const Step& step = problem.step;
+  std::vector<Dispatch> dispatches(choices.size());
+  for_each_in_parallel(choices.size(), compile_threads(target_of(real_device_of(engine))),
+                       [&](size_t i) {
+                         dispatches[i] = choices[i].dispatch(problem);
+                         text_of(dispatches[i].source).build(engine.compile_context());
+                       });
+
   StepRunner runner(engine, problem, kSamples, seed);
   std::vector<HostTensor> expected;
   for (int sample = 0; sample < kSamples; ++sample)
@@ -58,6 +61,15 @@ void check_step(Engine& engine, const Step& step, size_t turn) {
       EXPECT_LE(relative_error(outcome.outputs[sample], expected[sample]), tolerance_of(step));
     }
   }
+}
+
+void check_step(Engine& engine, const Step& step, size_t turn) {
+  // A CPU takes a second over each new kernel; the steps take turns through the configurations.
+  const DeviceInfo& real = real_device_of(engine);
+  const bool slow = real.is_cpu() || real.kind == DeviceKind::other;
+  const Problem problem{step, engine.target(), kSamples};
+  check_choices(engine, problem, choices_to_test(problem, slow ? 1 : 8, turn),
+                static_cast<unsigned>(turn + 1));
 }
 
 struct Setting {
@@ -117,7 +129,7 @@ TEST_P(Kernels, MatchTheHostReference) {
   if (tier == Tier::cpu && !default_engine()->info().is_cpu())
     GTEST_SKIP() << "a CPU's kernels hold more in private memory than a GPU has";
   const auto engine = engine_for(tier);
-  const std::vector<Step> steps = kernel_case_steps(name, engine->info(), half);
+  const std::vector<Step> steps = kernel_case_steps(name, engine->target(), half);
   ASSERT_FALSE(steps.empty());
   for (size_t turn = 0; turn < steps.size(); ++turn) check_step(*engine, steps[turn], turn);
 }
@@ -125,10 +137,54 @@ TEST_P(Kernels, MatchTheHostReference) {
 INSTANTIATE_TEST_SUITE_P(All, Kernels, testing::ValuesIn(settings()),
                          testing::PrintToStringParamName());
 
+// Small layers, with enough channels for the widest tiles.
+std::vector<Step> small_layers(const Target& target) {
+  GraphMaker graph;
+  for (const int64_t channels : {16, 32, 64, 80, 128, 144, 192, 256}) {
+    const auto input = [&] { return graph.input({1, channels, 6, 7}); };
+    graph.output(silu(graph.conv(input(), channels)));
+    graph.output(silu(graph.square_conv(input(), channels, 3)));
+    graph.output(graph.conv(graph.square_conv(input(), channels, 3, 1, channels), channels));
+    graph.output(graph.conv(graph.input({1, 64, 6, 7}), channels));
+    graph.output(graph.square_conv(graph.input({1, 64, 6, 7}), channels, 3));
+    graph.output(graph.conv(graph.square_conv(input(), channels, 3, 2, channels), 2 * channels));
+  }
+  graph.output(graph.square_conv(graph.input({1, 3, 16, 16}), 64, 7, 2));
+  std::vector<Step> steps = plan_steps(graph.topology, target, {.reorder_inputs = true}).steps;
+  for (const std::string& name : kernel_case_names())
+    std::ranges::move(kernel_case_steps(name, target, true), std::back_inserter(steps));
+  return steps;
+}
+
+// CLNN_ROTATION picks the share, which is a sixteenth.
+TEST(ShippedTuning, SlowAShareMatchesTheHostReference) {
+  SKIP_WHERE_TENSOR_CORES_CANNOT_BE_EMULATED();
+  constexpr size_t kShares = 16;
+  const char* rotation = std::getenv("CLNN_ROTATION");
+  const size_t share = rotation != nullptr ? std::stoul(rotation) % kShares : 0;
+  SCOPED_TRACE("CLNN_ROTATION=" + std::to_string(share));
+  const auto engine = engine_for(Tier::tensor_cores);
+  if (!engine->target().has(MatrixUnit::Instruction::wgmma))
+    GTEST_SKIP() << "needs Hopper, or a device on which it is emulated";
+  Target target = engine->target();
+  target.staging_bytes = hopper_target().staging_bytes;
+  const std::vector<Step> steps = small_layers(target);
+  const std::vector<Choice> all = shipped_configurations();
+  for (size_t i = share; i < all.size(); i += kShares) {
+    const auto step = std::ranges::find_if(
+        steps, [&](const Step& each) { return can_run(all[i], {each, target, kSamples}); });
+    if (step == steps.end()) {
+      ADD_FAILURE() << to_string(all[i]) << " suits none of the small layers";
+      continue;
+    }
+    check_choices(*engine, {*step, target, kSamples}, {all[i]}, 1);
+  }
+}
+
 TEST(KernelTable, EveryFamilyHasACase) {
   std::set<std::string_view> tested;
   for (const auto& [tier, half, name] : settings()) {
-    const DeviceInfo device = facts_of(tier);
+    const Target device = target_for(tier);
     for (const Step& step : kernel_case_steps(name, device, half)) {
       for (const Choice& choice : choices_to_test({step, device}, 1, 0))
         tested.insert(choice.family->name);
@@ -140,13 +196,13 @@ TEST(KernelTable, EveryFamilyHasACase) {
 
 TEST(KernelHarness, SeesAWrongValueAndAStrayWrite) {
   const auto engine = engine_for(Tier::cpu);
-  const Step step = kernel_case_steps("pointwise", engine->info(), false)[1];
-  const Problem problem{step, engine->info(), 1};
+  const Step step = kernel_case_steps("pointwise", engine->target(), false)[1];
+  const Problem problem{step, engine->target(), 1};
   const Choice choice = match(problem)[0];
   Step shifted = step;
   shifted.output.offset += 8;
   StepRunner runner(*engine, problem, 1, 1);
-  runner.load(choice.dispatch({shifted, engine->info(), 1}));
+  runner.load(choice.dispatch({shifted, engine->target(), 1}));
   const StepRunner::Outcome outcome = runner.run();
   EXPECT_TRUE(outcome.wrote_outside);
   EXPECT_GT(relative_error(outcome.outputs[0], reference_output(step, runner.inputs(0))), 0.1);

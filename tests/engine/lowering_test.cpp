@@ -4,11 +4,11 @@
 
 #include <cmath>
 
+#include "clnn/program.hpp"
 #include "engine/base/error.h"
 #include "engine/graph/reference.h"
-#include "engine/onnx/import.h"
 #include "engine/onnx/later_opsets.h"
-#include "engine/runtime/network.h"
+#include "engine/onnx/model.h"
 #include "tests/engine/tiers.h"
 #include "tests/support/onnx_builder.h"
 

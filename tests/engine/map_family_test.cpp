@@ -1,6 +1,6 @@
 // Which models are taken for depth or a matte, and what their side inputs get.
 
-#include "engine/tasks/side_file.h"
+#include "engine/models/side_file.h"
 #include "tests/engine/planted.h"
 
 namespace clnn::test {

@@ -1,5 +1,6 @@
 # Every test that needs neither GStreamer nor the rig.
 kernel_case_sources = files('kernel_cases.cpp', 'tiers.cpp')
+stock_sources = files('shipped_configurations.cpp', 'stock_networks.cpp')
 engine_test = executable('engine_test',
   '../device/compile_context_test.cpp',
   '../device/device_test.cpp',
@@ -7,10 +8,12 @@ engine_test = executable('engine_test',
   '../library/application_kernel_test.cpp',
   '../library/c_api_test.cpp',
   '../library/introspection_test.cpp',
+  '../library/model_test.cpp',
   '../library/threads_test.cpp',
   '../preprocess/preprocess_test.cpp',
   '../zero_copy/sharing_test.cpp',
   'box_layout_test.cpp',
+  'bundles_test.cpp',
   'family_test.cpp',
   'gles_test.cpp',
   'kernel_test.cpp',
@@ -22,26 +25,27 @@ engine_test = executable('engine_test',
   'node_test.cpp',
   'passes_test.cpp',
   'random_graph_test.cpp',
-  'side_by_side_test.cpp',
   'source_test.cpp',
+  'structure_test.cpp',
   'tool_test.cpp',
   'tracker_test.cpp',
   'tuner_test.cpp',
   'vision_model_test.cpp',
   'vision_test.cpp',
   kernel_case_sources,
+  stock_sources,
   model_inputs_source,
   npy_source,
   cpp_pch: '../../pch/engine_tests.h',
-  dependencies: [dependency('gtest', main: true), gtest_dep, json_dep, opencl_dep, test_support_dep],
+  dependencies: [dependency('gtest', main: true), gtest_dep, json_dep, opencl_dep, engine_test_dep],
   override_options: 'optimization=0',
 )
 kernel_case_objects = engine_test.extract_objects(kernel_case_sources)
 
 # For scripts/check-kernels.
 executable('dump_kernels', 'dump_kernels.cpp',
-  objects: kernel_case_objects,
-  dependencies: [gtest_dep, test_support_dep],
+  objects: [kernel_case_objects, engine_test.extract_objects(stock_sources)],
+  dependencies: [gtest_dep, engine_test_dep],
   override_options: 'optimization=0',
 )
 
@@ -52,7 +56,7 @@ test_programs += {'program': engine_test, 'suite': 'engine', 'runs': {
     'filter': 'CompileContextTest.*:DeviceTest.*:Engine.*:SelectDevice.*',
     'env': {'POCL_MAX_PTHREAD_COUNT': '4'},  # Enough for three queues to run at once.
   },
-  'library': {'filter': 'ApplicationKernel.*:CustomOperator.*:CApi.*:Threads.*'},
+  'library': {'filter': 'ApplicationKernel.*:CustomOperator.*:CApi.*:OneLine.*:Threads.*'},
   'preprocess': {'filter': 'Preprocess.*:SharingTest.*'},
   'cpu_kernels': {'filter': 'All/Kernels.*/cpu_*'},
   'portable_kernels': {'filter': 'All/Kernels.*/portable_*'},

@@ -6,8 +6,8 @@
 #include "engine/base/files.h"
 #include "engine/graph/reference.h"
 #include "engine/onnx/external_data.h"
-#include "engine/onnx/import.h"
 #include "engine/onnx/import_for_values.h"
+#include "engine/onnx/model.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/tiny_detectors.h"
 

@@ -2,9 +2,9 @@
 
 #include <thread>
 
+#include "clnn/program.hpp"
 #include "engine/base/error.h"
-#include "engine/onnx/import.h"
-#include "engine/runtime/network.h"
+#include "engine/onnx/model.h"
 #include "tests/engine/tiers.h"
 #include "tests/support/onnx_builder.h"
 

@@ -9,11 +9,11 @@
 #include <regex>
 #include <set>
 
+#include "clnn/program.hpp"
 #include "engine/base/error.h"
 #include "engine/graph/reference.h"
 #include "engine/onnx/import_for_values.h"
 #include "engine/onnx/later_opsets.h"
-#include "engine/runtime/network.h"
 #include "tests/engine/tiers.h"
 
 namespace clnn::test {

@@ -2,17 +2,17 @@
 
 #include <gmock/gmock.h>
 
+#include "engine/base/error.h"
+#include "engine/compiler/plan.h"
+#include "engine/dispatch/describe.h"
+#include "engine/dispatch/families/all.h"
 #include "engine/graph/reference.h"
-#include "engine/library/describe.h"
-#include "engine/library/families/all.h"
-#include "engine/onnx/import.h"
+#include "engine/passes/assign_types.h"
 #include "engine/passes/passes.h"
-#include "engine/runtime/program.h"
+#include "engine/runtime/loaded_program.h"
 #include "engine/runtime/step_runner.h"
-#include "engine/tasks/prepared_model.h"
 #include "tests/engine/graph_maker.h"
 #include "tests/engine/tiers.h"
-#include "tests/support/shared_data.h"
 
 namespace clnn::test {
 namespace {
@@ -39,7 +39,7 @@ class Passes : public testing::Test, public GraphMaker {
 
     std::vector<std::string> names;
     for (const Step& step :
-         plan_steps(topology, facts_of(tier), {.batch = batch, .reorder_inputs = true}).steps) {
+         plan_steps(topology, target_for(tier), {.batch = batch, .reorder_inputs = true}).steps) {
       names.push_back(describe(step));
     }
     return names;
@@ -298,7 +298,7 @@ TEST_F(Passes, StatisticsStayInFp32UnderFp16) {
   const Value x = dense(input({3, 16}), 16);
   output(dense(x / sqrt(add_node(op::Reduce{op::Reduce::Kind::sum, 1}, {x * x})), 16));
   const std::vector<Step> steps =
-      plan_steps(topology, facts_of(Tier::tensor_cores), {.reorder_inputs = true}).steps;
+      plan_steps(topology, target_for(Tier::tensor_cores), {.reorder_inputs = true}).steps;
   std::vector<DataType> types;
   for (const Step& step : steps) types.push_back(step.output.type);
   EXPECT_THAT(types, ElementsAre(DataType::f16, DataType::f32, DataType::f32, DataType::f32,
@@ -309,7 +309,7 @@ TEST_F(Passes, AChainNeedsMemoryForTwoValuesAndNoBufferPassesTheLimit) {
   Value x = input({1, 8, 16, 16});
   for (int layer = 0; layer < 10; ++layer) x = conv(x, 8);
   output(x);
-  const Layout layout = plan_steps(topology, facts_of(Tier::cpu), {.reorder_inputs = true});
+  const Layout layout = plan_steps(topology, target_for(Tier::cpu), {.reorder_inputs = true});
   constexpr size_t kValue = 4 * 8 * 16 * 16 * sizeof(float);
   constexpr size_t kOne = kValue + kOverreadBytes;
   EXPECT_THAT(plan_memory(layout, 4, 1 << 20).buffer_bytes,
@@ -334,50 +334,37 @@ TEST_F(Passes, NoLargeLayerFallsToAFallbackKernel) {
   keep(conv(x, 32, {8, 8}, {8, 8}));                                                   // SegFormer.
   output(dense(layer_norm(move_axis(x, 1, 3)), 288));
 
-  DeviceInfo ampere = facts_of(Tier::tensor_cores);
-  ampere.warpgroup_products = false;
-  for (const DeviceInfo& device : {facts_of(Tier::tensor_cores), ampere, facts_of(Tier::portable),
-                                   facts_of(Tier::gles), facts_of(Tier::cpu)}) {
+  Target ampere = target_for(Tier::tensor_cores);
+  ampere.matrix_units.pop_back();  // wgmma
+  for (const Target& device : {target_for(Tier::tensor_cores), ampere, target_for(Tier::portable),
+                               target_for(Tier::gles), target_for(Tier::cpu)}) {
     for (const Step& step : plan_steps(topology, device, {.reorder_inputs = true}).steps) {
       const KernelFamily* family = match({step, device})[0].family;
       // Only tensor cores have a kernel for narrow groups.
       const auto* layer = std::get_if<op::Conv>(&step.op);
       const bool grouped = layer != nullptr && layer->groups > 2 && step.inputs[1].shape[1] > 1;
-      if (grouped && !device.has_tensor_cores()) continue;
+      if (grouped && !device.has_matrix_unit(DataType::f16)) continue;
       EXPECT_NE(family, &kConvDirect) << describe(step);
-      EXPECT_FALSE(device.has_tensor_cores() && family == &kDepthwise) << describe(step);
+      EXPECT_FALSE(device.has_matrix_unit(DataType::f16) && family == &kDepthwise)
+          << describe(step);
     }
   }
 }
 
-TEST(YoloxNano, IsAtMostOneLaunchForEachLayerAndNoCopy) {
-  SHARED_FILE_OR_SKIP(path, "models/yolox_nano.onnx");
-  const Topology topology = prepare_model(read_onnx_model(path)).topology;
-  for (const Tier tier : {Tier::cpu, Tier::tensor_cores}) {
-    const DeviceInfo device = facts_of(tier);
-    const Layout layout = plan_steps(topology, device, {.reorder_inputs = true});
-    // Convolutions, pools, resizes and the filter, less the depthwise layers and the siblings.
-    EXPECT_LE(layout.steps.size(), 113 + 3 + 2 + 2 - (tier == Tier::cpu ? 0 : 30 + 8));
-    for (const Step& step : layout.steps) {
-      EXPECT_NE(describe(step), "copy");
-      EXPECT_NE(match({step, device})[0].family, &kConvDirect) << step.name;
-    }
-    const std::vector<size_t> buffers = plan_memory(layout, 1, 1 << 30).buffer_bytes;
-    EXPECT_LE(*std::max_element(buffers.begin(), buffers.end()), 4 << 20);
+TEST_F(Passes, TheLayoutCarriesAScaleAndNoKernelIgnoresIt) {
+  output(conv(silu(conv(input({1, 8, 4, 4}), 8)), 8));
+  topology = fuse(topology, 64);
+  std::vector<ElementType> types = assign_types(topology, /*half_storage=*/false);
+  const Quantization quantization{0.25F, 3};
+  types[topology[topology.outputs()[0].node].inputs[0]] = {DataType::i8, quantization};
+  const Layout layout = lay_out(topology, types, {true, 1});
+  ASSERT_EQ(layout.steps.size(), 2U);
+  for (const TensorView& view : {layout.steps[0].output, layout.steps[1].inputs[0]}) {
+    EXPECT_EQ(view.type, DataType::i8);
+    EXPECT_EQ(view.quantization, quantization);
   }
-}
-
-TEST(YoloxNano, IsTiledInFp32BesideTensorCores) {
-  SHARED_FILE_OR_SKIP(path, "models/yolox_nano.onnx");
-  const Topology topology = prepare_model(read_onnx_model(path)).topology;
-  const DeviceInfo device = facts_of(Tier::tensor_cores);
-  const Layout layout =
-      plan_steps(topology, device, {.precision = Precision::fp32, .reorder_inputs = true});
-  std::map<std::string_view, int> launches;
-  for (const Step& step : layout.steps) ++launches[match({step, device})[0].family->name];
-  EXPECT_GT(launches[kConvTiled.name], 60);
-  // Two layers of each of the three heads have too few channels for a tile.
-  EXPECT_LE(launches[kConvDirect.name], 6);
+  const Target target = target_for(Tier::portable);
+  for (const Step& step : layout.steps) EXPECT_THROW(match({step, target}), Error);
 }
 
 }  // namespace

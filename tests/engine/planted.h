@@ -6,7 +6,7 @@
 
 #include "engine/base/error.h"
 #include "engine/graph/reference.h"
-#include "engine/tasks/prepared_model.h"
+#include "engine/models/prepared_model.h"
 #include "tests/support/onnx_builder.h"
 
 namespace clnn::test {
@@ -57,7 +57,7 @@ class Planted : public OnnxBuilder {
   std::string& features() { return picture_; }
   std::string sigmoid(const std::string& x) { return node("Sigmoid", {x}); }
   std::string doubled(const std::string& x) { return node("Mul", {x, reals({}, {2})}); }
-  std::string turned(const std::string& x) {
+  std::string rotated(const std::string& x) {
     return node("Transpose", {x}, {{"perm", Shape{0, 2, 1}}});
   }
   std::string join(const std::vector<std::string>& parts, int64_t axis = 2) {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "clnn/program.hpp"
 #include "engine/graph/reference.h"
-#include "engine/runtime/network.h"
 #include "engine/runtime/port_transfer.h"
 #include "engine/runtime/step_runner.h"
 #include "tests/engine/graph_maker.h"
@@ -154,7 +154,7 @@ TEST(RandomGraphs, KeepTheirResultsThroughPassesLayoutAndMemoryPlan) {
     const std::vector<HostTensor> expected = evaluate(graph.topology, inputs);
     for (const Tier tier : {Tier::cpu, Tier::portable, Tier::tensor_cores}) {
       const BuildOptions options{.optimize = seed % 5 != 0, .reorder_inputs = seed % 2 == 0};
-      const DeviceInfo device = facts_of(tier);
+      const Target device = target_for(tier);
       const Layout layout = plan_steps(graph.topology, device, options);
       for (const Step& step : layout.steps) {
         const Choice choice = match({step, device})[0];

@@ -22,8 +22,8 @@ namespace fs = std::filesystem;
 TEST(PortableKernels, AreValidGlslEs) {
   if (std::system("command -v glslangValidator >/dev/null") != 0)
     GTEST_SKIP() << "needs glslangValidator";
-  std::vector<KernelSource> sources = case_sources(facts_of(Tier::gles), false);
-  std::ranges::move(case_sources(facts_of(Tier::least_gles), true), std::back_inserter(sources));
+  std::vector<KernelSource> sources = case_sources(target_for(Tier::gles), false);
+  std::ranges::move(case_sources(target_for(Tier::least_gles), true), std::back_inserter(sources));
   const ScratchFolder folder;
   for (const KernelSource& source : sources) {
     const std::string text = text_of(source).source;
@@ -59,6 +59,20 @@ std::string operator_table() {
   return table;
 }
 
+// Each of the project's own headers that a file in `folder` includes must match `allowed`.
+void expect_includes(const fs::path& folder, const std::string& allowed) {
+  const std::regex include(
+      R"(#include ["]((clnn|engine|gst|kernels|python|tests|tools|va_interop)/[^"]*))");
+  const std::regex pattern(allowed);
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    if (!entry.is_regular_file()) continue;
+    const std::string text = read_file(entry.path());
+    for (std::sregex_iterator match(text.begin(), text.end(), include), end; match != end; ++match)
+      EXPECT_TRUE(std::regex_match((*match)[1].str(), pattern))
+          << entry.path() << ": " << match->str();
+  }
+}
+
 class SourceTree : public testing::Test {
  protected:
   void SetUp() override {
@@ -70,7 +84,9 @@ class SourceTree : public testing::Test {
   fs::path root_;
 };
 
-TEST_F(SourceTree, EachFolderIncludesOnlyThoseBelowIt) {
+TEST_F(SourceTree, EachEngineFolderIncludesOnlyThoseBelowIt) {
+  const std::string planning = "base|graph|passes|device|dispatch";
+  const std::string running = planning + "|compiler|runtime";
   const std::map<std::string, std::string> allowed{
       {"base", "base"},
       {"graph", "base|graph"},
@@ -79,22 +95,38 @@ TEST_F(SourceTree, EachFolderIncludesOnlyThoseBelowIt) {
       {"device", "base|device"},
       {"vision", "vision"},
       {"tracking", "vision|tracking"},
-      {"library", "base|graph|passes|device|library"},
-      {"runtime", "base|graph|passes|device|library|vision|runtime"},
-      {"tasks", "base|graph|onnx|passes|device|library|vision|runtime|tasks"},
+      {"dispatch", planning},
+      {"compiler", planning + "|compiler"},
+      {"runtime", running},
+      {"stream", running + "|vision|stream"},
+      {"models", running + "|onnx|vision|stream|models"},
+      {"c_api", running + "|onnx|c_api"},
   };
-  const std::regex include(R"(#include ["<](engine/(\w+)/|gst/|va_interop/|tools/))");
-  for (const auto& [folder, below] : allowed) {
-    for (const auto& entry : fs::recursive_directory_iterator(root_ / "engine" / folder)) {
-      if (!entry.is_regular_file()) continue;
-      const std::string text = read_file(entry.path());
-      for (std::sregex_iterator match(text.begin(), text.end(), include), end; match != end;
-           ++match) {
-        EXPECT_TRUE(std::regex_match((*match)[2].str(), std::regex(below)))
-            << entry.path() << ": " << match->str();
-      }
-    }
+  for (const auto& entry : fs::directory_iterator(root_ / "engine")) {
+    if (!entry.is_directory()) continue;
+    const std::string name = entry.path().filename();
+    ASSERT_TRUE(allowed.contains(name)) << name << " has no place in the order";
+    expect_includes(entry.path(), "clnn/\\w+\\.\\w+|kernels/.*|engine/onnx\\.pb\\.h|engine/(" +
+                                      allowed.at(name) + ")/.*");
   }
+}
+
+TEST_F(SourceTree, EachGstFolderIncludesOnlyThoseBelowIt) {
+  std::string below;
+  ptrdiff_t folders = 0;
+  for (const char* name : {"support", "video", "meta", "memory", "base", "files", "overlay",
+                           "publish", "record", "source", "zones", "infer", "elements", "plugin"}) {
+    below += fmt::format("|gst/{}/.*", name);
+    expect_includes(root_ / "gst" / name, "(clnn|engine|kernels|va_interop)/.*" + below);
+    ++folders;
+  }
+  EXPECT_EQ(std::ranges::count_if(fs::directory_iterator(root_ / "gst"),
+                                  [](const auto& entry) { return entry.is_directory(); }),
+            folders);
+}
+
+TEST_F(SourceTree, PublicHeadersIncludeNoPrivateOne) {
+  expect_includes(root_ / "include", "clnn/.*|gst/meta/results\\.h");
 }
 
 TEST_F(SourceTree, TheDocsListTheOperatorsOfTheCode) {

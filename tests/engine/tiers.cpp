@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/library/kernel_source.h"
+#include "engine/dispatch/kernel_source.h"
 
 namespace clnn::test {
 namespace {
@@ -86,10 +86,20 @@ DeviceInfo facts_of(Tier tier, DeviceInfo device) {
     device.max_kernel_buffers = 4;
   }
   // They are emulated, unless the device has tensor cores of its own.
-  device.warpgroup_products =
-      tier == Tier::tensor_cores && (device.warpgroup_products || !device.has_tensor_cores());
+  device.has_wgmma = tier == Tier::tensor_cores && (device.has_wgmma || !device.has_tensor_cores());
   device.ptx_architecture = tier == Tier::tensor_cores ? std::max(device.ptx_architecture, 80) : 0;
   return device;
+}
+
+Target target_for(Tier tier) { return target_of(facts_of(tier)); }
+
+Target hopper_target() {
+  DeviceInfo device = facts_of(Tier::tensor_cores);
+  device.ptx_architecture = 90;
+  device.compute_units = 132;
+  device.max_group_size = 1024;
+  device.local_memory_bytes = 48 << 10;
+  return target_of(device);
 }
 
 std::shared_ptr<Engine> default_engine() {

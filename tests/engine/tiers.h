@@ -3,7 +3,8 @@
 #include <memory>
 #include <ostream>
 
-#include "engine/runtime/engine.h"
+#include "clnn/engine.hpp"
+#include "engine/device/target.h"
 
 namespace clnn::test {
 
@@ -19,6 +20,10 @@ DeviceInfo facts_of(Tier tier, DeviceInfo device = {.name = "test",
                                                     .max_group_size = 256,
                                                     .local_memory_bytes = 32 << 10,
                                                     .max_allocation_bytes = 1U << 30});
+
+Target target_for(Tier tier);
+// An H100.
+Target hopper_target();
 
 // The default device, posing as one of that tier. Where it has no tensor cores, their instructions
 // are emulated. The engines live as long as the tests run.

@@ -1,13 +1,12 @@
 #include <gmock/gmock.h>
 
 #include "engine/base/files.h"
-#include "engine/library/shipped_tuning.h"
-#include "engine/onnx/import.h"
-#include "engine/runtime/program.h"
+#include "engine/compiler/plan.h"
+#include "engine/runtime/loaded_program.h"
+#include "engine/runtime/tuner.h"
 #include "tests/engine/graph_maker.h"
 #include "tests/engine/tiers.h"
 #include "tests/support/scratch_folder.h"
-#include "tests/support/shared_data.h"
 
 namespace clnn::test {
 namespace {
@@ -20,13 +19,15 @@ class TunedBuilds : public testing::Test {
 
   // The kernel of the one layer.
   std::string build(Tuning mode) {
-    const auto progress = [&](const Problem& /*problem*/, const std::vector<Trial>& trials) {
+    const auto progress = [&](const Problem& /*problem*/, const std::vector<Measurement>& trials) {
       measured_ += trials.size();
     };
     const BuildOptions options{
-        .precision = Precision::fp32, .reorder_inputs = true, .tuning = {mode, file_, 2, progress}};
-    return to_string(
-        Program::build(engine_for(Tier::cpu), graph_.topology, options)->launches().at(0).choice);
+        .precision = Precision::fp32, .reorder_inputs = true, .tuning = {mode, file_, 2}};
+    return to_string(build_program(engine_for(Tier::cpu), graph_.topology, options, progress)
+                         ->parts()
+                         .launches.at(0)
+                         .choice);
   }
 
   // Format 1, as users have stored it.
@@ -83,27 +84,35 @@ TEST(ProblemKeys, TellPaddingAndStridesApart) {
       GraphMaker graph;
       const Value wide = graph.conv(graph.input({1, 8, 6, 6}), channels);
       graph.output(graph.conv(slice(wide, 1, 0, 8), 8, GraphMaker::same(3), across));
-      const DeviceInfo device = facts_of(Tier::cpu);
+      const Target device = target_for(Tier::cpu);
       keys.insert(problem_key({plan_steps(graph.topology, device, {}).steps.back(), device}));
     }
   }
   EXPECT_EQ(keys.size(), 6U);
 }
 
-// A change to the passes, the keys or the configurations must not orphan the shipped choices.
-TEST(ShippedChoices, CoverEveryLayerOfADetectorOnHopperAndNoneElsewhere) {
-  SHARED_FILE_OR_SKIP(path, "models/yolox_nano.onnx");
-  DeviceInfo hopper = facts_of(Tier::tensor_cores);
-  DeviceInfo ampere = hopper;
-  hopper.ptx_architecture = 90;
-  ampere.warpgroup_products = false;
-  const Topology topology = import_onnx(read_onnx_model(path));
-  for (const Step& step : plan_steps(topology, hopper, {.reorder_inputs = true}).steps) {
-    const Problem problem{step, hopper, 32};
-    const std::vector<Choice> choices = match(problem);
-    EXPECT_TRUE(choices.size() == 1 || find_shipped(problem, choices)) << problem_key(problem);
-    EXPECT_FALSE(find_shipped({step, ampere, 32}, match({step, ampere, 32})));
-  }
+// No portable kernel runs this operator, so there is none to compare with on the device.
+TEST(Tuner, FindsAFaultThatAllSeparableKernelsShare) {
+  GraphMaker graph;
+  graph.output(graph.conv(graph.square_conv(graph.input({1, 32, 9, 9}), 32, 3, 1, 32), 32));
+  const auto engine =
+      engine_for(default_engine()->info().is_cpu() ? Tier::cpu : Tier::tensor_cores);
+  const Step step = plan_steps(graph.topology, engine->target(), {.reorder_inputs = true}).steps[0];
+  ASSERT_TRUE(is<op::SeparableConv>(step.op));
+  const Problem problem{step, engine->target()};
+  Choice choice = match(problem)[0];
+  EXPECT_EQ(measure_choices(*engine, problem, {choice}, 1)[0].failure, "");
+
+  KernelFamily faulty = *choice.family;
+  faulty.dispatch = [](const Problem& right, const Parameters& parameters) {
+    Step shifted = right.step;
+    op::Window& window = std::get<op::SeparableConv>(shifted.op).depthwise.x;
+    window.pad_before = 2;
+    window.pad_after = 0;
+    return match(right)[0].family->dispatch({shifted, right.target}, parameters);
+  };
+  choice.family = &faulty;
+  EXPECT_THAT(measure_choices(*engine, problem, {choice}, 1)[0].failure, HasSubstr("is off by"));
 }
 
 }  // namespace

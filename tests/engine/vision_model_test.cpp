@@ -1,4 +1,4 @@
-#include "engine/tasks/vision_model.h"
+#include "engine/models/vision_model.h"
 
 #include <gmock/gmock.h>
 

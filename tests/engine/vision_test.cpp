@@ -49,13 +49,13 @@ TEST(Placement, AMaskLosesItsPaddingAndFollowsItsPointsInEveryOrientation) {
   }
 }
 
-TEST(Placement, ATurnedBoxFoundInATurnedPictureIsCroppedAsItWasSeen) {
-  const TurnedBox seen{{30, 20}, 24, 6, 0.3F};
+TEST(Placement, ARotatedBoxFoundInATurnedPictureIsCroppedAsItWasSeen) {
+  const RotatedBox seen{{30, 20}, 24, 6, 0.3F};
   for (int way = 0; way < 8; ++way) {
     const Placement whole = place({0, 0, 128, 128}, {way >= 4, way % 4}, 1, {{64, 64}});
-    const TurnedBox in_frame =
-        to_frame(whole, Detection{.turned = seen}).turned.value_or(TurnedBox{});
-    const Placement crop = place_turned(in_frame, whole.region, way >= 4, {{10, 10}});
+    const RotatedBox in_frame =
+        to_frame(whole, Detection{.rotated = seen}).rotated.value_or(RotatedBox{});
+    const Placement crop = place_rotated(in_frame, whole.region, way >= 4, {{10, 10}});
     for (const auto& [corner, number] : {std::pair(Point{0, 0}, 0), {{10, 0}, 1}, {{0, 10}, 3}}) {
       const Point expected = to_frame(whole, seen.corners().at(number));
       EXPECT_NEAR(to_frame(crop, corner).x, expected.x, 1e-3) << way;
@@ -64,13 +64,13 @@ TEST(Placement, ATurnedBoxFoundInATurnedPictureIsCroppedAsItWasSeen) {
   }
 }
 
-TEST(Suppression, TurnedBoxesThatCrossAreBothKept) {
-  const auto turned = [](float angle, float score, int class_index = 0) {
-    const TurnedBox box{{50, 50}, 60, 6, angle};
+TEST(Suppression, RotatedBoxesThatCrossAreBothKept) {
+  const auto rotated = [](float angle, float score, int class_index = 0) {
+    const RotatedBox box{{50, 50}, 60, 6, angle};
     return Detection{bounds(box), score, class_index, box};
   };
-  const std::vector boxes{turned(0.79F, 0.7F), turned(0.8F, 0.9F), turned(-0.8F, 0.8F),
-                          turned(0.8F, 0.6F, 1)};
+  const std::vector boxes{rotated(0.79F, 0.7F), rotated(0.8F, 0.9F), rotated(-0.8F, 0.8F),
+                          rotated(0.8F, 0.6F, 1)};
   EXPECT_THAT(suppress_overlaps(boxes, {0.7F}), ElementsAre(1, 2, 3));
   EXPECT_THAT(suppress_overlaps(boxes, {0.7F, true}), ElementsAre(1, 2));
 }
@@ -104,7 +104,7 @@ TEST(Tiles, AnObjectIsKeptOnceAndWhole) {
 
 TEST(TextLines, AreTheGrownBoxesAroundSureBlobs) {
   constexpr Size kSize{128, 96};
-  const TurnedBox slanted{{60, 30}, 80, 10, 0.3F};
+  const RotatedBox slanted{{60, 30}, 80, 10, 0.3F};
   std::vector<float> map(kSize.width * kSize.height);
   for (int y = 0; y < kSize.height; ++y) {
     for (int x = 0; x < kSize.width; ++x) {
@@ -119,7 +119,7 @@ TEST(TextLines, AreTheGrownBoxesAroundSureBlobs) {
   }
   const std::vector<Detection> lines = find_text_lines(map, kSize, 0.6F);
   ASSERT_EQ(lines.size(), 1U);
-  const TurnedBox found = lines[0].turned.value_or(TurnedBox{});
+  const RotatedBox found = lines[0].rotated.value_or(RotatedBox{});
   const float growth = 1.5F * 80 * 10 / 90;
   EXPECT_NEAR(found.angle, slanted.angle, 0.02);
   EXPECT_NEAR(found.width, slanted.width + growth, 1);

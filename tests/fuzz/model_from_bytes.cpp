@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "engine/onnx/import.h"
+#include "engine/onnx/model.h"
 
 namespace clnn::test {
 namespace {

@@ -7,19 +7,19 @@
 
 #include "engine/base/files.h"
 #include "engine/device/disk_cache.h"
-#include "engine/library/tuning_cache.h"
-#include "engine/onnx/import.h"
-#include "engine/runtime/program.h"
-#include "engine/tasks/class_names.h"
-#include "engine/tasks/hub_config.h"
-#include "engine/tasks/prepared_model.h"
-#include "engine/tasks/side_file.h"
+#include "engine/dispatch/tuning_cache.h"
+#include "engine/models/class_choice.h"
+#include "engine/models/class_names.h"
+#include "engine/models/hub_config.h"
+#include "engine/models/label_forms.h"
+#include "engine/models/labels.h"
+#include "engine/models/model_info.h"
+#include "engine/models/prepared_model.h"
+#include "engine/models/side_file.h"
+#include "engine/onnx/model.h"
+#include "engine/runtime/loaded_program.h"
 #include "gst/files/demuxer_repairs.h"
 #include "gst/files/file_kind.h"
-#include "gst/infer/class_choice.h"
-#include "gst/infer/label_forms.h"
-#include "gst/infer/labels.h"
-#include "gst/infer/model_info.h"
 #include "gst/publish/result_format.h"
 #include "gst/support/secret_property.h"
 #include "gst/video/exif_orientation.h"
@@ -51,10 +51,11 @@ void plan_kernels(const Topology& topology) {
     DeviceInfo device{.name = "test", .max_group_size = 256, .max_allocation_bytes = 1U << 30};
     device.kind = card ? DeviceKind::discrete_gpu : DeviceKind::cpu;
     device.ptx_architecture = card ? 80 : 0;
-    const Layout layout = plan_steps(topology, device, {.reorder_inputs = card});
+    const Target target = target_of(device);
+    const Layout layout = plan_steps(topology, target, {.reorder_inputs = card});
     plan_memory(layout, 1, device.max_allocation_bytes, true);
     for (const Step& step : layout.steps) {
-      const Problem problem{step, device};
+      const Problem problem{step, target};
       const std::string source = text_of(match(problem).at(0).dispatch(problem).source).source;
       expect(source.find(kNameMark) == std::string::npos, "a name is in a kernel's source");
     }
@@ -98,7 +99,7 @@ Seeds graphs() {
 
 void read_description(const std::string& bytes) {
   folder().write("model.modelinfo", bytes);
-  const SideFile side_file = gst::read_model_info(folder() / "model.onnx").side_file;
+  const SideFile side_file = read_model_info(folder() / "model.onnx").side_file;
   for (const float deviation : side_file.std.value_or(std::array<float, 3>{1, 1, 1}))
     expect(std::isnormal(deviation), "pixels would be divided by nonsense");
 }
@@ -138,8 +139,8 @@ void read_labels(const std::string& bytes) {
   expect(parse_class_names(bytes).size() <= bytes.size(), "there are more names than bytes");
   const bool is_document = bytes.starts_with("names") || bytes.starts_with('{');
   const auto lines =
-      gst::read_labels_file(folder().write(is_document ? "labels.yaml" : "labels.txt", bytes));
-  for (const std::string& label : gst::names_in_lines(lines, 3))
+      read_labels_file(folder().write(is_document ? "labels.yaml" : "labels.txt", bytes));
+  for (const std::string& label : names_in_lines(lines, 3))
     expect(g_utf8_validate_len(label.data(), label.size(), nullptr), "a label is not text");
 }
 
@@ -223,8 +224,7 @@ void append_to_results(const std::string& bytes) {
 Seeds results_files() { return {"{\"frame\":0}\n{\"frame\":1}\n", "{\"frame\":0}\n{\"fra"}; }
 
 void read_classes(const std::string& bytes) {
-  for (const float threshold :
-       gst::ClassChoice(bytes, "m", {"person", "car", "a:1"}).thresholds(0.5F)) {
+  for (const float threshold : ClassChoice(bytes, "m", {"person", "car", "a:1"}).thresholds(0.5F)) {
     expect(threshold >= 0, "a threshold is negative or no number");
   }
 }
@@ -266,8 +266,8 @@ Seeds kernel_caches() {
 void read_tuning_cache(const std::string& bytes) {
   const TensorView view = row_major_view({8}, DataType::f32);
   const Step step{"copy", op::Elementwise{Expression::identity()}, {view}, view};
-  const DeviceInfo device{.name = "test", .max_group_size = 256};
-  const Problem problem{step, device};
+  const Target target{.name = "test", .max_group_size = 256};
+  const Problem problem{step, target};
   const std::vector<Choice> choices = match(problem);
   TuningCache cache(folder().write("tuning.json", bytes));
   cache.insert(problem, choices[0], 1);

@@ -184,7 +184,7 @@ Ref<GstBuffer> analytics_of(GstBuffer* buffer) {
   return copy;
 }
 
-TEST_F(Analytics, CarriesTurnedBoxesAndMasksAndFreesThem) {
+TEST_F(Analytics, CarriesRotatedBoxesAndMasksAndFreesThem) {
   std::weak_ptr<const std::vector<uint8_t>> cells;
   {
     const Object person = sample_person();
@@ -197,8 +197,8 @@ TEST_F(Analytics, CarriesTurnedBoxesAndMasksAndFreesThem) {
   const std::vector<Object> objects = read();
   EXPECT_EQ(*objects.at(0).mask.value().cells, *sample_person().mask->cells);
   EXPECT_EQ(whole_pixels(objects[0].mask->area), (Rect{20, 20, 60, 70}));
-  EXPECT_EQ(objects.at(1).turned.value().angle, 0.5F);
-  EXPECT_EQ(objects[1].turned->centre.x, 150);
+  EXPECT_EQ(objects.at(1).rotated.value().angle, 0.5F);
+  EXPECT_EQ(objects[1].rotated->centre.x, 150);
   const Findings found = read_frame_results(buffer(), picture).findings;
   ASSERT_EQ(found.attributes.size(), 1U);
   EXPECT_EQ(found.attributes[0].label, "harbour");

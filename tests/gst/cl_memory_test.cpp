@@ -6,11 +6,11 @@
 
 #include <future>
 
-#include "engine/device/cl/sharing.h"
-#include "engine/runtime/engine.h"
+#include "clnn/engine.hpp"
+#include "clnn/sharing.hpp"
 #include "gst/memory/cl_storage.h"
+#include "gst/memory/engine_context.h"
 #include "gst/memory/pinned_allocator.h"
-#include "gst/support/engine_context.h"
 #include "tests/gst/rig/harness.h"
 #include "tests/gst/rig/pictures.h"
 

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "engine/runtime/engine.h"
+#include "clnn/engine.hpp"
 #include "tests/gst/rig/cuda_stand_in.h"
 #include "tests/gst/rig/harness.h"
 #include "tests/gst/rig/pictures.h"

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "engine/device/cl/sharing.h"
-#include "engine/runtime/engine.h"
+#include "clnn/engine.hpp"
+#include "clnn/sharing.hpp"
 #include "gst/memory/cl_memory.h"
 #include "gst/memory/cl_storage.h"
 #include "tests/gst/rig/gated_device.h"

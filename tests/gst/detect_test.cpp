@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "engine/runtime/engine.h"
-#include "gst/infer/labels.h"
-#include "gst/support/engine_context.h"
+#include "clnn/engine.hpp"
+#include "engine/models/labels.h"
+#include "gst/memory/engine_context.h"
 #include "gst/video/video_format.h"
 #include "tests/gst/rig/decimal_comma.h"
 #include "tests/gst/rig/files.h"

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "engine/runtime/engine.h"
+#include "clnn/engine.hpp"
 #include "tests/gst/rig/harness.h"
 #include "tests/gst/rig/tiny_model.h"
 #include "tests/rig/rig.h"

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "engine/runtime/engine.h"
+#include "clnn/engine.hpp"
 #include "tests/gst/rig/egl_stand_in.h"
 #include "tests/gst/rig/own_registry.h"
 #include "tests/gst/rig/pictures.h"

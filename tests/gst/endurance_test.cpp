@@ -11,7 +11,7 @@
 #include <csignal>
 #include <random>
 
-#include "engine/runtime/engine.h"
+#include "clnn/engine.hpp"
 #include "tests/gst/rig/color_model.h"
 #include "tests/gst/rig/harness.h"
 #include "tests/support/tiny_detectors.h"

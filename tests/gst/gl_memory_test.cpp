@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 #include <gst/gl/gl.h>
 
-#include "engine/runtime/engine.h"
+#include "clnn/engine.hpp"
 #include "tests/gst/rig/pictures.h"
 #include "tests/gst/rig/route_check.h"
 

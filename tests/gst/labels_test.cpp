@@ -4,8 +4,8 @@
 #include <gmock/gmock.h>
 
 #include "engine/base/error.h"
-#include "gst/infer/label_forms.h"
-#include "gst/infer/labels.h"
+#include "engine/models/label_forms.h"
+#include "engine/models/labels.h"
 #include "tests/gst/rig/files.h"
 #include "tests/gst/rig/harness.h"
 #include "tests/gst/rig/pictures.h"

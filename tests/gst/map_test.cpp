@@ -6,10 +6,10 @@
 #include <nlohmann/json.hpp>
 
 #include "gst/memory/cl_memory.h"
+#include "gst/meta/frame_json.h"
 #include "gst/meta/frame_results.h"
 #include "gst/meta/record.h"
 #include "gst/meta/remap.h"
-#include "gst/publish/frame_json.h"
 #include "tests/gst/rig/files.h"
 #include "tests/gst/rig/harness.h"
 #include "tests/gst/rig/pictures.h"

@@ -160,7 +160,7 @@ TEST_P(Detectors, FindTheExpectedObjectsAndNoOthers) {
       for (size_t i = 0; i < found->keypoints.size(); ++i)
         EXPECT_LT(distance_to(found->keypoints[i].at, detection.at("points").at(i)), 1.5)
             << detection;
-      EXPECT_EQ(found->keypoints.size() + (found->turned ? 4 : 0),
+      EXPECT_EQ(found->keypoints.size() + (found->rotated ? 4 : 0),
                 detection.value("points", json()).size());
     }
     for (const Object& object : objects)

@@ -118,7 +118,7 @@ TEST_F(Objects, KeepKeypointsMasksFindingsAndZones) {
   EXPECT_EQ(person.findings.attributes[2].embedding, (std::vector{0.6F, 0.8F}));
   EXPECT_EQ(person.zones.at(0).dwell.value().seconds, 1.5);
   EXPECT_EQ(person.crossings.at(0).direction, -1);
-  EXPECT_EQ(objects[1].turned.value().angle, 0.5F);
+  EXPECT_EQ(objects[1].rotated.value().angle, 0.5F);
   EXPECT_FALSE(objects[1].parent_id);
   EXPECT_EQ(objects[2].parent_id, person.region_id);
   EXPECT_EQ(region(objects[2].region_id)->parent_id, person.region_id);
@@ -189,8 +189,8 @@ TEST_F(Objects, IncludeWhatDlStreamerSaysOfARegion) {
   EXPECT_EQ(color.name + color.model + color.label, "colorpaintred");
   EXPECT_EQ(color.label_id, 2);
   EXPECT_EQ(objects.at(1).parent_id, 0);
-  EXPECT_FLOAT_EQ(objects[1].turned.value().width, 80);
-  EXPECT_EQ(objects[1].turned->angle, 0.25F);
+  EXPECT_FLOAT_EQ(objects[1].rotated.value().width, 80);
+  EXPECT_EQ(objects[1].rotated->angle, 0.25F);
 }
 
 TEST_F(Objects, GoWithTheirRegions) {
@@ -245,7 +245,7 @@ TEST_F(Objects, SurviveConvertingAndFollowScaling) {
     EXPECT_EQ(person.findings.attributes.size(), 3U);
     EXPECT_FLOAT_EQ(person.keypoints.at(1).at.y, 70 * scale);
     EXPECT_FLOAT_EQ(person.mask.value().area.right, 80 * scale);
-    EXPECT_FLOAT_EQ(objects[1].turned.value().width, 40 * scale);
+    EXPECT_FLOAT_EQ(objects[1].rotated.value().width, 40 * scale);
     const FrameResults results = read_frame_results(frame.get(), size);
     EXPECT_FLOAT_EQ(results.zones.at(0).points.at(1).x, 110 * scale);
     EXPECT_FLOAT_EQ(results.findings.segmentations.at(0).classes.area.bottom, 100 * scale);
@@ -261,12 +261,12 @@ TEST_F(Objects, FollowCropsAndTurns) {
   EXPECT_EQ(whole_pixels(person.box), (Rect{0, 10, 50, 70}));
   EXPECT_EQ(person.keypoints.at(0).at.x, 20);
 
-  const auto turned = samples_through("videoflip method=clockwise", "I420", {100, 200});
-  person = read_objects(turned.get(), {100, 200}).at(0);
-  EXPECT_NEAR(person.keypoints.at(0).at.x, 70, 1);
-  EXPECT_NEAR(person.keypoints.at(0).at.y, 50, 1);
+  const auto rotated = samples_through("videoflip method=clockwise", "I420", {100, 200});
+  person = read_objects(rotated.get(), {100, 200}).at(0);
+  EXPECT_NEAR(person.keypoints.at(0).at.x, 70, 0.01);
+  EXPECT_NEAR(person.keypoints.at(0).at.y, 50, 0.01);
   EXPECT_EQ(person.mask.value().size, (Size{8, 6}));
-  EXPECT_NEAR(read_frame_results(turned.get(), {100, 200}).zones.at(0).points.at(1).y, 110, 1);
+  EXPECT_NEAR(read_frame_results(rotated.get(), {100, 200}).zones.at(0).points.at(1).y, 110, 1);
 }
 
 }  // namespace

@@ -355,7 +355,7 @@ TEST(Overlay, IgnoresResultsThatAreNotFinite) {
   Object person = sample_person();
   person.keypoints = {{{NAN, 30}}, {{1e30F, -INFINITY}}};
   person.mask->area.right = NAN;
-  person.turned = TurnedBox{{NAN, 0}, 1e30F, 5, NAN};
+  person.rotated = RotatedBox{{NAN, 0}, 1e30F, 5, NAN};
   const Picture picture = drawn({person}, video_caps("RGB", size), "show-labels=false");
   EXPECT_EQ(count(picture, {0, 0, size.width, size.height}, background), size.width * size.height);
 }
@@ -414,9 +414,9 @@ TEST(Overlay, KernelIsValidGlslEs) {
   }
   FILE* validator = popen("glslangValidator --stdin -S comp", "w");
   ASSERT_NE(validator, nullptr);
-  std::fputs(
-      text_of(overlay_source({.api = Api::gles, .max_group_size = 128}, false)).source.c_str(),
-      validator);
+  std::fputs(text_of(overlay_source(target_of({.api = Api::gles, .max_group_size = 128}), false))
+                 .source.c_str(),
+             validator);
   EXPECT_EQ(pclose(validator), 0);
 }
 

@@ -139,7 +139,7 @@ Ref<GstBuffer> frame_with_everything() {
   attach_objects(buffer.get(), kResultPicture,
                  std::vector<Object>{{.box = {110, 110, 150, 150},
                                       .parent_id = 0,
-                                      .turned = TurnedBox{{130, 130}, 40, 10, 0.5F}}});
+                                      .rotated = RotatedBox{{130, 130}, 40, 10, 0.5F}}});
   return buffer;
 }
 

@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "gst/infer/labels.h"
+#include "engine/models/labels.h"
 #include "tests/gst/rig/files.h"
 #include "tests/gst/rig/pictures.h"
 #include "tests/gst/rig/reference.h"

@@ -160,7 +160,7 @@ TEST_F(Regions, ATurnedObjectIsSeenUpright) {
   start(classifier() + " inference-region=roi-list resize=stretch dump-input=" + folder / "seen" +
         " name=c");
   // Its width runs down the border between red and blue.
-  pass({{.box = {54, 98, 74, 158}, .turned = TurnedBox{{64, 128}, 60, 20, 1.5708F}}});
+  pass({{.box = {54, 98, 74, 158}, .rotated = RotatedBox{{64, 128}, 60, 20, 1.5708F}}});
   const Picture seen = Picture::read_png(folder / "seen/c-000000-000.png");
   EXPECT_EQ(seen.at(2, 13), kRed);
   EXPECT_EQ(seen.at(13, 2), kBlue);
@@ -191,7 +191,7 @@ TEST(ObjectCrops, AFaceIsAlignedAsArcFaceHasIt) {
                             {41.55F, 92.37F},
                             {70.73F, 92.20F}})
     face.keypoints.push_back({{300 - 2 * (y - 56), 200 + 2 * (x - 56)}});
-  const TurnedBox crop = crop_for(face, {.input = {112, 112}, .aligns = true}).value();
+  const RotatedBox crop = crop_for(face, {.input = {112, 112}, .aligns = true}).value();
   EXPECT_NEAR(crop.centre.x, 300, 0.01);
   EXPECT_NEAR(crop.centre.y, 200, 0.01);
   EXPECT_NEAR(crop.width, 224, 0.01);
@@ -205,9 +205,9 @@ TEST(ObjectCrops, AnEnlargedCropIsAsUprightAsAPlainOne) {
   for (const bool mirrored : {false, true}) {
     for (int turns = 0; turns < 4; ++turns) {
       const Orientation orientation{mirrored, turns};
-      const TurnedBox crop =
+      const RotatedBox crop =
           crop_for({.box = to_box(region)}, {recipe.input, 1, false, orientation}).value();
-      EXPECT_THAT(place_turned(crop, region, mirrored, recipe).to_frame,
+      EXPECT_THAT(place_rotated(crop, region, mirrored, recipe).to_frame,
                   testing::Pointwise(testing::FloatNear(1e-3F),
                                      place(region, orientation, 1, recipe).to_frame))
           << mirrored << turns;

@@ -6,8 +6,8 @@
 #include <ctime>
 
 #include "benchmarks/pipeline.h"
-#include "engine/onnx/import.h"
-#include "engine/runtime/program.h"
+#include "engine/onnx/model.h"
+#include "engine/runtime/loaded_program.h"
 #include "gst/meta/objects.h"
 #include "tests/gst/rig/tiny_model.h"
 

@@ -79,6 +79,8 @@ TEST(Upstream, TheStandardRegionsFollowTheBordersToo) {
 TEST(Upstream, ResultsFollowAFlipACropOrAMixerOrElseEveryReaderFails) {
   const std::vector<std::pair<std::string, Rect>> transforms{
       {"videoflip name=culprit video-direction=horiz", {104, 8, 8, 8}},
+      {"videoflip name=culprit video-direction=180", {104, 112, 8, 8}},
+      {"videoflip name=culprit video-direction=90l", {8, 104, 8, 8}},
       {"videocrop name=culprit left=10", {6, 8, 8, 8}},
       {"compositor name=culprit sink_0::xpos=30", {46, 8, 8, 8}}};
   for (const auto& [transform, box] : transforms) {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "engine/runtime/engine.h"
+#include "clnn/engine.hpp"
 #include "tests/gst/rig/own_registry.h"
 #include "tests/gst/rig/pictures.h"
 #include "tests/gst/rig/route_check.h"

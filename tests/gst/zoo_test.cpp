@@ -81,8 +81,9 @@ TEST_P(Zoo, IsRightWithNoProperty) {
     EXPECT_THAT(said.dump(), testing::HasSubstr(R"("label":)" + expected["label"].dump()));
     return;
   }
+  // Ways of converting this small face from YUV differ by more than a degree among themselves.
   for (const auto& [name, value] : expected.at("values").items())
-    EXPECT_NEAR(said.at(name).at("value"), value, 1);
+    EXPECT_NEAR(said.at(name).at("value"), value, 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Zoo,

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <future>
 
-#include "engine/api/clnn.h"
+#include "clnn/clnn.h"
 #include "tests/support/onnx_builder.h"
 #include "tests/zero_copy/cl_objects.h"
 

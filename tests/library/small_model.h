@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "clnn/program.hpp"
 #include "engine/graph/reference.h"
-#include "engine/onnx/import.h"
-#include "engine/runtime/network.h"
+#include "engine/onnx/model.h"
 
 namespace clnn::test {
 

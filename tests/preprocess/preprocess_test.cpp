@@ -4,10 +4,10 @@
 
 #include <map>
 
+#include "clnn/frame.hpp"
+#include "clnn/sharing.hpp"
 #include "engine/base/error.h"
-#include "engine/device/cl/sharing.h"
-#include "engine/runtime/pixel_formats.h"
-#include "engine/runtime/preprocessor.h"
+#include "engine/stream/preprocessor.h"
 #include "tests/preprocess/stored_picture.h"
 #include "tests/zero_copy/cl_objects.h"
 

@@ -9,8 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "engine/runtime/frame.h"
-#include "engine/vision/recipe.h"
+#include "clnn/frame.hpp"
 
 // A picture in any format, and what a model should see of it, worked out without the engine.
 

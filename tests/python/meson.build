@@ -1,7 +1,8 @@
-# The system's PyGObject can load the plugin only if that was built for the system's GStreamer.
-if dependency('gstreamer-1.0').get_variable('prefix') == '/usr'
-  python_env = gst_plugin_env
-  python_env.set('CLNN_TOOL', clnn_tool.full_path())
-  test('python', find_program('run'), env: python_env, depends: [gst_plugin, clnn_tool], timeout: 1200,
-    priority: 1)
+# The system's PyGObject can load the elements only if they were built for the system's GStreamer.
+if has_python and dependency('gstreamer-1.0').get_variable('prefix') == '/usr'
+  python_test_env = gst_plugin_env
+  python_test_env.set('CLNN_TOOL', clnn_tool.full_path())
+  python_test_env.set('PYTHONPATH', python_package_folder)
+  test('python', find_program('run'), env: python_test_env,
+    depends: [gst_plugin, clnn_tool, python_package], timeout: 1200, priority: 1)
 endif

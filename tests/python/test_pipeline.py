@@ -94,7 +94,9 @@ def test_attached_objects_are_tracked_drawn_and_published(tmp_path):
 
     publisher = clnn.element("clpublish", file_path=tmp_path / "out.jsonl")
     *_, last = clnn.Pipeline(red_square(3), find, "cltrack ! cloverlay", publisher)
-    assert last.objects == [clnn.Object("spot", SQUARE, 0.75, track_id=1, region_id=0)]
+    assert last.objects == [
+        clnn.Object("spot", SQUARE, 0.75, track_id=1, region_id=0, settled_label="spot")
+    ]
     assert last.pixels()[..., 1].any()
     assert [line["objects"][0]["id"] for line in read_lines(tmp_path / "out.jsonl")] == [1, 1, 1]
 
@@ -107,7 +109,10 @@ def test_a_function_adds_to_the_detectors_objects(model):
 
     [frame] = clnn.Pipeline(red_square(), clnn.element("cldetect", model=model), describe)
     square, corner = frame.objects
-    assert (square.track_id, square.attributes) == (7, {"shape": clnn.Attribute("square", 0.5)})
+    assert (square.track_id, square.attributes) == (
+        7,
+        {"shape": clnn.Attribute("square", 0.5, settled="square")},
+    )
     assert square.mask is not None
     assert (corner.box, corner.parent_id) == ((0, 64, 40, 8), square.region_id)
 

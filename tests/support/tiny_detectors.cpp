@@ -62,7 +62,7 @@ class Maker {
   std::string join(const std::vector<std::string>& parts, int64_t axis) {
     return model.node("Concat", parts, {{"axis", axis}});
   }
-  std::string turned(const std::string& columns) {
+  std::string rotated(const std::string& columns) {
     return model.node("Transpose", {columns}, {{"perm", Shape{0, 2, 1}}});
   }
   std::string filled(int64_t rows, float value) {
@@ -91,14 +91,14 @@ class Maker {
           flat(join({map(2, stride, 0, 0.5F), map(2, stride, 0, 0), objectness, scores(stride)}, 1),
                5 + classes_));
     }
-    model.output(turned(join(levels, 2)));
+    model.output(rotated(join(levels, 2)));
   }
 
   // The second and third anchors find nothing.
   void yolov5() {
     const std::string anchor =
         join({boxes(kTinyDetectorCell), filled(1, 1), flat(scores(), classes_)}, 1);
-    model.output(turned(join({anchor, filled(5 + classes_, 0), filled(5 + classes_, 0)}, 2)));
+    model.output(rotated(join({anchor, filled(5 + classes_, 0), filled(5 + classes_, 0)}, 2)));
   }
 
   void yolov8() { model.output(join({boxes(kTinyDetectorCell), flat(scores(), classes_)}, 1)); }
@@ -112,9 +112,9 @@ class Maker {
     model.node("TopK", {best, model.integers({kRows})});
     model.model().nodes.back().outputs.emplace_back("top");
     const std::string cells = model.node("Expand", {"top", model.integers({1, 6, kRows})});
-    model.output(turned(model.node("GatherElements",
-                                   {join({boxes(kTinyDetectorCell, true), best, label}, 1), cells},
-                                   {{"axis", int64_t{2}}})));
+    model.output(rotated(model.node("GatherElements",
+                                    {join({boxes(kTinyDetectorCell, true), best, label}, 1), cells},
+                                    {{"axis", int64_t{2}}})));
   }
 
   // Each query attends to itself alone.
@@ -123,8 +123,8 @@ class Maker {
     for (int64_t cell = 0; cell < kCells; ++cell) itself[cell * (kCells + 1)] = 0;
     const std::string attention = model.node("Softmax", {model.reals({1, kCells, kCells}, itself)});
     model.output(model.node(
-        "MatMul", {attention, turned(join({flat(logits(), classes_), filled(1, 0)}, 1))}));
-    model.output(turned(boxes(1.0F / kGrid)));
+        "MatMul", {attention, rotated(join({flat(logits(), classes_), filled(1, 0)}, 1))}));
+    model.output(rotated(boxes(1.0F / kGrid)));
   }
 
   OnnxBuilder model;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/vision/geometry.h"
+#include "clnn/results.hpp"
 
 // A road with four lanes, as an imperfect detector sees it. Every vehicle drives its whole length.
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "engine/runtime/engine.h"
+#include "clnn/engine.hpp"
 
 // The least that shows that a kernel reads and writes some memory.
 

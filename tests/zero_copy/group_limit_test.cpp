@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "engine/tasks/vision_model.h"
+#include "engine/models/vision_model.h"
 #include "tests/engine/tiers.h"
 #include "tests/rig/rig.h"
 #include "tests/support/scratch_folder.h"

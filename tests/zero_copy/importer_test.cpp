@@ -6,8 +6,8 @@
 #include <cstring>
 #include <thread>
 
+#include "clnn/frame.hpp"
 #include "engine/base/error.h"
-#include "engine/runtime/pixel_formats.h"
 #include "tests/rig/rig.h"
 
 namespace clnn::va {
@@ -133,9 +133,9 @@ class ImporterTest : public rig::Test {
 
   // Imports one picture, and checks every sample.
   static Imported import_and_check(const std::shared_ptr<Engine>& engine, const Slot& slot,
-                                   const std::vector<Route>& ladder = full_ladder()) {
+                                   const std::vector<Route>& route_order = all_routes()) {
     Frame frame = slot.decode(rig::gradient);
-    Imported imported = Importer(engine, ladder).import(slot.surface, frame);
+    Imported imported = Importer(engine, route_order).import(slot.surface, frame);
     EXPECT_EQ(Reader(*engine).read(frame), painted(frame, rig::gradient));
     return imported;
   }
@@ -175,7 +175,7 @@ TEST_F(ImporterTest, TiledSurfaceIsSharedOrCopiedButNeverReadAsLinear) {
   EXPECT_GE(imported.host_copy_bytes, size_t{34} * 18 * 3 / 2);
   const auto gives_both_reasons = AllOf(HasSubstr("va-sharing: the driver"), HasSubstr("tiled"));
   EXPECT_THAT(imported.why_copied, gives_both_reasons);
-  EXPECT_THAT([&] { import_and_check(open(), slot, zero_copy_ladder()); },
+  EXPECT_THAT([&] { import_and_check(open(), slot, zero_copy_routes()); },
               ThrowsMessage<Error>(gives_both_reasons));
 }
 
@@ -202,7 +202,7 @@ class EveryRoute : public ImporterTest, public testing::WithParamInterface<Route
   bool copies() const { return GetParam() == Route::host_copy; }
 
   std::shared_ptr<Engine> engine = open();
-  const std::vector<Route> ladder{GetParam()};
+  const std::vector<Route> route_order{GetParam()};
 };
 
 TEST_P(EveryRoute, GivesEverySampleOfOddPaddedAndTenBitSurfaces) {
@@ -211,7 +211,8 @@ TEST_P(EveryRoute, GivesEverySampleOfOddPaddedAndTenBitSurfaces) {
     rig::set_surface_layout({.object_per_plane = object_per_plane});
     for (const unsigned fourcc : {VA_FOURCC_NV12, VA_FOURCC_P010}) {
       for (const Size picture : {Size{64, 32}, Size{67, 41}, Size{1, 1}}) {
-        const Imported imported = import_and_check(engine, Slot(display, picture, fourcc), ladder);
+        const Imported imported =
+            import_and_check(engine, Slot(display, picture, fourcc), route_order);
         EXPECT_EQ(imported.host_copy_bytes > 0, copies());
       }
     }
@@ -221,7 +222,7 @@ TEST_P(EveryRoute, GivesEverySampleOfOddPaddedAndTenBitSurfaces) {
 
 TEST_P(EveryRoute, RefusesAPictureThatTheSurfaceDoesNotHold) {
   const Slot slot(display, size);
-  Importer importer(engine, ladder);
+  Importer importer(engine, route_order);
   Frame too_large{.size = {34, 200}, .format = slot.blank.format};
   EXPECT_THROW(importer.import(slot.surface, too_large), Error);
   Frame too_deep{.size = size, .format = semi_planar_format(10)};
@@ -236,7 +237,7 @@ TEST_P(EveryRoute, TwoBranchesReadOneSurfaceAtOnce) {
   const Frame decoded = slot.decode(rig::gradient);
   const Samples expected = painted(decoded, rig::gradient);
   const auto branch = [&] {
-    Importer importer(engine, ladder);
+    Importer importer(engine, route_order);
     Reader reader(*engine);
     for (int i = 0; i < 200; ++i) {
       Frame frame = decoded;
@@ -249,9 +250,9 @@ TEST_P(EveryRoute, TwoBranchesReadOneSurfaceAtOnce) {
 }
 
 TEST_P(EveryRoute, ImportsEachSurfaceOnceAndLeaksNothingOverTenThousandFrames) {
-  Importer importer(engine, ladder);
+  Importer importer(engine, route_order);
   Reader reader(*engine);
-  import_and_check(engine, Slot(display, size), ladder);  // Compiling opens files.
+  import_and_check(engine, Slot(display, size), route_order);  // Compiling opens files.
   const int descriptors = rig::open_descriptor_count();
   const rig::LayerCounts before = rig::layer_counts();
 

@@ -8,10 +8,10 @@
 
 #include <array>
 
+#include "clnn/engine.hpp"
+#include "clnn/sharing.hpp"
 #include "engine/base/file_descriptor.h"
 #include "engine/device/cl/extensions.h"
-#include "engine/device/cl/sharing.h"
-#include "engine/runtime/engine.h"
 #include "tests/rig/rig.h"
 #include "tests/zero_copy/cl_objects.h"
 

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "clnn/sharing.hpp"
 #include "engine/base/error.h"
-#include "engine/device/cl/sharing.h"
 #include "tests/rig/rig.h"
 #include "tests/zero_copy/cl_objects.h"
 #include "tests/zero_copy/doubling.h"

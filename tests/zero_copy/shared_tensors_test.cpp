@@ -2,10 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include "clnn/program.hpp"
+#include "clnn/sharing.hpp"
 #include "engine/base/error.h"
-#include "engine/device/cl/sharing.h"
-#include "engine/onnx/import.h"
-#include "engine/runtime/network.h"
+#include "engine/onnx/model.h"
 #include "engine/runtime/port_transfer.h"
 #include "tests/rig/rig.h"
 #include "tests/support/onnx_builder.h"

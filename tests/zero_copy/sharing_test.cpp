@@ -1,11 +1,11 @@
 // An application's context and memory, on the real driver.
 
-#include "engine/device/cl/sharing.h"
+#include "clnn/sharing.hpp"
 
 #include <gmock/gmock.h>
 
+#include "clnn/engine.hpp"
 #include "engine/base/error.h"
-#include "engine/runtime/engine.h"
 #include "tests/zero_copy/cl_objects.h"
 #include "tests/zero_copy/doubling.h"
 

@@ -12,7 +12,7 @@ namespace {
 Json time_layers(const Program& program, Stopwatch& stopwatch, const Ceilings& ceilings) {
   const std::vector<Stopwatch::Milliseconds> times = stopwatch.time_launches(9);
   Json layers = Json::array();
-  for (const Launch& launch : program.launches()) {
+  for (const Launch& launch : program.parts().launches) {
     const double ms = times[layers.size()].count();
     const auto bytes = static_cast<double>(launch.moved_bytes) * program.batch();
     const double multiply_adds = launch.multiply_adds * program.batch();
@@ -21,7 +21,7 @@ Json time_layers(const Program& program, Stopwatch& stopwatch, const Ceilings& c
                       {"shape", launch.shape},
                       {"kernel", to_string(launch.choice)},
                       {"ms", ms},
-                      {"floor_ms", 1e3 * ceilings.floor(bytes, multiply_adds)},
+                      {"floor_ms", 1e3 * ceilings.roofline_bound(bytes, multiply_adds)},
                       {"gflops", 2e-6 * multiply_adds / ms},
                       {"gbytes_per_s", 1e-6 * bytes / ms}});
   }
@@ -29,22 +29,22 @@ Json time_layers(const Program& program, Stopwatch& stopwatch, const Ceilings& c
 }
 
 void print_layers(const Json& report) {
-  fmt::print("{:>8} {:>8} {:>8} {:>6}  {:<44} {:<16} kernel\n", "us", "floor", "GFLOP/s", "GB/s",
+  fmt::print("{:>8} {:>8} {:>8} {:>6}  {:<44} {:<16} kernel\n", "us", "roofline", "GFLOP/s", "GB/s",
              "operation", "output");
   double total = 0;
-  double total_floor = 0;
+  double total_bound = 0;
   for (const Json& layer : report["layers"]) {
     const double time = 1e3 * layer["ms"].get<double>();
-    const double floor = 1e3 * layer["floor_ms"].get<double>();
-    fmt::print("{:8.1f} {:8.1f} {:8.0f} {:6.0f}  {:<44} {:<16} {}\n", time, floor,
+    const double bound = 1e3 * layer["floor_ms"].get<double>();
+    fmt::print("{:8.1f} {:8.1f} {:8.0f} {:6.0f}  {:<44} {:<16} {}\n", time, bound,
                layer["gflops"].get<double>(), layer["gbytes_per_s"].get<double>(),
                layer["operation"].get<std::string>(), to_string(layer["shape"].get<Shape>()),
                layer["kernel"].get<std::string>());
     total += time;
-    total_floor += floor;
+    total_bound += bound;
   }
-  fmt::print("{:8.1f} {:8.1f} {:8.0f} {:6.0f}  the sums, and the rates that set the floor\n", total,
-             total_floor, report["ceiling_gflops"].get<double>(),
+  fmt::print("{:8.1f} {:8.1f} {:8.0f} {:6.0f}  the totals, and the rates of the roofline\n", total,
+             total_bound, report["ceiling_gflops"].get<double>(),
              report["ceiling_gbytes_per_s"].get<double>());
 }
 
@@ -53,7 +53,7 @@ void write_trace(const std::filesystem::path& file, const Program& program, Stop
   using Microseconds = std::chrono::duration<double, std::micro>;
   Json events = Json::array();
   for (const ProfilingInterval& interval : stopwatch.profile()) {
-    const Launch& launch = program.launches().at(events.size());
+    const Launch& launch = program.parts().launches.at(events.size());
     events.push_back({{"name", launch.operation},
                       {"cat", launch.choice.family->name},
                       {"ph", "X"},
@@ -87,7 +87,7 @@ void bench(const Options& options) {
   Json report{{"device", engine->info().name},
               {"precision", precision_name(program->precision())},
               {"batch", program->batch()},
-              {"launches", program->launches().size()},
+              {"launches", program->parts().launches.size()},
               {"start_up_s", start_up.count()},
               {"runs", times.size()},
               {"median_ms", median},
@@ -103,8 +103,8 @@ void bench(const Options& options) {
   if (options.json) return print_json(report);
   if (options.layers) print_layers(report);
   fmt::print("{}, {}, batch {}, {} launches, ready in {:.2f} s\n", engine->info().name,
-             precision_name(program->precision()), program->batch(), program->launches().size(),
-             start_up.count());
+             precision_name(program->precision()), program->batch(),
+             program->parts().launches.size(), start_up.count());
   fmt::print("median {:.3f} ms, least {:.3f} ms in {} runs: {:.1f} frames a second\n", median,
              times[0].count(), times.size(), 1e3 * program->batch() / median);
 }

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/graph/value.h"
+#include "clnn/graph.hpp"
+#include "engine/base/data_type.h"
+#include "engine/base/shape.h"
 #include "engine/runtime/stopwatch.h"
 
 namespace clnn::tool {
@@ -21,7 +23,7 @@ double best_rate(const std::shared_ptr<Engine>& engine, Value result, Precision 
 
 }  // namespace
 
-double Ceilings::floor(double bytes, double multiply_adds) const {
+double Ceilings::roofline_bound(double bytes, double multiply_adds) const {
   return std::max(bytes / bytes_per_s, multiply_adds / multiply_adds_per_s);
 }
 

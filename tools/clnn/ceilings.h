@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "engine/base/precision.h"
-#include "engine/runtime/engine.h"
+#include "clnn/engine.hpp"
+#include "clnn/program.hpp"
 
 namespace clnn::tool {
 
@@ -13,7 +13,7 @@ struct Ceilings {
   double multiply_adds_per_s = 0;
 
   // The longer of the two times, in seconds.
-  double floor(double bytes, double multiply_adds) const;
+  double roofline_bound(double bytes, double multiply_adds) const;
 };
 
 // Blocks while it builds and times two small programs.

@@ -2,7 +2,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "engine/runtime/preprocessor.h"
+#include "engine/stream/preprocessor.h"
 #include "tools/clnn/commands.h"
 #include "tools/clnn/report.h"
 #include "tools/clnn/trials/trial.h"

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/onnx/import.h"
-#include "engine/runtime/program.h"
+#include "engine/onnx/model.h"
+#include "engine/runtime/loaded_program.h"
 #include "tools/clnn/media/covers.h"
 
 // Each command prints its result, and throws Error on failure.

@@ -4,9 +4,9 @@
 #include <map>
 #include <memory>
 
+#include "gst/meta/frame_json.h"
 #include "gst/meta/frame_results.h"
 #include "gst/meta/objects.h"
-#include "gst/publish/frame_json.h"
 #include "gst/zones/zone_file.h"
 #include "tools/clnn/media/interrupts.h"
 #include "tools/clnn/media/photo_writer.h"

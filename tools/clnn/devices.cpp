@@ -1,6 +1,6 @@
 #include <fmt/ranges.h>
 
-#include "engine/runtime/engine.h"
+#include "clnn/engine.hpp"
 #include "tools/clnn/commands.h"
 #include "tools/clnn/report.h"
 

@@ -38,7 +38,7 @@ void eval(const Options& options) {
           "--results would replace the truth");
   start_gstreamer();
   const PictureSet set = labelled_pictures(options);
-  gst::ModelSettings settings = settings_of(options);
+  ModelSettings settings = settings_of(options);
   settings.options.hints.task = set.has_boxes ? Task::detect : Task::classify;
   PhotoModel model(Engine::open(options.device), settings);
   const Evaluation result = evaluate_on(set, model, options.threshold);

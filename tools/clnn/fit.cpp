@@ -4,10 +4,10 @@
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/models/prepared_model.h"
+#include "engine/models/recognition.h"
+#include "engine/models/side_file.h"
 #include "engine/onnx/model_folder.h"
-#include "engine/tasks/prepared_model.h"
-#include "engine/tasks/recognition.h"
-#include "engine/tasks/side_file.h"
 #include "gst/video/mapped_frame.h"
 #include "tools/clnn/accuracy/agreement.h"
 #include "tools/clnn/accuracy/contact_sheet.h"
@@ -100,7 +100,7 @@ std::optional<double> score_of(PhotoModel& model, const PictureSet& set, const O
 std::vector<Trial> try_recipes(const Options& options, const PictureSet& set,
                                std::span<const gst::PhotoFrame> shown) {
   const OnnxModel file = read_onnx_model(options.model);
-  gst::ModelSettings settings = settings_of(options);
+  ModelSettings settings = settings_of(options);
   ModelHints& hints = settings.options.hints;
   if (!set.classes.empty()) hints.task = set.has_boxes ? Task::detect : Task::classify;
   hints.preset = with_context("cannot use the model " + options.model.string(),

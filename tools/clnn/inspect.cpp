@@ -1,10 +1,10 @@
 #include <fmt/ranges.h>
 
 #include "engine/base/error.h"
-#include "engine/library/describe.h"
-#include "engine/runtime/program.h"
-#include "engine/tasks/prepared_model.h"
-#include "gst/infer/model_info.h"
+#include "engine/dispatch/describe.h"
+#include "engine/models/model_info.h"
+#include "engine/models/prepared_model.h"
+#include "engine/runtime/loaded_program.h"
 #include "tools/clnn/commands.h"
 #include "tools/clnn/model_inputs.h"
 #include "tools/clnn/report.h"
@@ -47,7 +47,7 @@ Json family(const ModelDescription& description) {
 
 // The kernels of a recognised model are those that its element runs, with the decoding.
 void add_plan(Json& report, const OnnxModel& model, const Options& options) {
-  const gst::ModelInfo info = gst::read_model_info(options.model);
+  const ModelInfo info = read_model_info(options.model);
   if (!info.file.empty()) report["side_file"] = info.file.string();
   Topology topology;
   try {
@@ -60,18 +60,16 @@ void add_plan(Json& report, const OnnxModel& model, const Options& options) {
     report["no_family"] = error.what();
     topology = import_onnx(model, input_shapes(model, options.shapes));
   }
-  const DeviceInfo device = select_device(options.device);
-  report["device"] = device.name;
+  const Target target = target_of(select_device(options.device));
+  report["device"] = target.name;
   const BuildOptions build = build_options(options);
-  Selector selector(options.tuning, options.tuning_cache);
-  for (const Step& step : plan_steps(std::move(topology), device, build).steps) {
-    const Problem problem{step, device, build.batch};
-    const std::vector<Choice> choices = match(problem);
-    const size_t chosen = selector.choose(problem, choices);
-    report["kernels"].push_back({{"node", step.name},
-                                 {"operation", describe(step)},
-                                 {"shape", step.output.shape},
-                                 {"kernel", to_string(choices[chosen])}});
+  KernelChooser chooser(build);
+  for (const Step& step : plan_steps(std::move(topology), target, build).steps) {
+    report["kernels"].push_back(
+        {{"node", step.name},
+         {"operation", describe(step)},
+         {"shape", step.output.shape},
+         {"kernel", chooser.choose({step, target, build.batch}).kernel_name()}});
   }
 }
 

@@ -152,7 +152,7 @@ void add_commands(CLI::App& app, Options& options) {
   run->add_option("--output-dir", options.output_dir, "Gets 0.npy, 1.npy, ...")->required();
   bench->add_option("--seconds", options.seconds, "How long to measure")
       ->check(CLI::Range(0.0, 3600.0));
-  bench->add_flag("--layers", options.layers, "Time each launch too, beside its floor");
+  bench->add_flag("--layers", options.layers, "Time each launch too, beside its roofline bound");
   bench->add_option("--trace", options.trace, "Write one run's launches as a Chrome trace");
   check->add_option("--render-node", options.render_node,
                     "For VA surfaces; by default, all in /dev/dri");

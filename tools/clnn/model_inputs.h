@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "engine/onnx/import.h"
+#include "engine/onnx/model.h"
 
 namespace clnn::tool {
 

@@ -2,7 +2,8 @@
 
 #include <filesystem>
 
-#include "engine/base/host_tensor.h"
+#include "engine/base/data_type.h"
+#include "engine/base/shape.h"
 
 // NumPy's .npy files, of little-endian numbers in either order of axes.
 

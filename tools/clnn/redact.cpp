@@ -1,9 +1,9 @@
 #include <map>
 
-#include "engine/tasks/prepared_model.h"
+#include "engine/models/model_info.h"
+#include "engine/models/prepared_model.h"
 #include "engine/vision/tiling.h"
 #include "gst/files/file_kind.h"
-#include "gst/infer/model_info.h"
 #include "gst/meta/objects.h"
 #include "gst/meta/remap.h"
 #include "gst/video/video_format.h"
@@ -64,7 +64,7 @@ ModelDescription describe_model(const Options& options) {
   OnnxModel model = read_onnx_model(options.model);
   const ModelHints hints{.task = Task::detect,
                          .preset = options.preset,
-                         .side_file = gst::read_model_info(options.model).side_file};
+                         .side_file = read_model_info(options.model).side_file};
   return with_context("cannot use the model " + options.model.string(),
                       [&] { return prepare_model(std::move(model), hints).description; });
 }

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <string_view>
 
-#include "engine/base/precision.h"
+#include "clnn/program.hpp"
 
 namespace clnn::tool {
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <map>
 
+#include "clnn/program.hpp"
 #include "engine/base/error.h"
 #include "engine/onnx/import_for_values.h"
-#include "engine/runtime/network.h"
 #include "tools/clnn/commands.h"
 #include "tools/clnn/model_inputs.h"
 #include "tools/clnn/npy.h"

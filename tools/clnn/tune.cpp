@@ -1,9 +1,10 @@
 #include <algorithm>
 
 #include "engine/base/error.h"
-#include "engine/runtime/program.h"
-#include "engine/tasks/prepared_model.h"
-#include "engine/tasks/vision_model.h"
+#include "engine/dispatch/families/gemm_cost.h"
+#include "engine/models/prepared_model.h"
+#include "engine/models/vision_model.h"
+#include "engine/runtime/loaded_program.h"
 #include "tools/clnn/commands.h"
 #include "tools/clnn/model_inputs.h"
 #include "tools/clnn/report.h"
@@ -11,13 +12,18 @@
 namespace clnn::tool {
 namespace {
 
-Json report_layer(const Problem& problem, const std::vector<Trial>& trials, size_t number) {
+Json report_layer(const Problem& problem, const std::vector<Measurement>& trials, size_t number) {
   Json list = Json::array();
-  const Trial* best = nullptr;
-  for (const Trial& trial : trials) {
+  const Measurement* best = nullptr;
+  for (const Measurement& trial : trials) {
     list.push_back({{"kernel", trial.choice->family->name},
                     {"parameters", trial.choice->parameters},
                     {"estimate", trial.choice->cost}});
+    if (const GemmCostModel* model = trial.choice->family->cost_model) {
+      list.back()["costs"] = by_name(model->costs);
+      list.back()["counts"] =
+          by_name(count_costs(problem, model->work(problem, trial.choice->parameters)));
+    }
     if (!trial.failure.empty()) {
       list.back()["failure"] = trial.failure;
       fmt::print(stderr, "     {} is left out: {}\n", to_string(*trial.choice), trial.failure);
@@ -42,11 +48,12 @@ void tune(const Options& options) {
   BuildOptions build = build_options(options);
   build.tuning.mode = Tuning::tune;
   build.tuning.max_trials = options.max_trials;
-  build.tuning.progress = [&](const Problem& problem, const std::vector<Trial>& trials) {
+  const TuningProgress progress = [&](const Problem& problem,
+                                      const std::vector<Measurement>& trials) {
     layers.push_back(report_layer(problem, trials, layers.size() + 1));
   };
   // A model is tuned as `bench` runs it and as its element does; they differ in a few last layers.
-  Program::build(engine, import_onnx(model, input_shapes(model, options.shapes)), build);
+  build_program(engine, import_onnx(model, input_shapes(model, options.shapes)), build, progress);
   std::optional<PreparedModel> prepared;
   try {
     prepared = prepare_model(model, {.preset = options.preset});
@@ -56,7 +63,7 @@ void tune(const Options& options) {
   if (prepared) {
     if (options.batch == 0)
       build.batch = default_batch(engine->info(), prepared->description.recipe.input);
-    Program::build(engine, std::move(prepared->topology), build);
+    build_program(engine, std::move(prepared->topology), build, progress);
   }
   const std::string file = TuningCache(options.tuning_cache).file().string();
   if (options.json)

@@ -121,7 +121,7 @@ ClDevice::ClDevice(Context context, DeviceInfo info)
   if (const char* portable = std::getenv("CLNN_PORTABLE");
       portable != nullptr && *portable == '1') {
     info_.ptx_architecture = 0;
-    info_.warpgroup_products = false;
+    info_.has_wgmma = false;
   }
   if (info_.is_pocl_before_7()) turns_ = std::make_shared<Turns>();
 }
@@ -171,7 +171,7 @@ std::shared_ptr<Binary> ClDevice::compile(const std::string& source, const std::
     return std::make_shared<ClBinary>(cl::Program(context_.context, source), context_.device,
                                       options);
   });
-  if (!info_.warpgroup_products || !hides_instructions(source)) return binary;
+  if (!info_.has_wgmma || !hides_instructions(source)) return binary;
   return load(reveal_instructions(binary->serialize()), options);
 }
 

@@ -3,12 +3,12 @@
 #include <memory>
 #include <utility>
 
+#include "clnn/device.hpp"
 #include "engine/device/cl/api.h"
 #include "engine/device/cl/cl_sharing.h"
 #include "engine/device/cl/completions.h"
 #include "engine/device/cl/host_views.h"
 #include "engine/device/cl/turns.h"
-#include "engine/device/device.h"
 
 namespace clnn::opencl {
 

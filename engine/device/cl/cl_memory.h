@@ -5,10 +5,10 @@
 #include <optional>
 #include <utility>
 
+#include "clnn/device.hpp"
 #include "engine/device/cl/api.h"
 #include "engine/device/cl/commands.h"
 #include "engine/device/cl/extensions.h"
-#include "engine/device/device.h"
 
 namespace clnn::opencl {
 

@@ -2,10 +2,10 @@
 
 #include <memory>
 
+#include "clnn/sharing.hpp"
 #include "engine/device/cl/api.h"
 #include "engine/device/cl/completions.h"
 #include "engine/device/cl/extensions.h"
-#include "engine/device/cl/sharing.h"
 
 namespace clnn::opencl {
 

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <span>
 
-#include "engine/device/device.h"
+#include "clnn/device.hpp"
 
 namespace clnn::opencl {
 

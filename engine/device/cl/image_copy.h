@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/device/device.h"
+#include "clnn/device.hpp"
 
 namespace clnn::opencl {
 

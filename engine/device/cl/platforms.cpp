@@ -104,7 +104,7 @@ DeviceInfo describe(const cl::Device& device) {
       .half_arithmetic = has_extension(device, "cl_khr_fp16"),
       .ptx_architecture = ptx_architecture,
       // They need PTX 8.0, which came with driver 525.
-      .warpgroup_products = ptx_architecture == 90 && driver_major >= 525,
+      .has_wgmma = ptx_architecture == 90 && driver_major >= 525,
       .pocl_version = platform_name == "Portable Computing Language" ? driver_major : 0,
       .routes = routes_of(device),
   };

@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "engine/device/cl/sharing.h"
-#include "engine/device/device.h"
+#include "clnn/device.hpp"
+#include "clnn/sharing.hpp"
 
 namespace clnn::opencl {
 

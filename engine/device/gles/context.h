@@ -4,8 +4,8 @@
 #include <future>
 #include <memory>
 
+#include "clnn/sharing.hpp"
 #include "engine/device/gles/api.h"
-#include "engine/device/gles/sharing.h"
 #include "engine/device/gles/worker.h"
 
 namespace clnn::gles {

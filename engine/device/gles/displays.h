@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "engine/device/gles/sharing.h"
+#include "clnn/sharing.hpp"
 
 namespace clnn::gles {
 
@@ -17,8 +17,8 @@ struct FoundDevice {
 
 // The devices that run GLES 3.1 with no window, hardware first. Only a context tells what a device
 // is, so the first call takes a tenth of a second for each. Mesa's software device is left alone
-// unless `with_software`.
-std::vector<FoundDevice> find_devices(bool with_software);
+// unless `with_software`. It is exported so that libclnn-gst links no copy of the devices.
+[[gnu::visibility("default")]] std::vector<FoundDevice> find_devices(bool with_software);
 
 // Both block. The second makes a context in the share group of the application's.
 std::shared_ptr<Device> open_device(const FoundDevice& found);

@@ -16,7 +16,7 @@ from clnn.cluster.connection import connected, count_devices
 from clnn.cluster.job import Job, Kafka, Source, read_cameras
 from clnn.cluster.output_folder import OutputFolder
 from clnn.cluster.videos import Videos
-from clnn.gstreamer import Error
+from clnn.errors import Error
 
 log = logging.getLogger("clnn")
 

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clnn.gstreamer import Error, Gst
+from clnn.errors import Error
+from clnn.gstreamer import Gst
 from clnn.stages import element
 
 

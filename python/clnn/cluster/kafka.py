@@ -6,7 +6,7 @@ from pathlib import Path
 from confluent_kafka import KafkaException, Producer
 
 from clnn.cluster.job import Kafka
-from clnn.gstreamer import Error
+from clnn.errors import Error
 
 TIMEOUT_SECONDS = 60
 

@@ -15,7 +15,7 @@ from clnn.stages import stats
 # By field of cldetect's or clpublish's `stats`.
 COUNTERS = {
     "frames": ("clnn_frames", "Frames taken in"),
-    "skipped-frames": ("clnn_skipped_frames", "Frames that the model did not look at"),
+    "skipped-frames": ("clnn_skipped_frames", "Frames that the model did not run on"),
     "dropped": ("clnn_dropped_messages", "Results that the broker never got"),
 }
 

@@ -13,7 +13,7 @@ from clnn.cluster.job import Camera, File, Job
 from clnn.cluster.job_files import files_of
 from clnn.cluster.record import Record, digest
 from clnn.cluster.videos import Videos
-from clnn.gstreamer import Error
+from clnn.errors import Error
 
 log = logging.getLogger("clnn")
 

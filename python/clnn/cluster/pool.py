@@ -11,7 +11,7 @@ from ray.exceptions import GetTimeoutError, RayActorError, RayTaskError
 
 from clnn.cluster.job import Camera, File, Job, Source
 from clnn.cluster.worker import Worker
-from clnn.gstreamer import Error
+from clnn.errors import Error
 
 log = logging.getLogger("clnn")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from clnn.cluster.job import Job
 from clnn.cluster.job_files import digest_of
-from clnn.gstreamer import Error
+from clnn.errors import Error
 
 VERSION = 2
 

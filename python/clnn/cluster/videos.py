@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from clnn.cluster.job import File
-from clnn.gstreamer import Error
+from clnn.errors import Error
 
 log = logging.getLogger("clnn")
 

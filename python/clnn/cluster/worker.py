@@ -8,7 +8,8 @@ from clnn.cluster.kafka import send_whole
 from clnn.cluster.metrics import Metrics
 from clnn.cluster.output_folder import OutputFolder
 from clnn.cluster.videos import identity_of
-from clnn.gstreamer import Error, Gst
+from clnn.errors import Error
+from clnn.gstreamer import Gst
 from clnn.pipeline import Pipeline
 from clnn.results import Frame
 from clnn.stages import element, stats, video

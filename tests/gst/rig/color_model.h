@@ -3,7 +3,7 @@
 #include <fstream>
 #include <string>
 
-#include "engine/tasks/side_file.h"
+#include "engine/models/side_file.h"
 #include "tests/gst/rig/files.h"
 #include "tests/support/onnx_builder.h"
 

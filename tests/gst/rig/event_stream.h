@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gst/events/events.h"
+#include "gst/meta/events.h"
 #include "tests/gst/rig/result_frames.h"
 
 namespace clnn::gst::test {

@@ -3,9 +3,9 @@
 #include <list>
 #include <mutex>
 
+#include "clnn/engine.hpp"
 #include "engine/base/error.h"
-#include "engine/runtime/engine.h"
-#include "gst/support/engine_context.h"
+#include "gst/memory/engine_context.h"
 #include "tests/gst/rig/harness.h"
 
 namespace clnn::gst::test {

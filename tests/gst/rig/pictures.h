@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/vision/geometry.h"
+#include "clnn/results.hpp"
 #include "gst/support/ref.h"
 
 // Pictures that GStreamer's own converter turns to and from any format.

@@ -38,7 +38,7 @@ inline Object sample_ship() {
   return {.box = {128, 22, 172, 58},
           .label = "ship",
           .confidence = 0.5F,
-          .turned = TurnedBox{{150, 40}, 40, 20, 0.5F}};
+          .rotated = RotatedBox{{150, 40}, 40, 20, 0.5F}};
 }
 
 inline FrameResults sample_frame() {

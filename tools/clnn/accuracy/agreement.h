@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "engine/tasks/results.h"
+#include "clnn/vision_model.hpp"
 
 namespace clnn::tool {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "engine/vision/geometry.h"
+#include "clnn/results.hpp"
 
 namespace clnn::tool {
 

@@ -80,7 +80,7 @@ std::vector<gst::Object> objects_of(const Results& results, const SheetRow& row,
                        .label = label_of(row, found.class_index),
                        .label_id = found.class_index,
                        .confidence = found.score,
-                       .turned = found.turned,
+                       .rotated = found.rotated,
                        .keypoints = found.keypoints,
                        .mask = found.mask});
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/tasks/results.h"
+#include "clnn/vision_model.hpp"
 #include "gst/files/photo.h"
 
 namespace clnn::tool {

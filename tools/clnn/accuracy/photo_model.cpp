@@ -1,8 +1,8 @@
 #include "tools/clnn/accuracy/photo_model.h"
 
 #include "engine/base/error.h"
+#include "engine/models/labels.h"
 #include "gst/files/file_kind.h"
-#include "gst/infer/labels.h"
 #include "gst/video/mapped_frame.h"
 #include "gst/video/video_format.h"
 
@@ -16,10 +16,10 @@ gst::PhotoFrame load_photo(const std::filesystem::path& file) {
   });
 }
 
-gst::ModelSettings settings_of(const Options& options) {
-  gst::ModelSettings settings{.labels_file = options.labels_file,
-                              .info = gst::read_model_info(options.model)};
-  if (!options.labels_file.empty()) settings.labels = gst::read_labels_file(options.labels_file);
+ModelSettings settings_of(const Options& options) {
+  ModelSettings settings{.labels_file = options.labels_file,
+                         .info = read_model_info(options.model)};
+  if (!options.labels_file.empty()) settings.labels = read_labels_file(options.labels_file);
   settings.options = {.model = options.model,
                       .hints = {.preset = options.preset,
                                 .side_file = settings.info.side_file,
@@ -29,9 +29,9 @@ gst::ModelSettings settings_of(const Options& options) {
   return settings;
 }
 
-PhotoModel::PhotoModel(std::shared_ptr<Engine> engine, const gst::ModelSettings& settings)
+PhotoModel::PhotoModel(std::shared_ptr<Engine> engine, const ModelSettings& settings)
     : engine_(std::move(engine)),
-      model_(std::make_shared<gst::LoadedModel>(engine_, settings, std::nullopt)) {}
+      model_(std::make_shared<LoadedModel>(engine_, settings, std::nullopt)) {}
 
 Results PhotoModel::run(const gst::PhotoFrame& photo, std::optional<float> threshold,
                         bool mirrored) {
@@ -39,7 +39,7 @@ Results PhotoModel::run(const gst::PhotoFrame& photo, std::optional<float> thres
   const Size upright =
       photo.orientation.quarter_turns % 2 == 0 ? size : Size{size.height, size.width};
   if (!model_->model().suits(upright))
-    model_ = std::make_shared<gst::LoadedModel>(engine_, model_->settings(), upright);
+    model_ = std::make_shared<LoadedModel>(engine_, model_->settings(), upright);
 
   const gst::MappedFrame pixels(photo.pixels.get(), photo.info, GST_MAP_READ);
   Frame frame{.size = size,

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/models/loaded_model.h"
 #include "gst/files/photo.h"
-#include "gst/infer/loaded_model.h"
 #include "tools/clnn/commands.h"
 
 namespace clnn::tool {
@@ -10,12 +10,12 @@ namespace clnn::tool {
 gst::PhotoFrame load_photo(const std::filesystem::path& file);
 
 // What the options and the side files say of the model.
-gst::ModelSettings settings_of(const Options& options);
+ModelSettings settings_of(const Options& options);
 
 // Runs a model on whole photos, as its element would. Throws Error.
 class PhotoModel {
  public:
-  PhotoModel(std::shared_ptr<Engine> engine, const gst::ModelSettings& settings);
+  PhotoModel(std::shared_ptr<Engine> engine, const ModelSettings& settings);
 
   const ModelDescription& description() const { return model_->description(); }
   const std::vector<std::string>& labels() const { return *model_->labels(); }
@@ -25,7 +25,7 @@ class PhotoModel {
 
  private:
   std::shared_ptr<Engine> engine_;
-  std::shared_ptr<const gst::LoadedModel> model_;
+  std::shared_ptr<const LoadedModel> model_;
 };
 
 }  // namespace clnn::tool

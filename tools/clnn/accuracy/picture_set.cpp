@@ -8,9 +8,9 @@
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/base/text.h"
 #include "gst/files/file_kind.h"
 #include "gst/support/ref.h"
-#include "gst/support/text.h"
 
 namespace clnn::tool {
 namespace {
@@ -55,8 +55,7 @@ std::map<int64_t, int> sort_by_id(Json& list) {
 }
 
 std::string plain(const std::string& name) {
-  std::string text =
-      gst::OwnedString(g_utf8_casefold(gst::valid_text(name.c_str()).c_str(), -1)).get();
+  std::string text = OwnedString(g_utf8_casefold(valid_text(name.c_str()).c_str(), -1)).get();
   std::erase_if(text, [](char letter) { return letter == ' ' || letter == '_' || letter == '-'; });
   return text;
 }

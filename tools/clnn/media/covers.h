@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/vision/geometry.h"
+#include "clnn/results.hpp"
 
 // What to blur in each frame of a video, from what was found in all of them.
 

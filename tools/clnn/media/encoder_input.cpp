@@ -25,7 +25,7 @@ const char* encoded_format(const GstVideoInfo& info, Fidelity fidelity) {
 }
 
 std::string yuv_colorimetry(const GstVideoInfo& info) {
-  const gst::OwnedString own(gst_video_colorimetry_to_string(&info.colorimetry));
+  const OwnedString own(gst_video_colorimetry_to_string(&info.colorimetry));
   if (GST_VIDEO_INFO_IS_YUV(&info) && own) return own.get();
   const bool is_full_grey =
       GST_VIDEO_INFO_IS_GRAY(&info) && info.colorimetry.range != GST_VIDEO_COLOR_RANGE_16_235;

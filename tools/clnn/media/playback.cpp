@@ -2,9 +2,9 @@
 
 #include <chrono>
 
+#include "engine/base/text.h"
 #include "gst/elements/elements.h"
 #include "gst/files/add_element.h"
-#include "gst/support/text.h"
 #include "tools/clnn/media/interrupts.h"
 #include "tools/clnn/progress_bar.h"
 #include "tools/clnn/report.h"
@@ -23,7 +23,7 @@ constexpr std::chrono::seconds kTimeToGiveUpAfterDamage(60);
 std::string text_of(GstMessage* message) {
   GError* error = nullptr;
   gst_structure_get(gst_message_get_structure(message), "gerror", G_TYPE_ERROR, &error, nullptr);
-  return gst::Owned<GError, g_error_free>(error)->message;
+  return Owned<GError, g_error_free>(error)->message;
 }
 
 // From then on the pad answers GST_FLOW_EOS, which stops what is upstream.
@@ -120,8 +120,7 @@ GstElement* Playback::append_detector(const Options& options) {
 }
 
 void Playback::post_error(const std::string& cause) {
-  GST_ELEMENT_ERROR(gate_, RESOURCE, FAILED, ("%s", gst::valid_text(cause.c_str()).c_str()),
-                    (nullptr));
+  GST_ELEMENT_ERROR(gate_, RESOURCE, FAILED, ("%s", valid_text(cause.c_str()).c_str()), (nullptr));
 }
 
 template <typename Action>
@@ -288,7 +287,7 @@ std::optional<double> Playback::fraction_done() const {
 std::string Playback::take_error(GstMessage* message) const {
   std::string text = text_of(message);
   if (message->src == GST_OBJECT(detector_)) throw DetectorError(text);
-  if (const std::string name = gst::valid_text(file_.c_str()) + ": "; text.starts_with(name))
+  if (const std::string name = valid_text(file_.c_str()) + ": "; text.starts_with(name))
     text.erase(0, name.size());
   const GstStructure* details = nullptr;
   gst_message_parse_error_details(message, &details);
@@ -297,13 +296,13 @@ std::string Playback::take_error(GstMessage* message) const {
     const auto caps =
         adopt(gst_pad_get_current_caps(adopt(gst_element_get_static_pad(source_, "src")).get()));
     fail("its frames or its sound cannot be converted. The frames are {}",
-         gst::OwnedString(gst_caps_to_string(caps.get())).get());
+         OwnedString(gst_caps_to_string(caps.get())).get());
   }
   // A sink or a muxer gives the cause only in the last line of its details.
   if (const std::string_view type = G_OBJECT_TYPE_NAME(message->src);
       type == "GstFileSink" || type.ends_with("Mux")) {
     const std::string debug =
-        gst::valid_text(gst_structure_get_string(gst_message_get_structure(message), "debug"));
+        valid_text(gst_structure_get_string(gst_message_get_structure(message), "debug"));
     fail("cannot write the video: {} {}", text, debug.substr(debug.rfind('\n') + 1));
   }
   if (admitted_ == 0 || !gst_object_has_as_ancestor(message->src, GST_OBJECT(source_)))

@@ -23,9 +23,9 @@ fs::path with(fs::path name, const std::string& ending) { return name += ending;
 
 // Of the size and the content, which in a large file is sampled evenly. A pipe's is its own.
 std::string digest_of(const fs::path& file) {
-  if (!fs::is_regular_file(file)) return gst::OwnedString(g_uuid_string_random()).get();
+  if (!fs::is_regular_file(file)) return OwnedString(g_uuid_string_random()).get();
   const uintmax_t size = fs::file_size(file);
-  const gst::Owned<GChecksum, g_checksum_free> sum(g_checksum_new(G_CHECKSUM_SHA1));
+  const Owned<GChecksum, g_checksum_free> sum(g_checksum_new(G_CHECKSUM_SHA1));
   const auto add = [&](std::string_view bytes) {
     g_checksum_update(sum.get(), reinterpret_cast<const guchar*>(bytes.data()), std::ssize(bytes));
   };

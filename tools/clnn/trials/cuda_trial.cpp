@@ -6,8 +6,8 @@
 #include <array>
 #include <cstdint>
 
+#include "clnn/sharing.hpp"
 #include "engine/base/file_descriptor.h"
-#include "engine/device/cl/sharing.h"
 #include "tools/clnn/trials/trial.h"
 
 namespace clnn::trials {

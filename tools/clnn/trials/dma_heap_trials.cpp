@@ -8,8 +8,8 @@
 #include <cstring>
 #include <system_error>
 
+#include "clnn/sharing.hpp"
 #include "engine/base/file_descriptor.h"
-#include "engine/device/cl/sharing.h"
 #include "tools/clnn/trials/trial.h"
 
 namespace clnn::trials {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/device/cl/sharing.h"
+#include "clnn/sharing.hpp"
 #include "engine/device/cl/status.h"
 #include "tools/clnn/trials/trial.h"
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <random>
 
-#include "engine/runtime/pixel_formats.h"
+#include "clnn/frame.hpp"
 #include "tools/clnn/trials/trial.h"
 
 namespace clnn::trials {

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "clnn/device.hpp"
+#include "clnn/engine.hpp"
+#include "clnn/frame.hpp"
 #include "engine/base/error.h"
-#include "engine/device/route.h"
-#include "engine/runtime/engine.h"
-#include "engine/runtime/frame.h"
 
 // `clnn check` puts one picture into each kind of memory, as a decoder or an application would.
 

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <system_error>
 
+#include "clnn/sharing.hpp"
 #include "engine/base/file_descriptor.h"
-#include "engine/device/cl/sharing.h"
 #include "tools/clnn/trials/trial.h"
 #include "va_interop/host_image.h"
 #include "va_interop/importer.h"
@@ -90,7 +90,7 @@ Delivery deliver(const DeviceInfo& device, const std::string& node, Route route,
 
 std::vector<Trial> va_trials(const std::shared_ptr<Engine>& engine, const std::string& node) {
   std::vector<Trial> trials;
-  for (const Route route : va::full_ladder()) {
+  for (const Route route : va::all_routes()) {
     trials.push_back({"VA surface on " + node, route, [=](const Picture& picture) {
                         return deliver(engine->info(), node, route, picture);
                       }});

@@ -1,0 +1,148 @@
+#include <algorithm>
+
+#include "engine/base/error.h"
+#include "engine/dispatch/families/all.h"
+#include "engine/dispatch/layer_geometry.h"
+
+namespace clnn {
+namespace {
+
+constexpr int kWidth = 4;
+constexpr int kItemChannels = 8;
+constexpr int kTileDepth = 16;
+constexpr int kUsualGroup = 128;
+
+struct Tile {
+  int rows;
+  int channels;
+  int item_rows;
+
+  static Tile of(const Parameters& parameters) {
+    return {parameters.at("tile_rows"), parameters.at("tile_channels"), parameters.at("item_rows")};
+  }
+  Parameters parameters() const {
+    return {{"tile_rows", rows}, {"tile_channels", channels}, {"item_rows", item_rows}};
+  }
+  int group_size() const { return rows / item_rows * channels / kItemChannels; }
+  // The gap puts the four chunks of a pixel in different banks.
+  int chunk_stride() const { return rows + 2; }
+
+  // The sums, the operands, and the values and addresses of each row that an item fetches.
+  int registers() const {
+    const int fetched_rows = rows * kTileDepth / kWidth / group_size();
+    return item_rows * kItemChannels + 16 + 8 * fetched_rows;
+  }
+  bool fits(const Target& target) const {
+    return registers() <= target.item_registers && group_size() <= target.max_group_size &&
+           sizeof(float) * kTileDepth * (chunk_stride() + channels) <= target.local_memory_bytes;
+  }
+};
+
+// The depth of one tap, in whole vectors.
+int64_t tap_depth(const Geometry& geometry) { return round_up(geometry.depth(), kWidth); }
+
+int64_t steps_of(const Geometry& geometry) {
+  return ceil_div(geometry.taps() * tap_depth(geometry), kTileDepth);
+}
+
+std::string_view rejection(const Problem& problem) {
+  const Geometry geometry = geometry_of(problem.step);
+  const TensorView& input = problem.step.inputs[0];
+  if (problem.target.is_cpu) return "is for GPUs";
+  if (problem.target.has_matrix_unit(DataType::f16) && input.type == DataType::f16)
+    return "leaves FP16 to the tensor cores";
+  if (problem.target.max_group_size < kUsualGroup) return "needs groups of 128 work-items";
+  if (geometry.group_channels() < kItemChannels) return "would leave most of its tile empty";
+  const bool splits_vectors = geometry.groups > 1 && (geometry.depth() % kWidth != 0 ||
+                                                      geometry.group_channels() % kWidth != 0);
+  if (splits_vectors ||
+      !is_aligned(input, channel_axis(problem.step.op, input.shape.size()), kWidth))
+    return "needs rows and groups that start at whole vectors of 4 channels";
+  return {};
+}
+
+// Every tile is a multiple of 16 work-items high, so that a subgroup shares its channels.
+std::vector<Parameters> configurations(const Problem& problem) {
+  constexpr Tile kTiles[] = {{128, 128, 8}, {128, 64, 8}, {64, 128, 4}, {64, 64, 4},
+                             {128, 32, 4},  {32, 64, 2},  {64, 32, 2},  {64, 16, 2}};
+  std::vector<Parameters> all;
+  for (const Tile& tile : kTiles) {
+    if (tile.fits(problem.target)) all.push_back(tile.parameters());
+  }
+  return all;
+}
+
+// In instructions of the busiest compute unit. The constants are fitted to the timings of YOLOX,
+// YOLOv8 and ResNet on an H100, in OpenCL and GLES, where the choice is within 5% of the best tile.
+double cost(const Problem& problem, const Parameters& parameters) {
+  constexpr int kPerFetchedValue = 16;
+  constexpr int kItemsThatHideLatency = 256;
+  const Geometry geometry = geometry_of(problem.step);
+  const Tile tile = Tile::of(parameters);
+  const int64_t groups = ceil_div(problem.batch * geometry.rows(), tile.rows) * geometry.groups *
+                         ceil_div(geometry.group_channels(), tile.channels);
+  const int64_t items = ceil_div(groups, problem.target.compute_units) * tile.group_size();
+  const int per_step =
+      kTileDepth * (tile.item_rows * kItemChannels + tile.item_rows + kItemChannels) +
+      kTileDepth * (tile.rows + tile.channels) * kPerFetchedValue / tile.group_size();
+  // More sums leave fewer groups on a unit, whose work would overlap with these stores.
+  const int to_finish = 32 * tile.item_rows * tile.item_rows;
+  return static_cast<double>((items + kItemsThatHideLatency) *
+                             (steps_of(geometry) * per_step + to_finish));
+}
+
+HostTensor pack_weights(const Step& step, const Geometry& geometry, int tile_channels) {
+  const Weights weights(step);
+  const int64_t group_channels = geometry.group_channels();
+  const int64_t depth = tap_depth(geometry);
+  const Shape shape{geometry.groups, ceil_div(group_channels, tile_channels),
+                    steps_of(geometry) * kTileDepth, tile_channels};
+  std::vector<float> packed(element_count(shape));
+  float* next = packed.data();
+  for_each_index(with_extent(shape, 3, 1), [&](const Shape& at) {
+    const int64_t first = at[1] * tile_channels;
+    for (int64_t i = 0; i < std::min<int64_t>(tile_channels, group_channels - first); ++i)
+      next[i] = weights.at(at[0] * group_channels + first + i, at[2] / depth, at[2] % depth);
+    next += tile_channels;
+  });
+  return HostTensor::of_reals(shape, std::move(packed));
+}
+
+Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
+  const Step& step = problem.step;
+  const Geometry geometry = geometry_of(step);
+  const Tile tile = Tile::of(parameters);
+  const int64_t group_tiles = ceil_div(geometry.group_channels(), tile.channels);
+  const int64_t channel_tiles = geometry.groups * group_tiles;
+
+  KernelBuilder kernel(problem.target, "gpu/conv_tiled.cl", kWidth);
+  kernel.define("TILE_ROWS", tile.rows);
+  kernel.define("TILE_CHANNELS", tile.channels);
+  kernel.define("ITEM_ROWS", tile.item_rows);
+  kernel.define("SPARE_REGISTERS", 2 * tile.registers() <= problem.target.item_registers);
+  kernel.define("RAGGED_DEPTH", geometry.depth() % kWidth != 0);
+  kernel.define("CHUNK_STRIDE", tile.chunk_stride());
+  kernel.shared_array("VALUE", "step_inputs", kTileDepth / kWidth * tile.chunk_stride());
+  kernel.shared_array("VALUE", "step_weights", kTileDepth * tile.channels / kWidth);
+  add_rows(kernel, step);
+  add_windows(kernel, geometry);
+  kernel.integer("depth", geometry.depth());
+  kernel.integer("steps", steps_of(geometry));
+  kernel.integer("group_channels", geometry.group_channels());
+  kernel.divisor("group_tiles", group_tiles);
+  kernel.divisor("channel_tiles", channel_tiles);
+  kernel.divisor("tap_chunks", tap_depth(geometry) / kWidth);
+  kernel.divisor("taps_across", geometry.x.size);
+  kernel.constant("weights", pack_weights(step, geometry, tile.channels), step.inputs[0].type);
+  add_bias(kernel, step, tile.channels, geometry.groups);
+  return kernel.finish(tile.group_size(), [=, rows = geometry.rows()](int samples) {
+    return ceil_div(samples * rows, tile.rows) * channel_tiles;
+  });
+}
+
+}  // namespace
+
+const KernelFamily kConvTiled{
+    "conv_tiled", is<op::Conv, op::Dense>, rejection, configurations, cost, dispatch};
+
+}  // namespace clnn

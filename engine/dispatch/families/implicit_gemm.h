@@ -1,0 +1,75 @@
+#pragma once
+
+#include "engine/dispatch/families/all.h"
+#include "engine/dispatch/layer_geometry.h"
+
+// The host's side of kernels/nvidia/implicit_gemm.h.
+
+namespace clnn {
+
+std::string_view reject_implicit_gemm(const Problem& problem);
+
+// A step as a matrix product, cut into tiles of `tile_channels` columns.
+struct Gemm {
+  Gemm(const Step& step, int tile_channels);
+
+  int64_t channel_tiles() const { return ceil_div(geometry.channels, tile_channels); }
+  // Of one tap, and of the whole product. Both are padded to whole chunks of 8.
+  int64_t tap_depth() const { return round_up(channels_read(), kChannelAlignment); }
+  int64_t depth() const { return geometry.taps() * tap_depth(); }
+  // A tile reads `tile_groups` groups of a grouped convolution, from this one on.
+  int64_t first_group(int64_t tile) const;
+  int64_t channels_read() const { return tile_groups * geometry.depth(); }
+
+  // For a separable convolution, of its pointwise half.
+  Geometry geometry;
+  int tile_channels = 0;
+  int64_t tile_groups = 1;
+};
+
+// The weights of a Gemm, by the columns of products; zero wherever a column reads nothing.
+class GemmWeights {
+ public:
+  // `width` is that of the kernel's VALUE.
+  GemmWeights(const Step& step, const Gemm& gemm, int width)
+      : weights_(step), gemm_(gemm), width_(width) {}
+  // Writes `count` of them to `to`, for the channels from `first` on among those that the tile
+  // reads.
+  void read(int64_t tile, int column, int64_t tap, int64_t first, int count, float* to) const;
+
+ private:
+  Weights weights_;
+  const Gemm& gemm_;
+  int width_;
+};
+
+// The VALUE width for a warp that holds so many channels.
+int warp_vector_width(const Problem& problem, int warp_channels);
+// Whether the output has long runs of channels that vectors cannot be stored to.
+bool has_unaligned_rows(const Problem& problem);
+
+// Adds the tensors, the windows, the bias and `steps`.
+void add_implicit_gemm(KernelBuilder& kernel, const Step& step, const Gemm& gemm, int tile_rows,
+                       int64_t steps);
+// Adds what CHUNK looks up, for so many chunks. Without it, CHUNK computes.
+void add_chunk_table(KernelBuilder& kernel, const Step& step, const Gemm& gemm, int64_t count);
+
+// Which halves of the depth a lane's fragments hold.
+enum class DepthOrder {
+  as_instruction,  // 2 of each 8, as mma.m16n8k16 has it.
+  chunk_per_lane,  // 8 of each 32.
+};
+// Adds `weights` as mma.sync's fragments, padded to `depth`.
+void add_weight_fragments(KernelBuilder& kernel, const Step& step, const Gemm& gemm, int64_t depth,
+                          DepthOrder order);
+
+enum class FirstOperand { local_memory, registers };
+// What kernels/nvidia/ptx_warpgroup.h needs to spell a product with so many columns.
+void define_warpgroup_product(KernelBuilder& kernel, int64_t columns, FirstOperand first,
+                              const std::string& prefix = "");
+
+// `sample_rows` counts the rows that are computed and dropped too.
+Dispatch over_tiles(KernelBuilder& kernel, const Gemm& gemm, int warps, int tile_rows,
+                    int64_t sample_rows);
+
+}  // namespace clnn

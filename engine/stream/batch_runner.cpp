@@ -1,0 +1,192 @@
+#include "engine/stream/batch_runner.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "engine/base/error.h"
+
+namespace clnn {
+namespace {
+
+// So many records of each sample come back with the batch. More are rare, and take a second read.
+constexpr int64_t kFirstRecords = 256;
+
+// With the axes (channel, row, column).
+TensorView picture_view(const FrameModel& model) {
+  const TensorView& input = model.program->inputs().at(0).view;
+  return transposed(
+      input, model.channels_last ? std::vector<size_t>{3, 1, 2} : std::vector<size_t>{1, 2, 3});
+}
+
+}  // namespace
+
+void Ticket::succeed() {
+  request = {};
+  done.set();
+}
+
+void Ticket::fail(std::string cause) {
+  request = {};
+  done.set_error(std::move(cause));
+}
+
+BatchRunner::BatchRunner(FrameModel model)
+    : model_(std::move(model)),
+      preprocessor_(model_.program->engine()),
+      picture_(picture_view(model_)) {
+  const Program& program = *model_.program;
+  Device& device = program.engine().device();
+  for (const ProgramPort& output : program.outputs()) {
+    const TensorView& view = output.view;
+    int64_t elements = element_count(view.shape);
+    if (model_.filtered() && readbacks_.empty())
+      elements = std::min(elements, (1 + kFirstRecords) * view.shape[1]);
+    const Rows rows{.bytes = elements * size_of(view.type),
+                    .stride_bytes = view.sample_stride * size_of(view.type)};
+    readbacks_.push_back(
+        {rows, device.allocate_pinned(std::max<size_t>(program.batch() * rows.bytes, 1))});
+  }
+  thresholds_ = device.allocate_pinned(program.batch() * sizeof(float));
+  queue_ = device.make_queue(false);
+  replay_ = std::make_unique<Replay>(model_.program, *queue_);
+  warm_up();
+}
+
+void BatchRunner::warm_up() {
+  static constexpr std::byte pixel{};  // A failed start may leave it with the queue.
+  std::vector<Ticket> tickets(1);
+  tickets[0].job = std::make_shared<Job>();
+  tickets[0].request = {.frame = {{1, 1},
+                                  {.color_model = ColorModel::grey},
+                                  {{.host = {&pixel, 1}, .stride_bytes = 1}}},
+                        .region = {0, 0, 1, 1},
+                        .threshold = 1};
+  const Event done = tickets[0].done.event();
+  const Event end = start(std::move(tickets));
+  end.wait();
+  finish(end);
+  done.wait();
+}
+
+void BatchRunner::enqueue_picture(Ticket& ticket, int sample) {
+  const Request& request = ticket.request;
+  Job& job = *ticket.job;
+  request.frame.ready.wait();  // It is done: this reports a failure of the frame's producer.
+  const Frame& frame = request.frame;
+  job.placement = request.rotated
+                      ? place_rotated(*request.rotated, request.region, frame.orientation.mirrored,
+                                      model_.recipe)
+                      : place(request.region, frame.orientation, frame.pixel_aspect, model_.recipe);
+  job.host_copy_bytes =
+      preprocessor_.enqueue(*queue_, frame, job.placement, model_.recipe,
+                            {replay_->memory(model_.program->inputs()[0]), picture_, sample});
+  std::memcpy(&thresholds_->bytes()[sample * sizeof(float)], &request.threshold, sizeof(float));
+  if (!request.keep_picture) return;
+
+  const TensorView packed = dense_view(with_extent(picture_.shape, 0, 3), DataType::u8, 0);
+  job.picture.resize(packed.sample_stride);
+  if (!kept_picture_)
+    kept_picture_ = model_.program->engine().device().allocate(job.picture.size());
+  const bool grey = model_.recipe.color_order == ColorOrder::grey;
+  preprocessor_.enqueue(*queue_, frame, job.placement,
+                        {.color_order = grey ? ColorOrder::grey : ColorOrder::rgb,
+                         .pad_value = model_.recipe.pad_value},
+                        {kept_picture_, packed});
+  queue_->read(*kept_picture_, {.bytes = job.picture.size()},
+               std::as_writable_bytes(std::span(job.picture)).data());
+}
+
+void BatchRunner::enqueue_network() {
+  const Program& program = *model_.program;
+  if (model_.filtered()) {
+    queue_->write(*replay_->memory(program.inputs()[1]), 0,
+                  thresholds_->bytes().first(tickets_.size() * sizeof(float)));
+  }
+  replay_->enqueue(*queue_, static_cast<int>(tickets_.size()));
+  for (size_t i = 0; i < readbacks_.size(); ++i) {
+    auto& [rows, to] = readbacks_[i];
+    rows.count = tickets_.size();
+    if (rows.bytes > 0)
+      queue_->read(*replay_->memory(program.outputs()[i]), rows, to->bytes().data());
+  }
+}
+
+Event BatchRunner::start(std::vector<Ticket> tickets) {
+  // After a failure, what was enqueued before it may still be reading a frame.
+  const auto drain = [&] {
+    try {
+      queue_->finish();
+    } catch (const Error&) {  // The first failure is the one to report.
+    }
+  };
+  // The regions of one frame go side by side, so that it is uploaded once.
+  std::vector<Ticket*> order;
+  order.reserve(tickets.size());
+  for (Ticket& ticket : tickets) order.push_back(&ticket);
+  std::ranges::stable_sort(order, {},
+                           [](const Ticket* each) { return each->request.frame.owner.get(); });
+  for (Ticket* next : order) {
+    Ticket& ticket = *next;
+    try {
+      enqueue_picture(ticket, static_cast<int>(tickets_.size()));
+      tickets_.push_back(std::move(ticket));
+    } catch (const std::exception& error) {
+      drain();
+      preprocessor_.release();
+      ticket.fail(error.what());
+    }
+  }
+  try {
+    if (!tickets_.empty()) enqueue_network();
+    return queue_->submit();
+  } catch (const std::exception& error) {
+    drain();
+    UserEvent failed;
+    failed.set_error(error.what());
+    return failed.event();
+  }
+}
+
+std::vector<std::byte> BatchRunner::records_in_use(std::span<const std::byte> first,
+                                                   size_t sample) {
+  const ProgramPort& output = model_.program->outputs()[0];
+  float count = 0;
+  std::memcpy(&count, first.data(), sizeof count);
+  require(count >= 0 && count < static_cast<float>(output.view.shape[0]),
+          "the device gave a damaged result");
+  std::vector<std::byte> records((1 + static_cast<size_t>(count)) * output.view.shape[1] *
+                                 sizeof(float));
+  if (records.size() <= first.size()) {
+    std::copy_n(first.begin(), records.size(), records.begin());
+  } else {
+    queue_->read(*replay_->memory(output),
+                 {sample * readbacks_[0].rows.stride_bytes, records.size()}, records.data());
+    queue_->finish();
+  }
+  return records;
+}
+
+void BatchRunner::read_outputs(Job& job, size_t sample) {
+  for (const auto& [rows, to] : readbacks_) {
+    const std::span bytes = to->bytes().subspan(sample * rows.bytes, rows.bytes);
+    job.outputs.push_back(model_.filtered() && job.outputs.empty()
+                              ? records_in_use(bytes, sample)
+                              : std::vector(bytes.begin(), bytes.end()));
+  }
+}
+
+void BatchRunner::finish(const Event& end) {
+  preprocessor_.release();
+  for (size_t sample = 0; sample < tickets_.size(); ++sample) {
+    std::optional<std::string> failure = end.error();
+    try {
+      if (!failure) read_outputs(*tickets_[sample].job, sample);
+    } catch (const std::exception& error) {
+      failure = error.what();
+    }
+    failure ? tickets_[sample].fail(*failure) : tickets_[sample].succeed();
+  }
+  tickets_.clear();
+}
+
+}  // namespace clnn

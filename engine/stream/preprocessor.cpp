@@ -1,0 +1,223 @@
+#include "engine/stream/preprocessor.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "engine/base/error.h"
+#include "engine/runtime/group_limit.h"
+#include "engine/stream/frame_layout.h"
+#include "engine/vision/color.h"
+
+namespace clnn {
+namespace {
+
+// The arguments that change from frame to frame. `to` is a KernelBuilder, which declares them, or
+// an ArgumentWriter, which sets them in the same order.
+template <typename Sink>
+void describe_geometry(Sink& to, const Frame& frame, const Placement& placement) {
+  const Rect& region = placement.region;
+  to.integer("picture_x", placement.picture.x);
+  to.integer("picture_y", placement.picture.y);
+  to.integer("picture_width", placement.picture.width);
+  to.integer("picture_height", placement.picture.height);
+  const auto& m = placement.to_frame;
+  to.real("x_from_x", m[0]);
+  to.real("x_from_y", m[1]);
+  to.real("x_origin", m[2] + (m[0] + m[1] - 1) / 2);
+  to.real("y_from_x", m[3]);
+  to.real("y_from_y", m[4]);
+  to.real("y_origin", m[5] + (m[3] + m[4] - 1) / 2);
+  to.integer("first_x", region.x);
+  to.integer("last_x", region.x + region.width - 1);
+  to.integer("first_y", region.y);
+  to.integer("last_y", region.y + region.height - 1);
+
+  const Component& chroma = component_of(frame.format, 1);
+  const float scale_x = 1.0F / static_cast<float>(1 << chroma.x_shift);
+  const float scale_y = 1.0F / static_cast<float>(1 << chroma.y_shift);
+  to.real("chroma_scale_x", scale_x);
+  to.real("chroma_scale_y", scale_y);
+  to.real("chroma_origin_x", frame.format.chroma_cosited_x ? 0 : (scale_x - 1) / 2);
+  to.real("chroma_origin_y", frame.format.chroma_cosited_y ? 0 : (scale_y - 1) / 2);
+  to.integer("chroma_first_x", region.x >> chroma.x_shift);
+  to.integer("chroma_last_x", (region.x + region.width - 1) >> chroma.x_shift);
+  to.integer("chroma_first_y", region.y >> chroma.y_shift);
+  to.integer("chroma_last_y", (region.y + region.height - 1) >> chroma.y_shift);
+
+  to.integer("step0", sample_grid(frame, 0).step);
+  to.integer("chroma_step", sample_grid(frame, 1).step);
+  constexpr const char* kStrides[] = {"stride0", "stride1", "stride2"};
+  for (size_t i = 0; i < 3; ++i) to.integer(kStrides[i], sample_grid(frame, i).stride);
+}
+
+template <typename Sink>
+void describe_color(Sink& to, const PixelFormat& format, const Recipe& recipe, DataType target) {
+  constexpr const char* kNames[3][6] = {{"m00", "m01", "m02", "m03", "gain0", "shift0"},
+                                        {"m10", "m11", "m12", "m13", "gain1", "shift1"},
+                                        {"m20", "m21", "m22", "m23", "gain2", "shift2"}};
+  const ColorMatrix matrix =
+      to_rgb_matrix(format.color_model, format.full_range, format.depth_bits);
+  const float rounding = numeric_of(target) == Numeric::integer ? 0.5F : 0;
+  for (size_t channel = 0; channel < 3; ++channel) {
+    auto row = matrix[recipe.color_order == ColorOrder::rgb ? channel : 2 - channel];
+    if (recipe.color_order == ColorOrder::grey) {
+      for (size_t i = 0; i < 4; ++i)
+        row[i] = 0.299F * matrix[0][i] + 0.587F * matrix[1][i] + 0.114F * matrix[2][i];
+    }
+    for (size_t i = 0; i < 4; ++i) to.real(kNames[channel][i], row[i]);
+    to.real(kNames[channel][4], 1 / recipe.std[channel]);
+    to.real(kNames[channel][5], rounding - recipe.mean[channel] / recipe.std[channel]);
+  }
+  to.real("pad_value", recipe.pad_value);
+  to.integer("sample_shift", format.shift_bits);
+  to.integer("sample_mask", (1 << format.depth_bits) - 1);
+}
+
+class ArgumentWriter {
+ public:
+  explicit ArgumentWriter(Kernel& kernel) : kernel_(kernel) { next(1); }  // One sample.
+
+  void integer(const char* /*name*/, int64_t value) { next(static_cast<int32_t>(value)); }
+  void real(const char* /*name*/, float value) { next(value); }
+  void tensor(const std::shared_ptr<Memory>& memory, int64_t offset) {
+    next(memory);
+    next(static_cast<int32_t>(offset));
+  }
+  void next(const KernelArgument& value) { kernel_.set_argument(count_++, value); }
+
+ private:
+  Kernel& kernel_;
+  size_t count_ = 0;
+};
+
+template <typename Sink>
+void describe(Sink& to, const Frame& frame, const Placement& placement, const Recipe& recipe,
+              const TensorView& target) {
+  describe_geometry(to, frame, placement);
+  describe_color(to, frame.format, recipe, target.type);
+  // A grey picture is stored three times in one place.
+  to.integer("dst_channel_stride", target.shape[0] == 1 ? 0 : target.strides[0]);
+  to.integer("dst_row_stride", target.strides[1]);
+  to.integer("dst_pixel_stride", target.strides[2]);
+}
+
+// Keeps only the arguments that describe() does not set, which come last.
+Dispatch make_dispatch(const Target& device, const Frame& frame, const TensorView& target) {
+  const int width = device.is_cpu && !is_in_images(frame) ? 8 : 1;
+  KernelBuilder kernel(device, "portable/preprocess.cl", width);
+  kernel.define("WIDE_SAMPLES", has_wide_samples(frame));
+  kernel.define("IMAGES", is_in_images(frame));
+  for (const char* name : {"plane0", "plane1", "plane2"}) {
+    is_in_images(frame) ? kernel.image(name) : kernel.input(name, {{DataType::u8}});
+  }
+  kernel.output("dst", target);
+  describe(kernel, frame, {}, {}, target);
+  const auto per_frame = static_cast<ptrdiff_t>(kernel.argument_count());
+  kernel.integer("dst_width", target.shape[2]);
+  Dispatch dispatch = kernel.over_items(target.shape[1], ceil_div(target.shape[2], width));
+  dispatch.arguments.erase(dispatch.arguments.begin(), dispatch.arguments.begin() + per_frame);
+  return dispatch;
+}
+
+}  // namespace
+
+KernelSource preprocess_source(const Target& device, const Frame& frame, const TensorView& target) {
+  return make_dispatch(device, frame, target).source;
+}
+
+struct Preprocessor::State {
+  struct Variant {
+    std::unique_ptr<Kernel> kernel;
+    Dispatch dispatch;
+  };
+
+  [[gnu::visibility("hidden")]] size_t enqueue(Queue& queue, const Frame& frame, const Placement& placement, const Recipe& recipe,
+                 const PictureTarget& target);
+  [[gnu::visibility("hidden")]] Plane on_device(Queue& queue, const Plane& plane, size_t number, size_t& copied_bytes);
+  [[gnu::visibility("hidden")]] std::shared_ptr<Memory> upload(Queue& queue, std::span<const std::byte> bytes, size_t number);
+
+  Engine& engine;
+  std::map<std::tuple<bool, bool, DataType, Shape>, Variant> variants;
+  std::vector<std::shared_ptr<Memory>> staged;  // By plane; the queue's order makes one enough.
+  std::vector<std::shared_ptr<Memory>> held;
+  std::vector<Plane> last_moved;  // By plane, with both `host` and `memory`. Regions share it.
+};
+
+Preprocessor::Preprocessor(Engine& engine) : state_(new State{engine}) {}
+Preprocessor::~Preprocessor() = default;
+
+size_t Preprocessor::enqueue(Queue& queue, const Frame& frame, const Placement& placement,
+                             const Recipe& recipe, const PictureTarget& target) {
+  return state_->enqueue(queue, frame, placement, recipe, target);
+}
+
+void Preprocessor::release() {
+  state_->held.clear();
+  state_->last_moved.clear();
+}
+
+std::shared_ptr<Memory> Preprocessor::State::upload(Queue& queue, std::span<const std::byte> bytes,
+                                                    size_t number) {
+  staged.resize(std::max(staged.size(), number + 1));
+  std::shared_ptr<Memory>& staging = staged[number];
+  if (!staging || staging->size_bytes() < bytes.size()) {
+    held.push_back(std::exchange(staging, engine.device().allocate(bytes.size())));
+  }
+  queue.write(*staging, 0, bytes);
+  return staging;
+}
+
+Plane Preprocessor::State::on_device(Queue& queue, const Plane& plane, size_t number,
+                                     size_t& copied_bytes) {
+  if (plane.memory || plane.host.empty()) return plane;
+  last_moved.resize(std::max(last_moved.size(), number + 1));
+  Plane& last = last_moved[number];
+  if (last.host.data() != plane.host.data() || last.host.size() != plane.host.size()) {
+    const bool in_place = engine.info().shares_host_memory();
+    last = {plane.host, in_place ? held.emplace_back(engine.device().wrap(plane.host))
+                                 : upload(queue, plane.host, number)};
+    if (!in_place) copied_bytes += plane.host.size();
+  }
+  return {.memory = last.memory, .stride_bytes = plane.stride_bytes};
+}
+
+size_t Preprocessor::State::enqueue(Queue& queue, const Frame& frame, const Placement& placement,
+                                    const Recipe& recipe, const PictureTarget& target) {
+  const Rect& region = placement.region;
+  require(region.width > 0 && region.height > 0 && region.x >= 0 && region.y >= 0 &&
+              region.width <= frame.size.width - region.x &&
+              region.height <= frame.size.height - region.y,
+          "the region is empty or lies outside the frame");
+  check_layout(frame);
+  Variant& variant =
+      variants[{is_in_images(frame), has_wide_samples(frame), target.view.type, target.view.shape}];
+  if (!variant.kernel) {
+    const Target device = fit_groups(
+        engine, [&](const Target& facts) { return preprocess_source(facts, frame, target.view); });
+    variant.dispatch = make_dispatch(device, frame, target.view);
+    variant.kernel =
+        text_of(variant.dispatch.source).build(engine.compile_context())->make_kernel(kEntryPoint);
+  }
+
+  size_t copied_bytes = 0;
+  std::vector<Plane> planes;
+  for (const Plane& plane : frame.planes) {
+    planes.push_back(on_device(queue, plane, planes.size(), copied_bytes));
+  }
+  ArgumentWriter arguments(*variant.kernel);
+  std::array<const Memory*, 4> used{nullptr, nullptr, nullptr, target.memory.get()};
+  for (size_t number = 0; number < 3; ++number) {
+    const SampleGrid grid = sample_grid(frame, number);
+    arguments.tensor(planes[grid.plane].memory, grid.offset);
+    used[number] = planes[grid.plane].memory.get();
+  }
+  arguments.tensor(target.memory, target.view.offset + target.sample * target.view.sample_stride);
+  describe(arguments, frame, placement, recipe, target.view);
+  for (const Argument& fixed : variant.dispatch.arguments) arguments.next(std::get<int32_t>(fixed));
+  queue.with_access(used,
+                    [&] { queue.launch(*variant.kernel, variant.dispatch.grid(1), "preprocess"); });
+  return copied_bytes;
+}
+
+}  // namespace clnn

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "clnn/engine.hpp"
+#include "clnn/frame.hpp"
+#include "engine/dispatch/kernel_builder.h"
+#include "engine/vision/placement.h"
+
+namespace clnn {
+
+// The kernel that Preprocessor would run, for checking its source.
+KernelSource preprocess_source(const Target& device, const Frame& frame, const TensorView& target);
+
+}  // namespace clnn

@@ -1,0 +1,7 @@
+gst_sources += files(
+  'async_element.cpp',
+  'in_place_element.cpp',
+  'metadata_element.cpp',
+  'output_fifo.cpp',
+  'upstream.cpp',
+)

@@ -1,4 +1,0 @@
-gst_sources += files(
-  'event_log.cpp',
-  'events.cpp',
-)

@@ -132,10 +132,14 @@ struct Preprocessor::State {
     Dispatch dispatch;
   };
 
-  [[gnu::visibility("hidden")]] size_t enqueue(Queue& queue, const Frame& frame, const Placement& placement, const Recipe& recipe,
-                 const PictureTarget& target);
-  [[gnu::visibility("hidden")]] Plane on_device(Queue& queue, const Plane& plane, size_t number, size_t& copied_bytes);
-  [[gnu::visibility("hidden")]] std::shared_ptr<Memory> upload(Queue& queue, std::span<const std::byte> bytes, size_t number);
+  [[gnu::visibility("hidden")]] size_t enqueue(Queue& queue, const Frame& frame,
+                                               const Placement& placement, const Recipe& recipe,
+                                               const PictureTarget& target);
+  [[gnu::visibility("hidden")]] Plane on_device(Queue& queue, const Plane& plane, size_t number,
+                                                size_t& copied_bytes);
+  [[gnu::visibility("hidden")]] std::shared_ptr<Memory> upload(Queue& queue,
+                                                               std::span<const std::byte> bytes,
+                                                               size_t number);
 
   Engine& engine;
   std::map<std::tuple<bool, bool, DataType, Shape>, Variant> variants;

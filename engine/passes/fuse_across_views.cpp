@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "engine/passes/assign_types.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/rewrite.h"
-#include "engine/passes/assign_types.h"
 #include "engine/passes/view_chain.h"
 
 namespace clnn {

@@ -3,6 +3,9 @@
 Each figure is the median wall time of one batch, from the first enqueue until the device has
 finished, with the inputs already on the device. Each row has a process of its own. They get ready
 side by side, as compiling takes minutes, and are then timed one at a time.
+
+With --quantize, each model is first quantised on random pictures. The peer `float` is then the
+engine itself on the original file.
 """
 
 import argparse
@@ -21,6 +24,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+from quantize import quantize
 
 Prepared = tuple[Callable[[], object], list[np.ndarray]]
 
@@ -104,31 +108,45 @@ def relative_error(outputs: list[np.ndarray], exact: list[np.ndarray]) -> float:
     return float(np.max([np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in pairs]))
 
 
+def our_ms(options: argparse.Namespace, path: Path, batch: int, seconds: float) -> float:
+    return float(run_clnn(options, "bench", path, "--batch", batch, "--seconds", seconds)["median_ms"])
+
+
 def prepare_row(
-    options: argparse.Namespace, path: Path, batch: int, peer: str
-) -> tuple[Callable[[], object], str]:
-    """Gives the peer's run, and the errors of both sides once they are found to be small."""
-    extents = onnx.load(path).graph.input[0].type.tensor_type.shape.dim
-    shape = [batch] + [extent.dim_value for extent in extents[1:]]
-    pictures = np.random.default_rng(1).random(shape, np.float32)
-    _, exact = prepare_onnxruntime(path, pictures)
-    run, theirs = prepare_peer(peer, path, pictures)
+    options: argparse.Namespace, original: Path, path: Path, batch: int, peer: str
+) -> tuple[Callable[[], float], str]:
+    """Gives what times the peer, and the errors of both sides once they are found to be small."""
+    extents = onnx.load(original).graph.input[0].type.tensor_type.shape.dim
+    shape = [min(batch, 32) if peer == "float" else batch] + [extent.dim_value for extent in extents[1:]]
+    random = np.random.default_rng(1)
+    pictures = random.random(shape, np.float32)
+    if options.quantize:
+        quantize(original, path, options.quantize, random.random([4, 1, *shape[1:]], np.float32))
+    _, exact = prepare_onnxruntime(original, pictures)
+    run, theirs = prepare_peer("onnxruntime" if peer == "float" else peer, path, pictures)
     our_error = relative_error(our_outputs(options, path, pictures), exact)
     peer_error = relative_error(theirs, exact)
-    if not our_error < max(1e-4, 2 * peer_error) < 0.2:
+    # Rounding to 8 bits moves the outputs of a deep random network far.
+    if not our_error < max(1e-4, 2 * peer_error) < (1.5 if options.quantize else 0.2):
         raise SystemExit(f"{path.name}: our error is {our_error:.1e}, {peer}'s {peer_error:.1e}")
-    run_clnn(options, "bench", path, "--batch", batch, "--seconds", 0)
-    return run, f"{our_error:.0e}, {peer_error:.0e}"
+    errors = f"{our_error:.0e}, {peer_error:.0e}"
+    our_ms(options, path, batch, 0)
+    if peer != "float":
+        return lambda: median_ms(run, options.seconds), errors
+    our_ms(options, original, batch, 0)
+    return lambda: our_ms(options, original, batch, options.seconds), errors
 
 
 def compare(
     options: argparse.Namespace, row: tuple[Path, int, str], all_ready: Barrier, turn: Lock
 ) -> None:
-    path, batch, peer = row
-    driver_cache = tempfile.TemporaryDirectory()  # NVIDIA's driver cannot share one that is in use.
-    os.environ["CUDA_CACHE_PATH"] = driver_cache.name
+    original, batch, peer = row
+    folder = tempfile.TemporaryDirectory()
+    os.environ["CUDA_CACHE_PATH"] = folder.name  # NVIDIA's driver cannot share one that is in use.
+    name = f"{original.stem}_{options.quantize}.onnx"
+    path = Path(folder.name) / name if options.quantize else original
     try:
-        run, errors = prepare_row(options, path, batch, peer)
+        time_peer, errors = prepare_row(options, original, path, batch, peer)
     finally:
         all_ready.wait()
     our_times, peer_times = [], []
@@ -138,11 +156,11 @@ def compare(
                 options, "bench", path, "--batch", batch, "--seconds", options.seconds
             )
             our_times.append(report["median_ms"])
-            peer_times.append(median_ms(run, options.seconds))
-    our_ms, peer_ms = statistics.median(our_times), statistics.median(peer_times)
+            peer_times.append(time_peer())
+    ours, theirs = statistics.median(our_times), statistics.median(peer_times)
     print(
-        f"| {path.stem} | {batch} | {report['device']}, {report['precision']} | {our_ms:.3f} "
-        f"| {peer} | {peer_ms:.3f} | {peer_ms / our_ms:.2f} | {errors} |",
+        f"| {path.stem} | {batch} | {report['device']}, {report['precision']} | {ours:.3f} "
+        f"| {peer} | {theirs:.3f} | {theirs / ours:.2f} | {errors} |",
         flush=True,
     )
 
@@ -153,9 +171,10 @@ def main() -> None:
     parser.add_argument(
         "--peers",
         nargs="+",
-        choices=[*CPU_PEERS, "cudnn", "torch.compile", "module"],
+        choices=[*CPU_PEERS, "cudnn", "torch.compile", "module", "float"],
         default=list(CPU_PEERS),
     )
+    parser.add_argument("--quantize", choices=["qdq", "qlinear", "dynamic"])
     parser.add_argument("--batches", nargs="+", type=int, default=[1])
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=1, help="for each round")

@@ -71,9 +71,26 @@ def from_ultralytics(name: str) -> Network:
     return network
 
 
+def rt_detr(depths: list[int], layer_type: str, **settings: Any) -> Network:
+    import transformers
+
+    widths = [(64 if layer_type == "basic" else 256) << stage for stage in range(4)]
+    backbone = transformers.RTDetrResNetConfig(
+        depths=depths, hidden_sizes=widths, layer_type=layer_type, out_indices=[2, 3, 4]
+    )
+    config = transformers.RTDetrConfig(
+        backbone_config=backbone, encoder_in_channels=widths[1:], num_labels=80, **settings
+    )
+    model = transformers.RTDetrForObjectDetection(config)
+    return Network(model, 640, lambda found: [found["logits"], found["pred_boxes"]])
+
+
 NETWORKS: dict[str, Callable[[], Network]] = {
     "yolo11n": partial(from_ultralytics, "yolo11n"),
     "yolo11m": partial(from_ultralytics, "yolo11m"),
+    "yolo26s": partial(from_ultralytics, "yolo26s"),
+    "rt_detr_r18": partial(rt_detr, [2, 2, 2, 2], "basic", hidden_expansion=0.5, decoder_layers=3),
+    "rt_detr_r50": partial(rt_detr, [3, 4, 6, 3], "bottleneck"),
     "segformer_b0": partial(
         from_transformers, "SegformerForSemanticSegmentation", 512, "logits", num_labels=150
     ),
@@ -83,6 +100,7 @@ NETWORKS: dict[str, Callable[[], Network]] = {
     "clip_vit_b32": partial(
         from_transformers, "CLIPVisionModelWithProjection", 224, "image_embeds"
     ),
+    "resnet50": partial(from_torchvision, "resnet50"),
     "mobilenet_v3_l": partial(from_torchvision, "mobilenet_v3_large"),
     "efficientnet_b0": partial(from_torchvision, "efficientnet_b0"),
     # The usual layer scale of 1e-6 would hide the blocks from the check of the outputs.

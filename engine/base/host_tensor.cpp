@@ -2,6 +2,7 @@
 #include "engine/base/shape.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -25,6 +26,17 @@ int64_t truncate(double value) {
   if (std::isnan(value)) return 0;
   if (value >= kLimit) return std::numeric_limits<int64_t>::max();
   return static_cast<int64_t>(std::max(value, -kLimit));
+}
+
+// As a cast to Half, which on x86 is a slow library call unless the whole build may use F16C.
+uint16_t half_bits(float value) {
+  const uint32_t bits = std::bit_cast<uint32_t>(value);
+  const uint32_t size = bits & 0x7FFFFFFF;
+  // Adding a half leaves the mantissa of a subnormal result in the low bits, rounded.
+  const uint32_t subnormal = std::bit_cast<uint32_t>(std::abs(value) + 0.5F) - 0x3F000000;
+  const uint32_t normal = (size - (112U << 23) + 0xFFF + (size >> 13 & 1)) >> 13;
+  const uint32_t finite = size < 113U << 23 ? subnormal : std::min(normal, 0x7C00U);
+  return static_cast<uint16_t>((size > 0x7F800000 ? 0x7E00 : finite) | (bits >> 16 & 0x8000));
 }
 
 void require_count(const Shape& shape, size_t count) {
@@ -62,6 +74,10 @@ HostTensor HostTensor::of_integers(Shape shape, std::vector<int64_t> values) {
 HostTensor HostTensor::from_bytes(Shape shape, DataType type, std::span<const std::byte> bytes) {
   require(bytes.size() == element_count(shape) * size_of(type),
           "a {} tensor of shape {} holds {} bytes", name_of(type), to_string(shape), bytes.size());
+  if (type == DataType::f32 && reinterpret_cast<uintptr_t>(bytes.data()) % alignof(float) == 0) {
+    const auto* first = reinterpret_cast<const float*>(bytes.data());
+    return of_reals(std::move(shape), {first, first + bytes.size() / sizeof(float)});
+  }
   const Packing dense{type, row_major_strides(shape)};
   return unpack(std::move(shape), dense, bytes);
 }
@@ -121,7 +137,11 @@ void HostTensor::pack_as(const Shape& shape, const Packing& packing,
 
 std::vector<std::byte> HostTensor::to_bytes(DataType type) const {
   std::vector<std::byte> bytes(size() * size_of(type));
-  pack({type, row_major_strides(shape_)}, bytes);
+  if (type == DataType::f16 && numeric_ == Numeric::real) {
+    std::ranges::transform(reals_, reinterpret_cast<uint16_t*>(bytes.data()), half_bits);
+  } else {
+    pack({type, row_major_strides(shape_)}, bytes);
+  }
   return bytes;
 }
 

@@ -4,9 +4,13 @@
 #include <atomic>
 #include <cstddef>
 #include <future>
+#include <thread>
 #include <vector>
 
 namespace clnn {
+
+// For work that memory limits, of which more threads would do no more.
+inline size_t host_threads() { return std::clamp(std::thread::hardware_concurrency(), 1U, 16U); }
 
 // Calls `work` with each number below `count`, on up to `threads` threads, this one among them.
 // Waits for all, and then passes an exception on.

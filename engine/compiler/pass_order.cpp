@@ -3,6 +3,7 @@
 #include "engine/base/error.h"
 #include "engine/base/files.h"
 #include "engine/graph/graphviz.h"
+#include "engine/passes/byte_storage.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/rewrite.h"
 
@@ -58,11 +59,13 @@ Topology run_passes(Topology topology, const Target& target, const BuildOptions&
                           target.is_cpu ? kMaxElements : kMostDeepSeparablePixels / options.batch);
   };
   const bool spare_buffers = target.max_kernel_buffers > kMostFusedBuffers;
+  const bool is_quantized = !calibrated_grids(topology).empty();
   const struct {
     const char* name;
     std::function<Topology(const Topology&)> run;
     bool wanted;
   } passes[] = {{"drop_dead_nodes", drop_dead_nodes, true},
+                {"remove_roundings", remove_roundings, rewrites && is_quantized},
                 {"simplify", simplify, rewrites},
                 {"cancel_slices", cancel_slices, rewrites},
                 {"pair_stem_pixels", pair_stem_pixels, fused.paired_stem && rewrites},

@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "engine/base/error.h"
+#include "engine/base/parallel.h"
 #include "engine/compiler/bundles.h"
 #include "engine/compiler/pass_order.h"
 #include "engine/dispatch/describe.h"
 #include "engine/dispatch/layer_geometry.h"
-#include "engine/passes/assign_types.h"
+#include "engine/passes/byte_storage.h"
 #include "engine/passes/chosen_outputs.h"
 #include "engine/passes/provenance.h"
 
@@ -22,10 +23,22 @@ std::vector<ProgramPort> ports_of(const std::vector<Port>& ports) {
   return result;
 }
 
-Layout lay_out_for(const Topology& topology, const Target& target, const BuildOptions& options) {
-  return lay_out(topology,
-                 assign_types(topology, precision_for(target, options) == Precision::fp16),
-                 {options.reorder_inputs, target.is_cpu ? 1 : kChannelAlignment});
+// None if the network is to run in floating point.
+Grids grids_for(const Topology& original, const Target& target, const BuildOptions& options) {
+  const bool integers = target.multiplies_bytes() && options.precision == Precision::automatic &&
+                        options.optimize && options.fuse && !options.debug &&
+                        options.kernels.empty();
+  return integers ? calibrated_grids(original) : Grids{};
+}
+
+Layout lay_out_for(const Topology& topology, const Grids& grids, const Target& target,
+                   const BuildOptions& options) {
+  const LayoutOptions layout{options.reorder_inputs, target.is_cpu ? 1 : kChannelAlignment,
+                             target.is_cpu ? kChannelAlignment : kByteAlignment};
+  std::vector<ElementType> types =
+      assign_types(topology, precision_for(target, options) == Precision::fp16);
+  store_as_bytes(topology, grids, layout.byte_alignment, types);
+  return lay_out(topology, types, layout);
 }
 
 // Notes in the outline what became of each primitive.
@@ -49,17 +62,47 @@ class LaunchWriter {
                const Measure& measure)
       : plan_(plan), target_(target), chooser_(options, measure) {}
 
-  // The largest go alone, until the others suit one kernel.
-  void add(std::span<const Step> bundle) {
+  // The largest go alone, until the others suit one kernel. The steps are left empty.
+  void add(std::span<Step> bundle) {
     for (; !bundle.empty(); bundle = bundle.subspan(1)) {
-      if (bundle.size() > 1 && add_shared(bundle)) return;
-      const Step& step = bundle[0];
-      with_context(fmt::format("node \"{}\" ({})", step.name, describe(step)),
-                   [&] { add_alone(step); });
+      if (bundle.size() > 1 && add_shared(bundle)) {
+        std::ranges::fill(bundle, Step{});
+        return;
+      }
+      const std::string context = context_of(bundle[0]);
+      with_context(context, [&] { add_alone(std::exchange(bundle[0], {})); });
     }
   }
 
+  // Packs the weights, which is most of a warm start.
+  void finish(size_t threads) {
+    for_each_in_parallel(chosen_.size(), threads, [&](size_t i) {
+      const Step step = std::move(chosen_[i].step);  // Its unpacked weights go with it.
+      with_context(context_of(step), [&] {
+        Dispatch dispatch = chosen_[i].decision.dispatch({step, target_, plan_.batch});
+        PlannedLaunch& launch = plan_.launches[chosen_[i].launch];
+        launch.source = std::make_shared<const KernelText>(text_of(dispatch.source));
+        launch.grid = dispatch.grid;
+        launch.arguments = bind_arguments(
+            std::move(dispatch), [&](int storage) { return plan_.memory_plan.storages[storage]; });
+      });
+    });
+    std::map<std::string_view, std::shared_ptr<const KernelText>> sources;  // By their own text.
+    for (PlannedLaunch& launch : plan_.launches)
+      launch.source = sources.try_emplace(launch.source->source, launch.source).first->second;
+  }
+
  private:
+  struct Chosen {
+    Step step;
+    KernelChooser::Decision decision;
+    size_t launch = 0;
+  };
+
+  static std::string context_of(const Step& step) {
+    return fmt::format("node \"{}\" ({})", step.name, describe(step));
+  }
+
   bool add_shared(std::span<const Step> steps) {
     std::vector<Problem> problems;
     for (const Step& step : steps) problems.push_back({step, target_, plan_.batch});
@@ -67,29 +110,18 @@ class LaunchWriter {
     auto launch = decisions ? share_launch(problems, decisions->at(0).choice, plan_.memory_plan)
                             : std::nullopt;
     if (!launch) return false;
-    append(*std::move(launch));
+    plan_.launches.push_back(*std::move(launch));
     for (size_t i = 0; i < steps.size(); ++i) record(steps[i], std::move(decisions->at(i)));
     return true;
   }
 
-  void add_alone(const Step& step) {
-    const Problem problem{step, target_, plan_.batch};
-    KernelChooser::Decision decision = chooser_.choose(problem);
-    Dispatch dispatch = decision.dispatch(problem);
-    PlannedLaunch launch{{step.name, describe(step), step.output.shape, decision.choice,
-                          multiply_adds(step), moved_bytes(step)},
-                         decision.kernel_name(),
-                         std::make_shared<const KernelText>(text_of(dispatch.source))};
-    launch.grid = dispatch.grid;
-    launch.arguments = bind_arguments(
-        std::move(dispatch), [&](int storage) { return plan_.memory_plan.storages[storage]; });
-    append(std::move(launch));
-    record(step, std::move(decision));
-  }
-
-  void append(PlannedLaunch launch) {
-    launch.source = sources_.try_emplace(launch.source->source, launch.source).first->second;
-    plan_.launches.push_back(std::move(launch));
+  void add_alone(Step step) {
+    KernelChooser::Decision decision = chooser_.choose({step, target_, plan_.batch});
+    plan_.launches.push_back({{step.name, describe(step), step.output.shape, decision.choice,
+                               multiply_adds(step), moved_bytes(step)},
+                              decision.kernel_name()});
+    record(step, decision);
+    chosen_.push_back({std::move(step), std::move(decision), plan_.launches.size() - 1});
   }
 
   void record(const Step& step, KernelChooser::Decision decision) {
@@ -106,13 +138,15 @@ class LaunchWriter {
   Plan& plan_;
   const Target& target_;
   KernelChooser chooser_;
-  std::map<std::string_view, std::shared_ptr<const KernelText>> sources_;  // By their own text.
+  std::vector<Chosen> chosen_;
 };
 
 }  // namespace
 
 Layout plan_steps(Topology topology, const Target& target, const BuildOptions& options) {
-  return lay_out_for(run_passes(std::move(topology), target, options), target, options);
+  const Grids grids = grids_for(topology, target, options);
+  topology.mark_as_original();
+  return lay_out_for(run_passes(std::move(topology), target, options), grids, target, options);
 }
 
 Plan plan(Topology topology, const Target& target, const BuildOptions& options,
@@ -129,8 +163,9 @@ Plan plan(Topology topology, const Target& target, const BuildOptions& options,
                .inputs = ports_of(topology.inputs()),
                .outputs = ports_of(topology.outputs())}};
 
+  const Grids grids = grids_for(topology, target, options);
   topology = optimize(std::move(topology), target, options, result);
-  Layout layout = lay_out_for(std::exchange(topology, {}), target, options);
+  Layout layout = lay_out_for(std::exchange(topology, {}), grids, target, options);
   for (size_t i = 0; i < layout.inputs.size(); ++i) result.inputs[i].view = layout.inputs[i];
   for (size_t i = 0; i < layout.outputs.size(); ++i) result.outputs[i].view = layout.outputs[i];
   if (options.batch_may_shrink) {
@@ -147,9 +182,10 @@ Plan plan(Topology topology, const Target& target, const BuildOptions& options,
   std::span<Step> rest = layout.steps;
   for (const size_t length : bundles) {
     writer.add(rest.first(length));
-    std::ranges::fill(rest.first(length), Step{});  // Frees the unpacked weights.
     rest = rest.subspan(length);
   }
+  // An application's callbacks are called on its own thread.
+  writer.finish(options.kernels.empty() ? host_threads() : 1);
   return result;
 }
 

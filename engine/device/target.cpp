@@ -1,7 +1,8 @@
 #include "engine/device/target.h"
 
 #include <algorithm>
-#include <thread>
+
+#include "engine/base/parallel.h"
 
 namespace clnn {
 namespace {
@@ -11,10 +12,12 @@ using Instruction = MatrixUnit::Instruction;
 void add_tensor_cores(const DeviceInfo& device, Target& target) {
   const bool is_hopper = device.ptx_architecture == 90;
   target.inline_ptx = true;
-  target.matrix_units = {{Instruction::mma_sync, DataType::f16, DataType::f32, 16, 8, 16, 32}};
+  target.matrix_units = {{Instruction::mma_sync, DataType::f16, DataType::f32, 16, 8, 16, 32},
+                         {Instruction::mma_sync, DataType::i8, DataType::i32, 16, 8, 32, 32}};
   if (device.has_wgmma) {
-    target.matrix_units.push_back(
-        {Instruction::wgmma, DataType::f16, DataType::f32, 64, 8, 16, 128});
+    target.matrix_units.insert(target.matrix_units.end(),
+                               {{Instruction::wgmma, DataType::f16, DataType::f32, 64, 8, 16, 128},
+                                {Instruction::wgmma, DataType::i8, DataType::i32, 64, 8, 32, 128}});
   }
   target.prefers_fp16 = true;
   target.fused_in_fp16 = {.paired_stem = true,
@@ -48,6 +51,7 @@ Target target_of(const DeviceInfo& device) {
       .name = device.name,
       .dialect = is_gles ? Dialect::glsl : Dialect::opencl_c,
       .is_cpu = device.is_cpu(),
+      .integer_dot = device.integer_dot,
       .prefers_fp16 = !device.is_cpu() && device.half_arithmetic,
       .fused_in_fp32 = {.separable = device.is_cpu()},
       .compute_units = device.compute_units,
@@ -67,9 +71,7 @@ Target target_of(const DeviceInfo& device) {
 
 size_t compile_threads(const Target& target) {
   // CPU drivers compile under one lock, and GLES on one thread. More would only take more memory.
-  return target.is_cpu || target.dialect == Dialect::glsl
-             ? 1
-             : std::min(std::thread::hardware_concurrency(), 16U);
+  return target.is_cpu || target.dialect == Dialect::glsl ? 1 : host_threads();
 }
 
 }  // namespace clnn

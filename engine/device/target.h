@@ -51,6 +51,7 @@ struct Target {
   bool is_cpu = false;
   bool inline_ptx = false;
   std::vector<MatrixUnit> matrix_units;
+  IntegerDot integer_dot = IntegerDot::none;
   bool prefers_fp16 = false;
   FusedOperators fused_in_fp16;
   FusedOperators fused_in_fp32;
@@ -71,6 +72,9 @@ struct Target {
 
   bool has(MatrixUnit::Instruction instruction, DataType operand = DataType::f16) const;
   bool has_matrix_unit(DataType operand) const;
+  bool multiplies_bytes() const {
+    return integer_dot != IntegerDot::none || has_matrix_unit(DataType::i8);
+  }
 };
 
 Target target_of(const DeviceInfo& device);

@@ -21,8 +21,8 @@ std::string binary_key(const Step& step, const Choice& choice) {
   if (epilogue == nullptr) return to_string(choice);
   const Geometry geometry = geometry_of(step);
   std::string key = fmt::format(
-      "{} {} {} {} {} {}", to_string(choice), epilogue->summary(), geometry.is_pointwise(),
-      norm_epsilon_of(step).has_value(), name_of(step.output.type),
+      "{} {} {} {} {} {} {}", to_string(choice), epilogue->summary(), geometry.is_pointwise(),
+      norm_epsilon_of(step).has_value(), name_of(step.inputs[0].type), name_of(step.output.type),
       is_aligned(step.output, channel_axis(step.op, step.output.shape.size()), kChannelAlignment));
   // A depthwise window is compiled in, and so is the room for a patch, which follows the padded
   // line.

@@ -1,6 +1,7 @@
 #include "engine/dispatch/describe.h"
 
 #include "engine/base/error.h"
+#include "engine/dispatch/integer_layer.h"
 #include "engine/dispatch/layer_geometry.h"
 
 namespace clnn {
@@ -14,6 +15,7 @@ std::string describe(const Step& step) {
     return attention->token_rows.empty() ? text : "window_" + text;
   if (!is<op::Conv, op::SeparableConv, op::Dense, op::Pool>(step.op)) return text;
   const Geometry geometry = geometry_of(step);
+  if (multiplies_integers(step)) text = "int8 " + text;
   if (norm_epsilon_of(step)) text = "layer_norm+" + text;
   if (!is<op::Dense>(step.op)) text += fmt::format(" {}x{}", geometry.y.size, geometry.x.size);
   if (geometry.y.stride > 1) text += fmt::format("/{}", geometry.y.stride);

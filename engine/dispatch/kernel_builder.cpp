@@ -88,7 +88,30 @@ void KernelBuilder::tensor(KernelParameter parameter, Argument argument) {
   dispatch_.arguments.push_back(std::move(argument));
 }
 
+void KernelBuilder::quantized_tensor(Kind kind, const std::string& name, const TensorView& view) {
+  const Quantization grid = view.quantization.value();
+  constexpr const char* kLoads =
+      "#define load_{0}(at) ((to_float({0}_data[{0}_offset + (at)]) - {0}_zero) * {0}_scale)\n"
+      "#define load_vector_{0}(at) (load_levels({0}_data + ({0}_offset + (at)), {0}_zero) * "
+      "{0}_scale)\n"
+      "#define load_vector_or_zero_{0}(at, wanted) ((wanted) ? load_vector_{0}(at) : "
+      "splat(0.0f))\n";
+  constexpr const char* kStores =
+      "#define store_{0}(at, x) ({0}_data[{0}_offset + (at)] = to_level((x) * {0}_scale + "
+      "{0}_zero))\n"
+      "#define levels_of_{0}(x) pack_levels((x) * {0}_scale + {0}_zero)\n"
+      "#define store_vector_{0}(at, x) store_levels({0}_data + ({0}_offset + (at)), "
+      "levels_of_{0}(x))\n";
+  generate(fmt::format(fmt::runtime(kind == Kind::input ? kLoads : kStores), name));
+  dispatch_.source.has_levels = true;
+  real(name + "_scale", kind == Kind::input ? grid.scale : 1 / grid.scale);
+  real(name + "_zero", static_cast<float>(grid.zero_point));
+  dispatch_.source.parameters.push_back({kind, name, view.type});
+  dispatch_.arguments.emplace_back(StorageArgument{view.storage, view.offset});
+}
+
 void KernelBuilder::input(const std::string& name, const TensorView& view) {
+  if (view.quantization) return quantized_tensor(Kind::input, name, view);
   if (!view.constant) {
     return tensor({Kind::input, name, view.type}, StorageArgument{view.storage, view.offset});
   }
@@ -106,11 +129,19 @@ void KernelBuilder::input(const std::string& name, const TensorView& view) {
 
 void KernelBuilder::output(const std::string& name, const TensorView& view) {
   if (dispatch_.source.inline_ptx) define("HALF_RESULT", view.type == DataType::f16);
+  if (view.quantization) {
+    define("BYTE_RESULT", 1);
+    return quantized_tensor(Kind::output, name, view);
+  }
   tensor({Kind::output, name, view.type}, StorageArgument{view.storage, view.offset});
 }
 
 void KernelBuilder::constant(const std::string& name, const HostTensor& tensor, DataType type) {
   this->tensor({Kind::input, name, type}, tensor.to_bytes(type));
+}
+
+void KernelBuilder::constant(const std::string& name, ConstantArgument bytes, DataType type) {
+  tensor({Kind::input, name, type}, std::move(bytes));
 }
 
 void KernelBuilder::image(const std::string& name) {

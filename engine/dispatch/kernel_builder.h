@@ -57,10 +57,11 @@ class KernelBuilder {
   // An integer, with over_NAME(x) and modulo_NAME(x) that need no division.
   void divisor(const std::string& name, int64_t value);
 
-  // Each gives load_NAME(at), load_vector_NAME(at) and the like.
+  // Each gives load_NAME(at), load_vector_NAME(at) and the like, which convert to and from floats.
   void input(const std::string& name, const TensorView& view);
   void output(const std::string& name, const TensorView& view);
   void constant(const std::string& name, const HostTensor& tensor, DataType type);
+  void constant(const std::string& name, ConstantArgument bytes, DataType type);
   // Gives load_NAME(at), as load_texel. Whoever launches the kernel sets the argument.
   void image(const std::string& name);
 
@@ -75,6 +76,8 @@ class KernelBuilder {
 
  private:
   void tensor(KernelParameter parameter, Argument argument);
+  void quantized_tensor(KernelParameter::Kind kind, const std::string& name,
+                        const TensorView& view);
 
   const Target& target_;
   int width_;

@@ -18,6 +18,7 @@ std::string assemble(const KernelSource& source, std::string_view prelude,
   text += prelude;
   if (source.inline_ptx) text += kernel_file("nvidia/ptx.h");
   text += kernel_file("prelude/math.h");
+  if (source.has_levels) text += kernel_file("prelude/levels.h");
   text += declarations;
   text += source.generated;
   for (const std::string& name : source.files) text += kernel_file(name);

@@ -31,6 +31,7 @@ struct KernelSource {
   int width = 1;          // Floats in a VALUE.
   std::string constants;  // Definitions that the prelude needs.
   bool inline_ptx = false;
+  bool has_levels = false;  // Whether it loads or stores quantised values.
   // Whether the scalar arguments, offsets too, are one structure after the buffers.
   bool packs_scalars = false;
   bool joins_constants = false;  // Whether they share one buffer, whatever their types.

@@ -2,6 +2,7 @@
 
 #include "engine/base/error.h"
 #include "engine/dispatch/expression_code.h"
+#include "engine/graph/quantization.h"
 
 namespace clnn {
 namespace {
@@ -39,6 +40,18 @@ void add_uneven_row_accessor(KernelBuilder& kernel, const std::string& name, con
       fmt::format("#define {0}_row(n) ({1}{2} * {0}_sample_stride)\n", name, sum, rest));
 }
 
+// Without the last clamps, if storing the result does as much.
+Expression unclamped(const Expression& epilogue, const std::optional<Quantization>& grid) {
+  const std::vector<Instruction>& all = epilogue.instructions();
+  const Instruction& last = all.back();
+  if (!grid || (last.opcode != Opcode::min && last.opcode != Opcode::max)) return epilogue;
+  const Instruction& bound = all[last.arguments[1]];
+  const double inside = last.opcode == Opcode::min ? most_of(*grid) - bound.constant
+                                                   : bound.constant - least_of(*grid);
+  if (bound.opcode != Opcode::constant || inside >= grid->scale / 2) return epilogue;
+  return unclamped(epilogue.reduced_to(last.arguments[0]), grid);
+}
+
 void add_epilogue(KernelBuilder& kernel, const Step& step, size_t axis) {
   const Expression* epilogue = epilogue_of(step.op);
   if (epilogue == nullptr) return kernel.generate("#define EPILOGUE(sum, row, channel) (sum)\n");
@@ -56,7 +69,7 @@ void add_epilogue(KernelBuilder& kernel, const Step& step, size_t axis) {
   }
   if (kernel.target().is_cpu)
     kernel.generate("#define FETCH_OPERANDS(row, channel)" + fetches + "\n");
-  add_expression(kernel, *epilogue, operands);
+  add_expression(kernel, unclamped(*epilogue, step.output.quantization), operands);
   kernel.generate(fmt::format("#define EPILOGUE(sum, row, channel) compute({})\n", call));
 }
 

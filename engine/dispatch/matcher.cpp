@@ -33,7 +33,7 @@ std::span<const KernelFamily* const> kernel_families() {
       &kMaxPoolHalves,  &kLayerNormWarp,    &kPool,         &kResample,        &kElementwise,
       &kGather,         &kReduce,           &kSoftmax,      &kLayerNorm,       &kTopIndices,
       &kSuppress,       &kBestClass,        &kKeepAbove,    &kExpectation,     &kGridSample,
-      &kAttentionWgmma, &kSqueeze,          &kExcite,       &kDepthwiseStaged,
+      &kAttentionWgmma, &kSqueeze,          &kExcite,       &kDepthwiseStaged, &kConvBytes,
   };
   return kTable;
 }
@@ -50,10 +50,6 @@ Dispatch Choice::dispatch(const Problem& problem) const {
 }
 
 std::vector<Choice> match(const Problem& problem) {
-  const auto is_quantized = [](const TensorView& view) { return view.quantization.has_value(); };
-  require(
-      !is_quantized(problem.step.output) && std::ranges::none_of(problem.step.inputs, is_quantized),
-      "no kernel reads or writes quantised tensors");
   std::vector<Choice> choices;
   std::string reasons;
   for (const KernelFamily* family : kernel_families()) {

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "engine/base/error.h"
+#include "engine/graph/reference.h"
 
 namespace clnn {
 namespace {
@@ -60,6 +62,22 @@ constexpr OpcodeRow kOpcodes[] = {
 static_assert(std::size(kOpcodes) == static_cast<size_t>(Opcode::where) + 1);
 
 const OpcodeRow& row_of(Opcode opcode) { return kOpcodes[static_cast<int>(opcode)]; }
+
+using Columns = std::array<const double*, 3>;
+
+template <size_t Row>
+void compute_column(Columns x, std::span<double> results) {
+  if constexpr (kOpcodes[Row].arity > 0) {
+    constexpr auto kCompute = kOpcodes[Row].compute;
+    for (size_t i = 0; i < results.size(); ++i) results[i] = kCompute({x[0][i], x[1][i], x[2][i]});
+  }
+}
+
+// A loop for each opcode, with its arithmetic inlined.
+constexpr auto kColumnLoops = []<size_t... Row>(std::index_sequence<Row...>) {
+  return std::array{compute_column<Row>...};
+}
+(std::make_index_sequence<std::size(kOpcodes)>());
 
 // With its arguments at the places that they have been moved to.
 Instruction renumbered(Instruction instruction, const std::vector<int>& moved) {
@@ -168,23 +186,38 @@ std::string Expression::summary() const {
 }
 
 double Expression::evaluate(std::span<const double> operands, std::vector<double>& scratch) const {
-  scratch.assign(instructions_.size(), 0);
-  for (size_t i = 0; i < instructions_.size(); ++i) {
-    const auto& [opcode, numeric, from, constant] = instructions_[i];
+  return evaluate_many(*this, operands, 1, scratch)[0];
+}
+
+std::span<const double> evaluate_many(const Expression& expression,
+                                      std::span<const double> operands, size_t count,
+                                      std::vector<double>& scratch) {
+  const std::vector<Instruction>& instructions = expression.instructions();
+  scratch.resize(instructions.size() * count);
+  for (size_t i = 0; i < instructions.size(); ++i) {
+    const auto& [opcode, numeric, from, constant] = instructions[i];
+    const std::span results = std::span(scratch).subspan(i * count, count);
     if (opcode == Opcode::operand) {
-      scratch[i] = operands[from[0]];
-    } else if (opcode == Opcode::constant) {
-      scratch[i] = constant;
-    } else if (numeric == Numeric::integer && (opcode == Opcode::div || opcode == Opcode::fmod) &&
-               scratch[from[1]] == 0) {
-      scratch[i] = 0;  // As the kernels have it.
-    } else {
-      const double x =
-          row_of(opcode).compute({scratch[from[0]], scratch[from[1]], scratch[from[2]]});
-      scratch[i] = numeric == Numeric::real ? static_cast<float>(x) : std::trunc(x);
+      std::ranges::copy(operands.subspan(from[0] * count, count), results.begin());
+      continue;
     }
+    if (opcode == Opcode::constant) {
+      std::ranges::fill(results, constant);
+      continue;
+    }
+    const Columns x{&scratch[from[0] * count], &scratch[from[1] * count],
+                    &scratch[from[2] * count]};
+    kColumnLoops[static_cast<size_t>(opcode)](x, results);
+    if (numeric == Numeric::real) {
+      for (double& result : results) result = static_cast<float>(result);
+      continue;
+    }
+    // An integer over 0 is 0, as the kernels have it.
+    const bool divides = opcode == Opcode::div || opcode == Opcode::fmod;
+    for (size_t k = 0; k < count; ++k)
+      results[k] = divides && x[1][k] == 0 ? 0 : std::trunc(results[k]);
   }
-  return scratch.back();
+  return std::span(scratch).last(count);
 }
 
 }  // namespace clnn

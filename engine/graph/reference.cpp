@@ -8,26 +8,73 @@
 #include <utility>
 
 #include "engine/base/error.h"
+#include "engine/base/parallel.h"
 
 namespace clnn {
 namespace {
 
+// Whole lines at a time, as it dequantises and scales all the weights of a model.
 HostTensor apply(const Expression& expression, std::span<const HostTensor* const> operands,
                  const TensorType& type) {
+  constexpr int64_t kRun = 512;
   HostTensor result(type.shape, type.numeric);
   std::vector<Shape> strides;
   for (const HostTensor* each : operands) {
     strides.push_back(
         broadcast_strides(each->shape(), row_major_strides(each->shape()), type.shape));
   }
-  std::vector<double> values(operands.size());
+  size_t outer = type.shape.size();  // The axes from this one on are a line in every operand.
+  int64_t length = 1;
+  Shape steps(operands.size());
+  for (; outer > 0; length *= type.shape[--outer]) {
+    bool continues = true;
+    for (size_t i = 0; i < steps.size(); ++i) {
+      if (length == 1) steps[i] = strides[i][outer - 1];
+      continues &= type.shape[outer - 1] == 1 || strides[i][outer - 1] == steps[i] * length;
+    }
+    if (!continues) break;
+  }
+  Shape lines = type.shape;
+  std::fill(lines.begin() + static_cast<ptrdiff_t>(outer), lines.end(), 1);
+
+  std::vector<double> values;
   std::vector<double> scratch;
   int64_t next = 0;
-  for_each_index(type.shape, [&](const Shape& index) {
-    for (size_t i = 0; i < values.size(); ++i) values[i] = operands[i]->at(dot(index, strides[i]));
-    result.set(next++, expression.evaluate(values, scratch));
+  for_each_index(lines, [&](const Shape& index) {
+    for (int64_t first = 0; first < length; first += kRun) {
+      const int64_t count = std::min(kRun, length - first);
+      values.resize(operands.size() * count);
+      for (size_t i = 0; i < operands.size(); ++i) {
+        const int64_t start = dot(index, strides[i]) + first * steps[i];
+        for (int64_t k = 0; k < count; ++k)
+          values[i * count + k] = operands[i]->at(start + k * steps[i]);
+      }
+      for (const double value : evaluate_many(expression, values, count, scratch))
+        result.set(next++, value);
+    }
   });
   return result;
+}
+
+// Every dense layer's weights pass through this, in bands that stay in the cache.
+HostTensor transposed_matrix(const HostTensor& matrix) {
+  constexpr int64_t kBand = 16;
+  constexpr int64_t kValuesForAThread = 1 << 18;
+  const int64_t rows = matrix.shape()[0];
+  const int64_t columns = matrix.shape()[1];
+  const std::vector<float>& from = matrix.reals();
+  std::vector<float> to(from.size());
+  const size_t threads = std::min<size_t>(from.size() / kValuesForAThread, host_threads() / 2);
+  for_each_in_parallel(ceil_div(columns, kBand), threads, [&](size_t band) {
+    const int64_t first = static_cast<int64_t>(band) * kBand;
+    for (int64_t top = 0; top < rows; top += kBand) {
+      for (int64_t column = first; column < std::min(first + kBand, columns); ++column) {
+        for (int64_t row = top; row < std::min(top + kBand, rows); ++row)
+          to[column * rows + row] = from[row * columns + column];
+      }
+    }
+  });
+  return HostTensor::of_reals({columns, rows}, std::move(to));
 }
 
 // Calls `visit` with each tap's number and its position, which may lie in the padding.
@@ -338,6 +385,10 @@ class Reference {
   void operator()(const op::Reshape& op) { read(row_major_strides(op.shape), 0); }
 
   void operator()(const op::Transpose& op) {
+    if (op.order == std::vector<size_t>{1, 0} && type_.numeric == Numeric::real) {
+      out_ = transposed_matrix(in(0));
+      return;
+    }
     const Shape source = row_major_strides(in(0).shape());
     Shape strides;
     for (const size_t axis : op.order) strides.push_back(source[axis]);

@@ -11,6 +11,12 @@
 
 namespace clnn {
 
+// The expression for `count` elements at once. `operands` holds that many values of each in turn.
+// The results lie in `scratch`.
+std::span<const double> evaluate_many(const Expression& expression,
+                                      std::span<const double> operands, size_t count,
+                                      std::vector<double>& scratch);
+
 // `type` is what infer_type gave for these inputs.
 HostTensor evaluate(const Operator& op, std::span<const HostTensor* const> inputs,
                     const TensorType& type);

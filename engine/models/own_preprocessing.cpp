@@ -7,6 +7,7 @@
 #include "clnn/graph.hpp"
 #include "engine/base/data_type.h"
 #include "engine/base/shape.h"
+#include "engine/graph/quantization.h"
 
 namespace clnn {
 namespace {
@@ -44,6 +45,7 @@ std::optional<Treatment> treat(Value value, const std::vector<std::optional<Trea
     if (moved && reverses_channels(value)) moved->swapped = !moved->swapped;
     return moved;
   }
+  if (as_rounding(op)) return earlier[value.input(0).id()];
   if (!is<op::Elementwise>(op)) return {};
   std::optional<Treatment> result;
   std::vector<double> zeros;

@@ -57,7 +57,9 @@ std::shared_ptr<RecurrentState> new_recurrent_state() { return std::make_shared<
 int default_batch(const DeviceInfo& device, Size input) {
   if (device.is_cpu()) return 1;
   const int64_t pixels = device.kind == DeviceKind::discrete_gpu ? 16 * 640 * 640 : 4 * 640 * 640;
-  return static_cast<int>(std::clamp<int64_t>(pixels / (input.width * input.height), 1, 32));
+  // Smaller inputs than a classifier's are for crops, of which each frame has many.
+  const int64_t area = int64_t{input.width} * input.height;
+  return static_cast<int>(std::clamp<int64_t>(pixels / area, 1, area < 224 * 224 ? 256 : 32));
 }
 
 std::shared_ptr<VisionModel> VisionModel::open(const std::shared_ptr<Engine>& engine,

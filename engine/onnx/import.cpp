@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "engine/graph/shape_rules.h"
+#include "engine/onnx/dynamic_quantization.h"
 #include "engine/onnx/later_opsets.h"
 #include "engine/onnx/node_context.h"
 
@@ -58,6 +59,11 @@ Value add_custom(const OnnxNode& node, const std::vector<Value>& inputs, const S
   return add_node(std::move(custom), inputs);
 }
 
+Outputs lower(NodeContext& node) {
+  std::optional<Outputs> moved = lower_on_grid(node);
+  return moved ? *std::move(moved) : lowerings().at(node.node().type)(node);
+}
+
 class Importer {
  public:
   Importer(const OnnxModel& model, const CustomOperators& custom)
@@ -67,7 +73,7 @@ class Importer {
     topology_.limit_folding(kFoldedValues +
                             kFoldedValuesForAWeight * count_weights(model_, bindings));
     for (const OnnxPort& port : model_.inputs) add_input(port, bindings);
-    for (const OnnxNode& node : model_.nodes) {
+    for (const OnnxNode& node : without_dynamic_quantization(model_)) {
       const auto named = [&](const Error& error) {
         return fmt::format("node \"{}\" ({}): {}", node.name, node.type, error.what());
       };
@@ -81,7 +87,7 @@ class Importer {
     }
     for (const OnnxPort& port : model_.outputs) {
       topology_.name_next_nodes(port.name);
-      const Value value = convert(find(port.name).value, numeric_of(port.type));
+      const Value value = convert(find(port.name).plain(), numeric_of(port.type));
       topology_.add_output(port.name, value.id(), port.type);
     }
     for (const OnnxPort& port : model_.outputs) add_shape_output(port.name);
@@ -99,7 +105,7 @@ class Importer {
   }
 
   void add_shape_output(const std::string& name) {
-    const auto [value, type, length] = find(name);
+    const auto [value, type, length, grid] = find(name);
     if (!length) return;
     std::vector<Value> extents;
     for (const int64_t extent : value.shape()) {
@@ -141,7 +147,7 @@ class Importer {
     const std::vector<Value> outputs =
         custom_.contains(node.type)
             ? std::vector{add_custom(node, context.inputs(), custom_.at(node.type))}
-            : lowerings().at(node.type)(context).values;
+            : lower(context).values;
     for (size_t number = 0; number < node.outputs.size(); ++number) {
       if (!context.wants_output(number)) continue;
       require(number < outputs.size(), "its output {} is not supported", number);

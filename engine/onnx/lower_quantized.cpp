@@ -1,5 +1,10 @@
-// Quantised operators, computed in floating point between the roundings that the model asks for.
+// Quantised operators, as floating-point ones between the roundings that the model asks for. The
+// compiler finds the integer arithmetic in that; see passes/byte_storage.h.
 
+#include <cmath>
+#include <set>
+
+#include "engine/graph/quantization.h"
 #include "engine/onnx/node_context.h"
 
 namespace clnn {
@@ -19,8 +24,24 @@ Value without_zero_point(NodeContext& node, size_t number, size_t zero_point, in
   return node.has_input(zero_point) ? x - parameter(node, zero_point, x, axis) : x;
 }
 
+// Nothing unless input `scale` and the zero point after it are constants for a whole 8-bit tensor.
+std::optional<Quantization> stated_grid(NodeContext& node, size_t scale, DataType type) {
+  const auto number = [&](size_t input) {
+    const auto constant = node.typed_input(input).value.constant();
+    return constant && constant->size() == 1 ? constant->at(0) : NAN;
+  };
+  const auto step = static_cast<float>(number(scale));
+  if ((type != DataType::u8 && type != DataType::i8) || !std::isnormal(step) || step < 0) return {};
+  const double zero_point =
+      (node.has_input(scale + 1) ? number(scale + 1) : 0) - narrow_integer_range(type).first;
+  if (!(zero_point >= 0 && zero_point <= kHighestLevel)) return {};
+  return Quantization{step, static_cast<int32_t>(zero_point)};
+}
+
 // The input is followed by its scale and its zero point.
 Value dequantized(NodeContext& node, size_t number, int64_t axis = 1) {
+  const TypedValue& input = node.typed_input(number);
+  if (input.grid && input.grid == stated_grid(node, number + 1, input.type)) return input.value;
   const Value x = without_zero_point(node, number, number + 2, axis);
   return x * parameter(node, number + 1, x, axis);
 }
@@ -34,9 +55,15 @@ Value saturated(NodeContext& node, Value x, DataType type) {
 
 // Input `scale` is followed by the zero point, whose type the result takes.
 Value quantized(NodeContext& node, Value x, size_t scale, DataType otherwise, int64_t axis = 1) {
+  const DataType type = node.has_input(scale + 1) ? node.input_type(scale + 1) : otherwise;
+  if (const auto grid = stated_grid(node, scale, type); grid && !x.constant()) {
+    node.set_output_type(type);
+    node.set_output_grid(*grid);
+    return rounded_to(x, *grid);
+  }
   x = compute(Opcode::round, {x / parameter(node, scale, x, axis)});
-  if (!node.has_input(scale + 1)) return saturated(node, x, otherwise);
-  return saturated(node, x + parameter(node, scale + 1, x, axis), node.input_type(scale + 1));
+  return saturated(node, node.has_input(scale + 1) ? x + parameter(node, scale + 1, x, axis) : x,
+                   type);
 }
 
 Value quantized_like_input(NodeContext& node, Value x, size_t scale) {
@@ -120,6 +147,24 @@ Outputs quantized_concat(NodeContext& node) {
 }
 
 }  // namespace
+
+std::optional<Outputs> lower_on_grid(NodeContext& node) {
+  static const std::set<std::string> kMovers{
+      "Concat", "DepthToSpace", "Flatten", "Gather",  "Identity",  "MaxPool",  "Reshape",
+      "Resize", "Slice",        "Split",   "Squeeze", "Transpose", "Unsqueeze"};
+  const std::string& type = node.node().type;
+  const std::optional<Quantization> grid =
+      node.has_input(0) ? node.typed_input(0).grid : std::nullopt;
+  if (!grid || !kMovers.contains(type) || (type != "Split" && node.output_count() > 1)) return {};
+  for (size_t number = 1; node.has_input(number); ++number) {
+    if (node.typed_input(number).grid != (type == "Concat" ? grid : std::nullopt)) return {};
+  }
+  NodeContext real = node.on_reals();
+  Outputs outputs = lowerings().at(type)(real);
+  for (Value& output : outputs.values) output = rounded_to(output, *grid);
+  node.set_output_grid(*grid);
+  return outputs;
+}
 
 Lowerings quantized_lowerings() {
   using Node = NodeContext;

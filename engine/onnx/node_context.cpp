@@ -52,6 +52,13 @@ Value saturate(Value x, DataType type) {
   return min(max(x, least), most);
 }
 
+Value TypedValue::plain() const {
+  if (!grid) return value;
+  const double zero_point = grid->zero_point + narrow_integer_range(type).first;
+  const Value level = compute(Opcode::round, {value / value.make_scalar(grid->scale)}) + zero_point;
+  return convert(saturate(level, type), Numeric::integer);
+}
+
 size_t normalize_axis(int64_t axis, size_t rank) {
   const auto count = static_cast<int64_t>(rank);
   require(axis >= -count && axis < count, "axis {} is outside a tensor with {} axes", axis, rank);
@@ -111,7 +118,7 @@ std::string_view NodeContext::choice(const std::string& name,
 }
 
 size_t NodeContext::axis(int64_t otherwise) const {
-  return normalize_axis(integer("axis", otherwise), input(0).rank());
+  return normalize_axis(integer("axis", otherwise), typed_input(0).value.rank());
 }
 
 std::optional<Shape> NodeContext::integers(const std::string& name, size_t input_number) const {
@@ -125,6 +132,14 @@ std::optional<double> NodeContext::scalar(const std::string& name, size_t input_
   if (!has_input(input_number)) return {};
   require(input(input_number).size() == 1, "input {} must be one number", input_number);
   return constant(input_number).at(0);
+}
+
+NodeContext NodeContext::on_reals() const {
+  NodeContext other = *this;
+  for (std::optional<TypedValue>& input : other.inputs_) {
+    if (input && input->grid) input = TypedValue{input->value, DataType::f32, input->length};
+  }
+  return other;
 }
 
 Value NodeContext::lower_as(const std::string& type, const std::vector<Value>& inputs,
@@ -142,7 +157,7 @@ void NodeContext::require_fixed_length(size_t axis) const {
 }
 
 TypedValue NodeContext::typed_output(size_t number, const Value& output) const {
-  TypedValue typed{output, output_type(number, output), output_length_};
+  TypedValue typed{output, output_type(number, output), output_length_, output_grid_};
   for (const auto& input : inputs_) {
     if (!input || !input->length) continue;
     // These would mix the unused entries into the others, and still keep the axis.
@@ -159,6 +174,7 @@ TypedValue NodeContext::typed_output(size_t number, const Value& output) const {
 
 DataType NodeContext::output_type(size_t number, const Value& output) const {
   if (output_types_.contains(number)) return output_types_.at(number);
+  if (output_grid_) return input_type(0);
   if (has_input(0) && numeric_of(input_type(0)) == output.numeric()) return input_type(0);
   return output.numeric() == Numeric::real ? DataType::f32 : DataType::i64;
 }

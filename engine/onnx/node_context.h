@@ -25,6 +25,11 @@ struct TypedValue {
   Value value;
   DataType type;
   std::optional<Length> length;
+  // If set, `value` holds the real numbers that the file's 8-bit integers stand for.
+  std::optional<Quantization> grid;
+
+  // As the file has it.
+  Value plain() const;
 };
 
 // One ONNX node, as the function that lowers it sees it. Every accessor throws Error where the
@@ -43,7 +48,8 @@ class NodeContext {
   }
 
   bool has_input(size_t number) const { return number < inputs_.size() && inputs_[number]; }
-  Value input(size_t number) const { return typed_input(number).value; }
+  Value input(size_t number) const { return typed_input(number).plain(); }
+  const TypedValue& typed_input(size_t number) const;
   // For an operator that we compute only in floating point.
   Value real_input(size_t number) const;
   DataType input_type(size_t number) const { return typed_input(number).type; }
@@ -85,18 +91,20 @@ class NodeContext {
 
   // Without it, a result has input 0's type where that fits, else f32 or i64.
   void set_output_type(DataType type, size_t number = 0) { output_types_[number] = type; }
+  void set_output_grid(const Quantization& grid) { output_grid_ = grid; }
   void set_output_length(Length length) { output_length_ = length; }
   // For a node that would move the unused entries of this axis of input 0 among the others.
   void require_fixed_length(size_t axis) const;
   // A length that depends on the data passes from the inputs to the output.
   TypedValue typed_output(size_t number, const Value& output) const;
 
+  // The same node on the real numbers that its quantised inputs stand for.
+  NodeContext on_reals() const;
   // What another operator gives for these inputs, with this node's attributes over `defaults`.
   Value lower_as(const std::string& type, const std::vector<Value>& inputs,
                  const std::map<std::string, OnnxAttribute>& defaults = {}) const;
 
  private:
-  const TypedValue& typed_input(size_t number) const;
   DataType output_type(size_t number, const Value& output) const;
 
   const OnnxNode& node_;
@@ -105,6 +113,7 @@ class NodeContext {
   std::vector<std::optional<TypedValue>> inputs_;
   std::map<size_t, DataType> output_types_;
   std::optional<Length> output_length_;
+  std::optional<Quantization> output_grid_;
 };
 
 // A negative axis counts from the end.
@@ -137,6 +146,8 @@ std::vector<Value> lower_alone(const OnnxNode& node, int64_t opset,
                                const std::vector<std::optional<Value>>& inputs);
 
 Outputs lower_einsum(NodeContext& node);
+// For a node that only moves or picks quantised values. Nothing for any other.
+std::optional<Outputs> lower_on_grid(NodeContext& node);
 
 // The least and the greatest value of a truth value, or an integer type of 8 or 16 bits.
 std::pair<double, double> narrow_integer_range(DataType type);

@@ -69,6 +69,10 @@ class Planner {
     return ElementType{view.type, view.quantization} == types_[id];
   }
 
+  int64_t alignment_of(NodeId id, int64_t asked) const {
+    return types_[id].quantization && asked == kChannelAlignment ? options_.byte_alignment : asked;
+  }
+
   // Few devices have doubles, and nothing here computes in them.
   TensorView port_view(const Port& port) const {
     return row_major_view(topology_[port.node].shape,
@@ -85,7 +89,8 @@ class Planner {
     std::optional<TensorView>& view = destinations_[id];
     if (!view) {
       const auto in_order = [&](Order order) {
-        return typed(id, dense_view(topology_[id].shape, {}, order.axis, order.alignment));
+        return typed(
+            id, dense_view(topology_[id].shape, {}, order.axis, alignment_of(id, order.alignment)));
       };
       const TensorView wanted = in_order(needs_[id].order());
       view = allocate(can_write(id, wanted) ? wanted : in_order(needs_[id].producer));
@@ -97,7 +102,8 @@ class Planner {
     const Node& node = topology_[id];
     const std::optional<Order>& wanted = needs_[id].readers;
     if (destinations_[id] || is<op::Input, op::Constant, op::Slice, op::Expand>(node.op)) return;
-    if (wanted && (!has_type(id, view) || !is_aligned(view, wanted->axis, wanted->alignment) ||
+    if (wanted && (!has_type(id, view) ||
+                   !is_aligned(view, wanted->axis, alignment_of(id, wanted->alignment)) ||
                    !row_stride(view, wanted->axis))) {
       return;
     }
@@ -149,7 +155,7 @@ class Planner {
   void copy(const std::string& name, const TensorView& from, const TensorView& to) {
     if (same_elements(from, to) || element_count(to.shape) == 0) return;
     layout_.steps.push_back(
-        {name, op::Elementwise{Expression::identity(numeric_of(from.type))}, {from}, to});
+        {name, op::Elementwise{Expression::identity(numeric_of(from))}, {from}, to});
   }
 
   TensorView place_input(NodeId id) {
@@ -208,9 +214,10 @@ class Planner {
     const TensorView view =
         expanded(views_[id], broadcast(views_[id].shape, Shape(node.shape.size(), 1)));
     const TensorView fitting =
-        typed(id, dense_view(view.shape, {}, order->axis, kChannelAlignment));
+        typed(id, dense_view(view.shape, {}, order->axis, alignment_of(id, kChannelAlignment)));
     if (view.constant && number > 0) return constant_view(view.constant, fitting);
-    if (!view.constant && has_type(id, view) && is_aligned(view, order->axis, order->alignment) &&
+    if (!view.constant && has_type(id, view) &&
+        is_aligned(view, order->axis, alignment_of(id, order->alignment)) &&
         (!writes_rows(node.op) || row_stride(view, order->axis))) {
       return view;
     }

@@ -39,6 +39,7 @@ struct LayoutOptions {
   bool reorder_inputs = false;
   // Of the channels that Conv and Dense sum over. CPU kernels read them one by one.
   int64_t depth_alignment = kChannelAlignment;
+  int64_t byte_alignment = kByteAlignment;  // In place of kChannelAlignment, for quantised values.
 };
 
 // Gives every value a place. Reshape, Transpose, Slice and Expand become views, and the inputs of

@@ -9,6 +9,10 @@
 
 namespace clnn {
 
+// Leaves the floating-point network of a quantised file, for the other passes to recognise. Values
+// are rounded again only where they are stored as bytes, and at the outputs.
+Topology remove_roundings(const Topology& topology);
+
 // Folds scales, shifts and padding into convolutions, and recognises cheaper forms of layer norm,
 // space-to-depth stems, parallel convolutions and pyramid pooling.
 Topology simplify(const Topology& topology);

@@ -12,6 +12,12 @@ namespace clnn {
 // Rows of channels are padded to a multiple of this, so that kernels can move whole vectors. The
 // padding may hold anything, NaN too: a kernel that sums over channels must leave it out.
 constexpr int64_t kChannelAlignment = 8;
+// The same for quantised values, so that a GPU's loads have as many bytes as in FP16.
+constexpr int64_t kByteAlignment = 16;
+
+inline Numeric numeric_of(const TensorView& view) {
+  return view.quantization ? Numeric::real : numeric_of(view.type);
+}
 
 // With `inner_axis` innermost and padded to a multiple of `alignment`, and the others row-major.
 // Its sample_stride is its size.

@@ -5,6 +5,9 @@
 #include <limits>
 #include <random>
 
+#include "engine/graph/quantization.h"
+#include "engine/graph/reference.h"
+
 namespace clnn {
 namespace {
 
@@ -16,12 +19,19 @@ Packing in_block(const TensorView& view, int sample) {
   return {view.type, view.strides, guard + view.offset + sample * view.sample_stride};
 }
 
+// As they are stored.
 HostTensor random_values(const TensorView& view, std::minstd_rand& random) {
   std::uniform_real_distribution<float> unit(-1, 1);
   HostTensor values(view.shape, numeric_of(view.type));
-  const float scale = values.numeric() == Numeric::real ? 1 : 8;
-  for (int64_t i = 0; i < values.size(); ++i) values.set(i, unit(random) * scale);
+  const float scale = values.numeric() == Numeric::real ? 1 : view.quantization ? 128 : 8;
+  const float middle = view.quantization ? scale : 0;
+  for (int64_t i = 0; i < values.size(); ++i) values.set(i, middle + unit(random) * scale);
   return values;
+}
+
+HostTensor read_sample(const TensorView& view, int sample, std::span<const std::byte> block) {
+  const HostTensor stored = HostTensor::unpack(view.shape, in_block(view, sample), block);
+  return view.quantization ? dequantized(stored, *view.quantization) : stored;
 }
 
 }  // namespace
@@ -57,14 +67,19 @@ StepRunner::StepRunner(Engine& engine, const Problem& problem, int distinct_samp
   queue_->finish();
 }
 
-std::vector<HostTensor> StepRunner::inputs(int sample) const {
-  std::vector<HostTensor> all;
-  for (const TensorView& view : problem_.step.inputs) {
-    all.push_back(view.constant ? *view.constant
-                                : HostTensor::unpack(view.shape, in_block(view, sample),
-                                                     blocks_.at(view.storage).host));
+HostTensor StepRunner::exact_output(int sample) const {
+  const Step& step = problem_.step;
+  std::vector<HostTensor> inputs;
+  inputs.reserve(step.inputs.size());
+  std::vector<const HostTensor*> arguments;
+  for (const TensorView& view : step.inputs) {
+    if (!view.constant) inputs.push_back(read_sample(view, sample, blocks_.at(view.storage).host));
+    arguments.push_back(view.constant ? view.constant.get() : &inputs.back());
   }
-  return all;
+  const HostTensor output =
+      evaluate(step.op, arguments, {step.output.shape, numeric_of(step.output)});
+  const std::optional<Quantization>& grid = step.output.quantization;
+  return grid ? dequantized(quantized(output, *grid), *grid) : output;
 }
 
 void StepRunner::load(const Dispatch& dispatch) {
@@ -93,7 +108,7 @@ StepRunner::Outcome StepRunner::run() {
       view.spare > 0 ? with_extent(view.shape, inner, view.shape[inner] + view.spare) : view.shape;
   for (int sample = 0; sample < samples_; ++sample) {
     const Packing packing = in_block(view, sample);
-    outcome.outputs.push_back(HostTensor::unpack(view.shape, packing, bytes));
+    outcome.outputs.push_back(read_sample(view, sample, bytes));
     for_each_offset(allowed, packing.strides, packing.offset, [&](int64_t at) {
       std::copy_n(&block.host[at * element], element, &bytes[at * element]);
     });
@@ -115,9 +130,14 @@ double StepRunner::time_microseconds(int runs) {
   return least;
 }
 
-double tolerance_of(const Step& step) {
+double tolerance_of(const Step& step, const HostTensor& expected) {
   const bool half = step.inputs[0].type == DataType::f16 || step.output.type == DataType::f16;
-  return half ? 2e-3 : 1e-5;
+  const double arithmetic = half ? 2e-3 : 1e-5;
+  if (!step.output.quantization) return arithmetic;
+  // A result that lies between two levels may be rounded to either.
+  float magnitude = step.output.quantization->scale;
+  for (const float value : expected.reals()) magnitude = std::max(magnitude, std::abs(value));
+  return arithmetic + step.output.quantization->scale / magnitude;
 }
 
 double relative_error(const HostTensor& actual, const HostTensor& expected) {

@@ -23,8 +23,8 @@ class StepRunner {
   // The batch repeats `distinct_samples` different samples, and run() checks that many.
   StepRunner(Engine& engine, const Problem& problem, int distinct_samples, unsigned seed);
 
-  // One sample's inputs as the device holds them, and the step's constants.
-  std::vector<HostTensor> inputs(int sample) const;
+  // What the host's reference makes of one sample.
+  HostTensor exact_output(int sample) const;
 
   // Makes the choice the one that run() and time() use.
   void load(const Dispatch& dispatch);
@@ -50,7 +50,7 @@ class StepRunner {
 };
 
 // The relative_error that rounding explains, between a kernel and the exact result of a small step.
-double tolerance_of(const Step& step);
+double tolerance_of(const Step& step, const HostTensor& expected);
 
 // The largest difference, over the largest magnitude in `expected`; infinite where one is NaN.
 double relative_error(const HostTensor& actual, const HostTensor& expected);

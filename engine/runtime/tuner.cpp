@@ -5,7 +5,6 @@
 
 #include "engine/base/error.h"
 #include "engine/base/parallel.h"
-#include "engine/graph/reference.h"
 #include "engine/runtime/step_runner.h"
 
 namespace clnn {
@@ -20,7 +19,7 @@ void check_output(StepRunner& runner, const HostTensor& expected, const Step& st
   const StepRunner::Outcome outcome = runner.run();
   const double error = relative_error(outcome.outputs[0], expected);
   require(!outcome.wrote_outside, "it wrote outside its output");
-  require(error <= kSlack * tolerance_of(step), "its output is off by {:.1e}", error);
+  require(error <= kSlack * tolerance_of(step, expected), "its output is off by {:.1e}", error);
 }
 
 // The costliest choice is the plainest kernel. If even that is tuned, it may share a fault with the
@@ -31,11 +30,7 @@ HostTensor expected_output(StepRunner& runner, const Problem& problem, const Cho
     runner.load(dispatch);
     return runner.run().outputs[0];
   }
-  const std::vector<HostTensor> inputs = runner.inputs(0);
-  std::vector<const HostTensor*> arguments;
-  for (const HostTensor& input : inputs) arguments.push_back(&input);
-  const TensorView& output = problem.step.output;
-  return evaluate(problem.step.op, arguments, {output.shape, numeric_of(output.type)});
+  return runner.exact_output(0);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 
 #include "engine/base/error.h"
 
@@ -16,6 +17,25 @@ TensorView picture_view(const FrameModel& model) {
   const TensorView& input = model.program->inputs().at(0).view;
   return transposed(
       input, model.channels_last ? std::vector<size_t>{3, 1, 2} : std::vector<size_t>{1, 2, 3});
+}
+
+// The regions of one frame go side by side, so that they share its upload and a launch.
+std::vector<Ticket> by_frame(std::vector<Ticket> tickets) {
+  std::multimap<const void*, Ticket*> order;
+  for (Ticket& ticket : tickets) order.emplace(ticket.request.frame.owner.get(), &ticket);
+  std::vector<Ticket> sorted;
+  sorted.reserve(tickets.size());
+  for (const auto& each : order) sorted.push_back(std::move(*each.second));
+  return sorted;
+}
+
+bool have_same_pixels(const Frame& a, const Frame& b) {
+  const auto same = [](const Plane& x, const Plane& y) {
+    return x.host.data() == y.host.data() && x.host.size() == y.host.size() &&
+           x.memory == y.memory && x.offset_bytes == y.offset_bytes &&
+           x.stride_bytes == y.stride_bytes;
+  };
+  return a.size == b.size && a.format == b.format && std::ranges::equal(a.planes, b.planes, same);
 }
 
 }  // namespace
@@ -68,21 +88,30 @@ void BatchRunner::warm_up() {
   done.wait();
 }
 
-void BatchRunner::enqueue_picture(Ticket& ticket, int sample) {
-  const Request& request = ticket.request;
-  Job& job = *ticket.job;
-  request.frame.ready.wait();  // It is done: this reports a failure of the frame's producer.
-  const Frame& frame = request.frame;
-  job.placement = request.rotated
-                      ? place_rotated(*request.rotated, request.region, frame.orientation.mirrored,
-                                      model_.recipe)
-                      : place(request.region, frame.orientation, frame.pixel_aspect, model_.recipe);
-  job.host_copy_bytes =
-      preprocessor_.enqueue(*queue_, frame, job.placement, model_.recipe,
-                            {replay_->memory(model_.program->inputs()[0]), picture_, sample});
-  std::memcpy(&thresholds_->bytes()[sample * sizeof(float)], &request.threshold, sizeof(float));
-  if (!request.keep_picture) return;
+void BatchRunner::enqueue_pictures(std::span<Ticket> tickets) {
+  const Frame& frame = tickets[0].request.frame;
+  std::vector<Placement> placements;
+  for (Ticket& ticket : tickets) {
+    const Request& request = ticket.request;
+    request.frame.ready.wait();  // It is done: this reports a failure of the frame's producer.
+    const Orientation orientation = request.frame.orientation;
+    ticket.job->placement =
+        request.rotated
+            ? place_rotated(*request.rotated, request.region, orientation.mirrored, model_.recipe)
+            : place(request.region, orientation, request.frame.pixel_aspect, model_.recipe);
+    std::memcpy(&thresholds_->bytes()[(tickets_.size() + placements.size()) * sizeof(float)],
+                &request.threshold, sizeof(float));
+    placements.push_back(ticket.job->placement);
+  }
+  tickets[0].job->host_copy_bytes += preprocessor_.enqueue(
+      *queue_, frame, placements, model_.recipe,
+      {replay_->memory(model_.program->inputs()[0]), picture_, static_cast<int>(tickets_.size())});
+  for (Ticket& ticket : tickets) {
+    if (ticket.request.keep_picture) keep_picture(frame, *ticket.job);
+  }
+}
 
+void BatchRunner::keep_picture(const Frame& frame, Job& job) {
   const TensorView packed = dense_view(with_extent(picture_.shape, 0, 3), DataType::u8, 0);
   job.picture.resize(packed.sample_stride);
   if (!kept_picture_)
@@ -111,30 +140,34 @@ void BatchRunner::enqueue_network() {
   }
 }
 
+// After a failure, what was enqueued before it may still be reading a frame.
+void BatchRunner::drain() {
+  try {
+    queue_->finish();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first failure is the one to report.
+  }
+}
+
+void BatchRunner::admit(std::span<Ticket> tickets) {
+  try {
+    enqueue_pictures(tickets);
+    std::ranges::move(tickets, std::back_inserter(tickets_));
+  } catch (const std::exception& error) {
+    drain();
+    preprocessor_.release();
+    if (tickets.size() == 1) return tickets[0].fail(error.what());
+    for (Ticket& ticket : tickets) admit({&ticket, 1});
+  }
+}
+
 Event BatchRunner::start(std::vector<Ticket> tickets) {
-  // After a failure, what was enqueued before it may still be reading a frame.
-  const auto drain = [&] {
-    try {
-      queue_->finish();
-    } catch (const Error&) {  // The first failure is the one to report.
-    }
-  };
-  // The regions of one frame go side by side, so that it is uploaded once.
-  std::vector<Ticket*> order;
-  order.reserve(tickets.size());
-  for (Ticket& ticket : tickets) order.push_back(&ticket);
-  std::ranges::stable_sort(order, {},
-                           [](const Ticket* each) { return each->request.frame.owner.get(); });
-  for (Ticket* next : order) {
-    Ticket& ticket = *next;
-    try {
-      enqueue_picture(ticket, static_cast<int>(tickets_.size()));
-      tickets_.push_back(std::move(ticket));
-    } catch (const std::exception& error) {
-      drain();
-      preprocessor_.release();
-      ticket.fail(error.what());
-    }
+  tickets = by_frame(std::move(tickets));
+  for (auto first = tickets.begin(); first != tickets.end();) {
+    const auto end = std::find_if(first + 1, tickets.end(), [&](const Ticket& each) {
+      return !have_same_pixels(each.request.frame, first->request.frame);
+    });
+    admit({first, end});
+    first = end;
   }
   try {
     if (!tickets_.empty()) enqueue_network();

@@ -49,7 +49,11 @@ class BatchRunner {
     std::unique_ptr<PinnedMemory> to;
   };
 
-  void enqueue_picture(Ticket& ticket, int sample);
+  // The tickets are regions of one frame. They join the batch, or fail.
+  void admit(std::span<Ticket> tickets);
+  void enqueue_pictures(std::span<Ticket> tickets);
+  void keep_picture(const Frame& frame, Job& job);
+  void drain();
   void enqueue_network();
   void read_outputs(Job& job, size_t sample);
   std::vector<std::byte> records_in_use(std::span<const std::byte> first, size_t sample);

@@ -1,6 +1,7 @@
 #include "engine/stream/preprocessor.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <utility>
 
@@ -74,21 +75,33 @@ void describe_color(Sink& to, const PixelFormat& format, const Recipe& recipe, D
   to.integer("sample_mask", (1 << format.depth_bits) - 1);
 }
 
+// Where a kernel's numbers are one argument, it has room for those of so many regions.
+constexpr size_t kRegionsInALaunch = 14;
+
+// Sets one region's arguments. With `packed`, its numbers are appended there instead.
 class ArgumentWriter {
  public:
-  explicit ArgumentWriter(Kernel& kernel) : kernel_(kernel) { next(1); }  // One sample.
+  ArgumentWriter(Kernel& kernel, std::vector<int32_t>* packed) : kernel_(kernel), packed_(packed) {}
 
-  void integer(const char* /*name*/, int64_t value) { next(static_cast<int32_t>(value)); }
-  void real(const char* /*name*/, float value) { next(value); }
+  void integer(const char* /*name*/, int64_t value) { number(static_cast<int32_t>(value)); }
+  void real(const char* /*name*/, float value) { number(value); }
   void tensor(const std::shared_ptr<Memory>& memory, int64_t offset) {
-    next(memory);
-    next(static_cast<int32_t>(offset));
+    if (is_first_) next(memory);
+    number(static_cast<int32_t>(offset));
   }
   void next(const KernelArgument& value) { kernel_.set_argument(count_++, value); }
+  void end_region() { is_first_ = false; }
 
  private:
+  template <typename Number>
+  void number(Number value) {
+    packed_ != nullptr ? packed_->push_back(std::bit_cast<int32_t>(value)) : next(value);
+  }
+
   Kernel& kernel_;
+  std::vector<int32_t>* packed_;
   size_t count_ = 0;
+  bool is_first_ = true;
 };
 
 template <typename Sink>
@@ -116,6 +129,12 @@ Dispatch make_dispatch(const Target& device, const Frame& frame, const TensorVie
   const auto per_frame = static_cast<ptrdiff_t>(kernel.argument_count());
   kernel.integer("dst_width", target.shape[2]);
   Dispatch dispatch = kernel.over_items(target.shape[1], ceil_div(target.shape[2], width));
+  if (device.quirks.packs_arguments) {
+    dispatch.source.packs_scalars = true;
+    dispatch.source.constants += fmt::format("#define PARTS {}\n", kRegionsInALaunch);
+    dispatch.source.parameters.push_back({KernelParameter::Kind::integer, "part_groups"});
+    dispatch.arguments.emplace_back(static_cast<int32_t>(dispatch.grid(1).groups[0]));
+  }
   dispatch.arguments.erase(dispatch.arguments.begin(), dispatch.arguments.begin() + per_frame);
   return dispatch;
 }
@@ -133,8 +152,8 @@ struct Preprocessor::State {
   };
 
   [[gnu::visibility("hidden")]] size_t enqueue(Queue& queue, const Frame& frame,
-                                               const Placement& placement, const Recipe& recipe,
-                                               const PictureTarget& target);
+                                               std::span<const Placement> placements,
+                                               const Recipe& recipe, const PictureTarget& target);
   [[gnu::visibility("hidden")]] Plane on_device(Queue& queue, const Plane& plane, size_t number,
                                                 size_t& copied_bytes);
   [[gnu::visibility("hidden")]] std::shared_ptr<Memory> upload(Queue& queue,
@@ -153,7 +172,13 @@ Preprocessor::~Preprocessor() = default;
 
 size_t Preprocessor::enqueue(Queue& queue, const Frame& frame, const Placement& placement,
                              const Recipe& recipe, const PictureTarget& target) {
-  return state_->enqueue(queue, frame, placement, recipe, target);
+  return state_->enqueue(queue, frame, {&placement, 1}, recipe, target);
+}
+
+size_t Preprocessor::enqueue(Queue& queue, const Frame& frame,
+                             std::span<const Placement> placements, const Recipe& recipe,
+                             const PictureTarget& target) {
+  return state_->enqueue(queue, frame, placements, recipe, target);
 }
 
 void Preprocessor::release() {
@@ -186,13 +211,16 @@ Plane Preprocessor::State::on_device(Queue& queue, const Plane& plane, size_t nu
   return {.memory = last.memory, .stride_bytes = plane.stride_bytes};
 }
 
-size_t Preprocessor::State::enqueue(Queue& queue, const Frame& frame, const Placement& placement,
-                                    const Recipe& recipe, const PictureTarget& target) {
-  const Rect& region = placement.region;
-  require(region.width > 0 && region.height > 0 && region.x >= 0 && region.y >= 0 &&
-              region.width <= frame.size.width - region.x &&
-              region.height <= frame.size.height - region.y,
-          "the region is empty or lies outside the frame");
+size_t Preprocessor::State::enqueue(Queue& queue, const Frame& frame,
+                                    std::span<const Placement> placements, const Recipe& recipe,
+                                    const PictureTarget& target) {
+  for (const Placement& placement : placements) {
+    const Rect& region = placement.region;
+    require(region.width > 0 && region.height > 0 && region.x >= 0 && region.y >= 0 &&
+                region.width <= frame.size.width - region.x &&
+                region.height <= frame.size.height - region.y,
+            "the region is empty or lies outside the frame");
+  }
   check_layout(frame);
   Variant& variant =
       variants[{is_in_images(frame), has_wide_samples(frame), target.view.type, target.view.shape}];
@@ -209,18 +237,37 @@ size_t Preprocessor::State::enqueue(Queue& queue, const Frame& frame, const Plac
   for (const Plane& plane : frame.planes) {
     planes.push_back(on_device(queue, plane, planes.size(), copied_bytes));
   }
-  ArgumentWriter arguments(*variant.kernel);
+  const bool packs = variant.dispatch.source.packs_scalars;
   std::array<const Memory*, 4> used{nullptr, nullptr, nullptr, target.memory.get()};
-  for (size_t number = 0; number < 3; ++number) {
-    const SampleGrid grid = sample_grid(frame, number);
-    arguments.tensor(planes[grid.plane].memory, grid.offset);
-    used[number] = planes[grid.plane].memory.get();
-  }
-  arguments.tensor(target.memory, target.view.offset + target.sample * target.view.sample_stride);
-  describe(arguments, frame, placement, recipe, target.view);
-  for (const Argument& fixed : variant.dispatch.arguments) arguments.next(std::get<int32_t>(fixed));
-  queue.with_access(used,
-                    [&] { queue.launch(*variant.kernel, variant.dispatch.grid(1), "preprocess"); });
+  for (size_t number = 0; number < 3; ++number)
+    used[number] = planes[sample_grid(frame, number).plane].memory.get();
+  const auto launch = [&](size_t first, size_t count) {
+    std::vector<int32_t> packed;
+    ArgumentWriter arguments(*variant.kernel, packs ? &packed : nullptr);
+    arguments.next(1);  // One sample for each region.
+    for (size_t i = first; i < first + count; ++i) {
+      for (size_t number = 0; number < 3; ++number) {
+        const SampleGrid grid = sample_grid(frame, number);
+        arguments.tensor(planes[grid.plane].memory, grid.offset);
+      }
+      const int64_t sample = target.sample + static_cast<int64_t>(i);
+      arguments.tensor(target.memory, target.view.offset + sample * target.view.sample_stride);
+      describe(arguments, frame, placements[i], recipe, target.view);
+      for (const Argument& fixed : variant.dispatch.arguments)
+        arguments.integer("", std::get<int32_t>(fixed));
+      arguments.end_region();
+    }
+    packed.resize(packed.size() / count * kRegionsInALaunch);
+    if (packs) arguments.next(std::move(packed));
+    Grid grid = variant.dispatch.grid(1);
+    grid.groups[1] = count;
+    queue.launch(*variant.kernel, grid, "preprocess");
+  };
+  queue.with_access(used, [&] {
+    const size_t most = packs ? kRegionsInALaunch : 1;
+    for (size_t first = 0; first < placements.size(); first += most)
+      launch(first, std::min(most, placements.size() - first));
+  });
   return copied_bytes;
 }
 

@@ -7,6 +7,9 @@
 #include <mutex>
 #include <numeric>
 
+#include "engine/runtime/loaded_program.h"
+#include "engine/stream/pace.h"
+
 namespace clnn {
 namespace {
 
@@ -32,6 +35,12 @@ std::vector<Ticket> take_in_turns(std::list<Stream>& streams, size_t limit) {
   return batch;
 }
 
+Pace::Load load_of(const std::list<Stream>& streams) {
+  Pace::Load load{.streams = streams.size()};
+  for (const Stream& stream : streams) load.requests += stream.waiting.size();
+  return load;
+}
+
 void cancel_all(std::list<Stream> streams) {
   for (Stream& stream : streams) {
     for (Ticket& ticket : stream.waiting) ticket.fail("the job was cancelled");
@@ -53,6 +62,7 @@ struct Scheduler::Inbox {
   std::mutex mutex;
   std::condition_variable changed;
   std::list<Stream> streams;
+  Pace pace;
   std::deque<std::pair<size_t, Event>> ended;  // With the runner's number.
   bool stopping = false;
 };
@@ -60,6 +70,7 @@ struct Scheduler::Inbox {
 template <typename Runner>
 void Scheduler::start(Runners<Runner> runners) {
   runners_ = std::move(runners);
+  inbox_->pace = Pace(program_->parts().launches.size(), program_->batch());
   thread_ = std::thread([this] { run(std::get<Runners<Runner>>(runners_)); });
 }
 
@@ -100,6 +111,7 @@ std::shared_ptr<const Job> Scheduler::submit(Request request) {
     });
     if (stream == streams.end())
       stream = streams.insert(streams.end(), Stream{ticket.request.stream});
+    inbox_->pace.saw(ticket.request.stream, Pace::Clock::now());
     stream->waiting.push_back(std::move(ticket));
   }
   ready.on_done([inbox = inbox_](const Event& /*ready*/) { inbox->update([] {}); });
@@ -131,8 +143,12 @@ void Scheduler::run(const Runners<Runner>& runners) {
       runners[runner]->finish(end);
       idle.push_back(runner);
       lock.lock();
+    } else if (const auto due = inbox_->pace.next_start(load_of(inbox_->streams));
+               !idle.empty() && due > Pace::Clock::now()) {
+      inbox_->changed.wait_until(lock, due);
     } else if (auto batch = take_in_turns(inbox_->streams, idle.empty() ? 0 : program_->batch());
                !batch.empty()) {
+      inbox_->pace.started(Pace::Clock::now());
       lock.unlock();
       ++batches;
       for (Ticket& ticket : batch) {

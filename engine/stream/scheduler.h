@@ -11,7 +11,7 @@
 namespace clnn {
 
 // Feeds the requests of any number of streams to one model. Whenever a runner is free it takes
-// whatever waits, a stream at a time in turn: load builds batches, and nothing waits for a timer.
+// whatever waits, a stream at a time in turn, so load builds batches. Pace may add a short pause.
 // Every method may be called from any thread.
 class Scheduler {
  public:

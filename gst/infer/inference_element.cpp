@@ -1,6 +1,7 @@
 #include "gst/infer/inference_element.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/base/error.h"
 #include "engine/vision/placement.h"
@@ -14,6 +15,7 @@ namespace clnn::gst {
 namespace {
 
 constexpr int kStreamsAtFullDepth = 4;
+constexpr int kSmallCropSide = 256;
 constexpr guint64 kRunsInBatchFill = 32;
 // Skipped frames wait for the one before them, and must not block the source meanwhile.
 constexpr int kFramesInFlightWithoutBlocking = 32;
@@ -39,6 +41,19 @@ std::string announcement(const LoadedModel& model, const DeviceInfo& device) {
 
 Rect moved(const Rect& rect, int x, int y) {
   return {rect.x + x, rect.y + y, rect.width, rect.height};
+}
+
+// For a model whose input follows the picture. There are few sizes, as each is a program to build.
+std::optional<Size> room_for(const std::vector<Region>& regions) {
+  double longest = 0;  // A turned box may lie along its crop's diagonal.
+  for (const Region& region : regions) {
+    for (const Crop& crop : region.crops)
+      longest = std::max(longest, std::hypot(crop.rect.width, crop.rect.height));
+  }
+  for (const int side : {kSmallCropSide, 2 * kSmallCropSide}) {
+    if (longest <= side) return Size{side, side};
+  }
+  return {};
 }
 
 double pixel_aspect(const GstVideoInfo& info) {
@@ -68,6 +83,7 @@ void InferenceElement::start() {
   // The results of the others ride on the objects of a detector, which has its own stamp. An
   // overlay must know of mattes also while there is no object.
   stamps_ = task_ == Task::detect || task_ == Task::map || !region_choice_.of_objects;
+  crop_room_ = Size{kSmallCropSide, kSmallCropSide};
   upstream_ = {};
   wanted_.clear();
   if (region_choice_.of_objects) {
@@ -140,7 +156,7 @@ int InferenceElement::frames_to_hold() const {
 }
 
 std::optional<Size> InferenceElement::expected_picture() const {
-  if (region_choice_.of_objects) return {};
+  if (region_choice_.of_objects) return crop_room_;
   const Rect region = region_choice_.limit({0, 0, info_.width, info_.height});
   Size size = crop_size({region.width, region.height});
   size.width = static_cast<int>(std::clamp(size.width * pixel_aspect(info_), 1.0, 1e6));
@@ -203,14 +219,17 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
   orientation_ = stream_orientation_.get(sink_pad());
   if (number == 0 && !model()->model().suits(expected_picture()))
     use(std::make_shared<LoadedModel>(engine_, first_settings_, expected_picture()));
+  const VisibleArea area = visible_area(input.get(), info_);
+  const Size picture{area.picture.width, area.picture.height};
+  const Rect shown = moved(area.shown, -area.picture.x, -area.picture.y);
+  std::vector<Region> regions = region_choice_.regions(input.get(), picture, shown);
+  if (!regions.empty()) crop_room_ = room_for(regions);
   follow_model_property();
   model_slot_.follow_size(expected_picture());
   if (region_choice_.of_objects) upstream_.check(sink_pad(), input.get(), wanted_);
   set_frames_in_flight(frames_to_hold());
 
-  const VisibleArea area = visible_area(input.get(), info_);
-  const auto pass =
-      std::make_shared<Pass>(model(), Size{area.picture.width, area.picture.height}, number);
+  const auto pass = std::make_shared<Pass>(model(), picture, number);
   pass->selection = pass->model->model().default_selection();
   if (const float threshold = setting(threshold_); threshold >= 0)
     pass->selection.threshold = threshold;
@@ -224,9 +243,9 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
       number % setting(inference_interval_) != 0 || (setting(no_block_) && is_behind());
   if (must_look_) state_ = new_recurrent_state();
   pass->skipped = !std::exchange(must_look_, false) && (is_passed_over || is_late);
-  pass->shown = moved(area.shown, -area.picture.x, -area.picture.y);
+  pass->shown = shown;
   pass->orientation = orientation_;
-  pass->regions = region_choice_.regions(input.get(), pass->picture, pass->shown);
+  pass->regions = std::move(regions);
   if (pass->skipped) {
     for (Region& region : pass->regions) region.crops.clear();
     statistics_.update([](Counts& counts) { ++counts.skipped_frames; });

@@ -127,6 +127,7 @@ class InferenceElement : public AsyncElement {
   std::shared_ptr<Engine> engine_;
   ModelSettings first_settings_;
   RegionChoice region_choice_;
+  std::optional<Size> crop_room_;  // What the last objects fitted into, if they were small.
   std::filesystem::path dump_folder_;
 
   // The streaming thread's.

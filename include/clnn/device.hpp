@@ -56,6 +56,19 @@ constexpr std::string_view route_name(Route route) {
 enum class Api { opencl, gles };
 enum class DeviceKind { cpu, integrated_gpu, discrete_gpu, other };
 
+// The instruction that multiplies several 8-bit integers and adds up the products.
+enum class IntegerDot {
+  none,
+  khr,          // cl_khr_integer_dot_product
+  arm,          // cl_arm_integer_dot_product_accumulate_int8
+  sdot4,        // AMD's, from Vega 20 and RDNA 2
+  sudot4,       // AMD's, from RDNA 3
+  dp4a,         // NVIDIA's, from Pascal
+  avx2,         // vpmaddwd, on integers that are widened to 16 bits
+  avx_vnni,     // vpdpbusd
+  avx512_vnni,  // The same in AVX-512's encoding
+};
+
 // Capabilities that kernels are chosen by. Vendor names stay in the code that fills this in.
 struct DeviceInfo {
   int index = 0;  // Position in `clnn devices`; -1 in an application's GL context.
@@ -75,6 +88,7 @@ struct DeviceInfo {
   size_t max_allocation_bytes = 0;
   int max_kernel_buffers = 64;
   bool half_arithmetic = false;
+  IntegerDot integer_dot = IntegerDot::none;
   // 10 x major + minor of the PTX target, or 0 where kernels cannot hold inline PTX.
   int ptx_architecture = 0;
   bool has_wgmma = false;     // Hopper's wgmma.

@@ -35,6 +35,7 @@ struct Component {
   int step_bytes = 1;    // From one sample to the next in a row.
   int x_shift = 0;       // log2 of the subsampling.
   int y_shift = 0;
+  bool operator==(const Component&) const = default;
 };
 
 struct PixelFormat {
@@ -47,6 +48,7 @@ struct PixelFormat {
   // Whether subsampled chroma lies on the first luma sample that it covers, not between them.
   bool chroma_cosited_x = false;
   bool chroma_cosited_y = false;
+  bool operator==(const PixelFormat&) const = default;
 };
 
 // A picture as a decoder left it.
@@ -160,6 +162,10 @@ class Preprocessor {
   // too small for what it claims to be.
   size_t enqueue(Queue& queue, const Frame& frame, const Placement& placement, const Recipe& recipe,
                  const PictureTarget& target);
+  // The same for several regions of one frame, which go to the target's sample and those after it.
+  // They share launches where the driver makes that cheaper.
+  size_t enqueue(Queue& queue, const Frame& frame, std::span<const Placement> placements,
+                 const Recipe& recipe, const PictureTarget& target);
 
   // Lets go of the frames' memory. Call it once the queue has run all that was enqueued.
   void release();

@@ -4,6 +4,20 @@
 // each step passes 4 chunks through local memory. Weights are [tile][depth][channel], padded with
 // zeros.
 
+// With INTEGER_SUMS, the bits of each input and weight are four signed bytes.
+#if INTEGER_SUMS
+#define SUM int
+#define ADD_PRODUCT(sum, a, b) sum = add_dot(sum, as_uint(a), as_uint(b))
+#define LOAD_INPUTS(at, inside) \
+  BITS_VALUE(((inside) ? VALUE_BITS(load_vector_src(at)) : (int4)padding) ^ as_int(0x80808080u))
+#define REAL_SUMS(sums, at) ((sums)*load_vector_sum_scales(at) + load_vector_bias(at))
+#else
+#define SUM float
+#define ADD_PRODUCT(sum, a, b) sum += a * b
+#define LOAD_INPUTS(at, inside) load_vector_or_zero_src(at, inside)
+#define REAL_SUMS(sums, at) (sums + load_vector_bias(at))
+#endif
+
 #define ITEMS_DOWN (TILE_ROWS / ITEM_ROWS)
 #define ITEMS_ACROSS (TILE_CHANNELS / 8)
 #define TILE_VECTORS (TILE_CHANNELS / 4)
@@ -43,31 +57,32 @@
 #else
 #define EACH_CHUNK(count) for (int chunk = 0; chunk < (count); ++chunk)
 #endif
-#define INPUTS_AT(chunk, r) ((chunk) * CHUNK_STRIDE + (r) * ITEMS_DOWN + ITEM_DOWN)
+#define INPUTS_AT(chunk, r) ((chunk)*CHUNK_STRIDE + (r)*ITEMS_DOWN + ITEM_DOWN)
 #define LOAD_WEIGHTS(k)                                                               \
   weights[2 * (k)] = step_weights[(4 * chunk + (k)) * TILE_VECTORS + ITEM_VECTOR(0)]; \
   weights[2 * (k) + 1] = step_weights[(4 * chunk + (k)) * TILE_VECTORS + ITEM_VECTOR(1)]
 #define WEIGHT(k, channel) lane_of(weights[2 * (k) + (channel) / 4], (channel) % 4)
-#define ADD(r, channel)                                       \
-  sums[8 * (r) + (channel)] += inputs.x * WEIGHT(0, channel); \
-  sums[8 * (r) + (channel)] += inputs.y * WEIGHT(1, channel); \
-  sums[8 * (r) + (channel)] += inputs.z * WEIGHT(2, channel); \
-  sums[8 * (r) + (channel)] += inputs.w * WEIGHT(3, channel);
+#define ADD(r, channel)                                                 \
+  ADD_PRODUCT(sums[8 * (r) + (channel)], inputs.x, WEIGHT(0, channel)); \
+  ADD_PRODUCT(sums[8 * (r) + (channel)], inputs.y, WEIGHT(1, channel)); \
+  ADD_PRODUCT(sums[8 * (r) + (channel)], inputs.z, WEIGHT(2, channel)); \
+  ADD_PRODUCT(sums[8 * (r) + (channel)], inputs.w, WEIGHT(3, channel));
 #define ADD_ROW(r)                                                                  \
   {                                                                                 \
     VALUE inputs = step_inputs[INPUTS_AT(chunk, r)];                                \
     ADD(r, 0) ADD(r, 1) ADD(r, 2) ADD(r, 3) ADD(r, 4) ADD(r, 5) ADD(r, 6) ADD(r, 7) \
   }
-#define FINISH_VECTOR(r, v)                                                             \
-  {                                                                                     \
-    int row = first_row + (r) * ITEMS_DOWN + ITEM_DOWN;                                 \
-    int in_group = modulo_group_tiles(tile) * TILE_CHANNELS + 4 * ITEM_VECTOR(v);       \
-    if (row < end_row && in_group < group_channels) {                                   \
-      VALUE sum = vector_of(sums[8 * (r) + 4 * (v)], sums[8 * (r) + 4 * (v) + 1],       \
-                            sums[8 * (r) + 4 * (v) + 2], sums[8 * (r) + 4 * (v) + 3]) + \
-                  load_vector_bias(tile * TILE_CHANNELS + 4 * ITEM_VECTOR(v));          \
-      FINISH(row, first_channel + in_group, sum)                                        \
-    }                                                                                   \
+#define FINISH_VECTOR(r, v)                                                                        \
+  {                                                                                                \
+    int row = first_row + (r)*ITEMS_DOWN + ITEM_DOWN;                                              \
+    int in_group = modulo_group_tiles(tile) * TILE_CHANNELS + 4 * ITEM_VECTOR(v);                  \
+    if (row < end_row && in_group < group_channels) {                                              \
+      VALUE sum =                                                                                  \
+          vector_of(to_float(sums[8 * (r) + 4 * (v)]), to_float(sums[8 * (r) + 4 * (v) + 1]),      \
+                    to_float(sums[8 * (r) + 4 * (v) + 2]), to_float(sums[8 * (r) + 4 * (v) + 3])); \
+      sum = REAL_SUMS(sum, tile * TILE_CHANNELS + 4 * ITEM_VECTOR(v));                             \
+      FINISH(row, first_channel + in_group, sum)                                                   \
+    }                                                                                              \
   }
 #define FINISH_ROW(r) FINISH_VECTOR(r, 0) FINISH_VECTOR(r, 1)
 
@@ -94,7 +109,7 @@ KERNEL {
   }
 
   // Scalars, as Intel's compiler keeps two copies of a vector that a loop carries.
-  float sums[8 * ITEM_ROWS];
+  SUM sums[8 * ITEM_ROWS];
 #define CLEAR(r) UNROLL for (int i = 0; i < 8; ++i) sums[8 * (r) + i] = 0.0f;
   EACH_ROW(CLEAR)
   for (int turn = 0; turn < steps; ++turn) {
@@ -110,7 +125,7 @@ KERNEL {
     UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) {
       bool inside = tap_y < window_y && uint_less(top[i] + down, in_height) &&
                     uint_less(left[i] + across, in_width);
-      VALUE values = load_vector_or_zero_src(corner[i] + from_corner, inside);
+      VALUE values = LOAD_INPUTS(corner[i] + from_corner, inside);
 #if RAGGED_DEPTH
       // The padding of a row may hold NaN, which a weight of zero does not cancel.
       if (channel + 1 >= depth) values.y = 0.0f;
@@ -136,8 +151,8 @@ KERNEL {
       UNROLL for (int r = 0; r < ITEM_ROWS; ++r) {
         float2 inputs = ((SHARED float2*)step_inputs)[2 * INPUTS_AT(k / 4, r) + (k >> 1 & 1)];
         UNROLL for (int lane = 0; lane < 16; ++lane) {
-          sums[8 * r + lane % 8] +=
-              (lane < 8 ? inputs.x : inputs.y) * sub_group_broadcast(weight, lane);
+          ADD_PRODUCT(sums[8 * r + lane % 8], (lane < 8 ? inputs.x : inputs.y),
+                      sub_group_broadcast(weight, lane));
         }
       }
     }

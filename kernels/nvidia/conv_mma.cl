@@ -1,7 +1,7 @@
-// Convolution and dense layers on tensor cores: FP16 products, FP32 sums. The group's tile is split
-// among its warps, WARPS_ACROSS wide. The depth streams through a ring of STAGES buffers, by
-// asynchronous copies. Weights are [channel tile][16 of depth][16 channels][lane][8 halves]: just
-// as lanes need them.
+// Convolution and dense layers on tensor cores: FP16 products and FP32 sums, or integers. The
+// group's tile is split among its warps, WARPS_ACROSS wide. The depth streams through a ring of
+// STAGES buffers, by asynchronous copies. Weights are [channel tile][16 of depth][16
+// channels][lane][8 halves]: just as lanes need them.
 
 #define WARP_ROWS (TILE_ROWS / (GROUP_SIZE / 32 / WARPS_ACROSS))
 #define WARP_CHANNELS (TILE_CHANNELS / WARPS_ACROSS)
@@ -11,11 +11,11 @@
 #define CACHE_INPUTS true
 
 // Loads run AHEAD steps ahead. If that is STAGES, the ring holds the whole depth.
-#define START_LOADS(step, stage)                                               \
-  if ((step) < steps) {                                                        \
-    LOAD_WEIGHTS(step, (stage) * STAGE_CHUNKS + INPUT_CHUNKS, AHEAD == STAGES) \
-    LOAD_INPUTS(step, (stage) * STAGE_CHUNKS)                                  \
-  }                                                                            \
+#define START_LOADS(step, stage)                                             \
+  if ((step) < steps) {                                                      \
+    LOAD_WEIGHTS(step, (stage)*STAGE_CHUNKS + INPUT_CHUNKS, AHEAD == STAGES) \
+    LOAD_INPUTS(step, (stage)*STAGE_CHUNKS)                                  \
+  }                                                                          \
   commit_copies()
 
 KERNEL {
@@ -28,7 +28,7 @@ KERNEL {
   PREPARE_INPUTS;
   UNROLL for (int step = 0; step < AHEAD; ++step) { START_LOADS(step, step); }
 
-  float4 sums[WARP_ROWS / 16][WARP_CHANNELS / 8];
+  SUM4 sums[WARP_ROWS / 16][WARP_CHANNELS / 8];
   UNROLL for (int m = 0; m < WARP_ROWS / 16; ++m) {
     UNROLL for (int n = 0; n < WARP_CHANNELS / 8; ++n) {
       sums[m][n] = LANE_BIAS(BIAS_PAIRS, first_channel, n);

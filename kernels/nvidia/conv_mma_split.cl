@@ -8,7 +8,7 @@
 #define PIECES (TILE_ROWS / 16 * PIECES_ACROSS)
 
 KERNEL {
-  local float4 parts[WARPS][PIECES][2][32];
+  local SUM4 parts[WARPS][PIECES][2][32];
   local float2 biases[TILE_CHANNELS / 2];
 #if NORMALIZES
   local float2 part_moments[WARPS][TILE_ROWS];
@@ -27,7 +27,7 @@ KERNEL {
     UNROLL for (int s = 0; s < STEPS_AT_ONCE; ++s) {
       const int step = first + s * WARPS + warp;
       UNROLL for (int i = 0; i < TILE_CHANNELS / 8; ++i) {
-        load_or_zero(weights[s][i], LANE_WEIGHTS + step * STEP_WEIGHTS + 32 * i, step < steps);
+        load_or(weights[s][i], LANE_WEIGHTS + step * STEP_WEIGHTS + 32 * i, step < steps, 0);
       }
       LOAD_STEP(inputs[s], step, step < steps)
     }
@@ -50,7 +50,7 @@ KERNEL {
 
   NO_UNROLL for (int piece = warp; piece < PIECES; piece += WARPS) {
     const int piece_channel = piece % PIECES_ACROSS * 16;
-    float4 totals[1][2];
+    SUM4 totals[1][2];
     UNROLL for (int n = 0; n < 2; ++n) {
       totals[0][n] = LANE_BIAS(biases, piece_channel, n);
       UNROLL for (int part = 0; part < WARPS; ++part) {

@@ -38,10 +38,10 @@ KERNEL {
   NO_UNROLL for (int step = 0; step < AHEAD; ++step) { START_LOADS(step); }
   PREFETCH_WEIGHTS(WEIGHT_CHUNKS, AHEAD)
 
-  float sums[ROW_TILES][TILE_CHANNELS / 2];
+  SUM sums[ROW_TILES][TILE_CHANNELS / 2];
   UNROLL for (int m = 0; m < ROW_TILES; ++m) {
     UNROLL for (int i = 0; i < TILE_CHANNELS / 2; ++i) {
-      const float4 bias = LANE_BIAS(BIAS_PAIRS, first_channel, i / 4);
+      const SUM4 bias = LANE_BIAS(BIAS_PAIRS, first_channel, i / 4);
       sums[m][i] = i % 2 == 0 ? bias.x : bias.y;
     }
     pin_sums(sums[m]);
@@ -82,12 +82,12 @@ KERNEL {
   COMBINE_MOMENTS(2 * ROW_TILES)
   wait_for_products(0);
 
-  float4 products[ROW_TILES][TILE_CHANNELS / 8];
+  SUM4 products[ROW_TILES][TILE_CHANNELS / 8];
   UNROLL for (int m = 0; m < ROW_TILES; ++m) {
     pin_sums(sums[m]);
     UNROLL for (int n = 0; n < TILE_CHANNELS / 8; ++n) {
       products[m][n] =
-          (float4)(sums[m][4 * n], sums[m][4 * n + 1], sums[m][4 * n + 2], sums[m][4 * n + 3]);
+          (SUM4)(sums[m][4 * n], sums[m][4 * n + 1], sums[m][4 * n + 2], sums[m][4 * n + 3]);
     }
   }
   FINISH_WARP_TILE(products, ROW_TILES, TILE_CHANNELS / 8, first_row + thread / 32 % 4 * 16, 64,

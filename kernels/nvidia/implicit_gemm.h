@@ -5,6 +5,25 @@
 // The window is data, so that one binary serves them all. A CHUNK is its distance from the window's
 // corner, with the number of channels that it lacks in the low 3 bits, and the bits of a window
 // mask that must be set for it to lie inside the picture.
+//
+// With INTEGER_SUMS, two bytes take the place of each half of the inputs and the weights.
+
+#if INTEGER_SUMS
+#define SUM int
+#else
+#define SUM float
+#endif
+#define SUM4 PASTE(SUM, 4)
+#define SUM_VECTOR PASTE(SUM, WIDTH)
+
+// The border of a quantised picture holds its zero point.
+#if FILLS_PADDING
+#define PADDING padding
+#define copy_inputs(to, from, bytes, cached) copy_or_fill(to, from, (bytes) != 0, padding)
+#else
+#define PADDING 0
+#define copy_inputs copy_async
+#endif
 
 // In a grouped convolution a tile reads only the groups that its channels belong to.
 #define FIND_TILE                                          \
@@ -96,15 +115,16 @@ FUNCTION uint taps_inside(int start, int taps, int dilation, int extent) {
 
 // The host orders the weights' columns so that a lane's sums from WIDTH / 2 neighbouring products
 // are WIDTH neighbouring channels: results go from registers to memory in whole vectors.
-#if WIDTH == 8
-#define UPPER_ROW(s) (VALUE)((s)[0].lo, (s)[1].lo, (s)[2].lo, (s)[3].lo)
-#define LOWER_ROW(s) (VALUE)((s)[0].hi, (s)[1].hi, (s)[2].hi, (s)[3].hi)
+#if WIDTH == 16
+#define ROW_OF(s, part)                                                                      \
+  (SUM_VECTOR)((s)[0].part, (s)[1].part, (s)[2].part, (s)[3].part, (s)[4].part, (s)[5].part, \
+               (s)[6].part, (s)[7].part)
+#elif WIDTH == 8
+#define ROW_OF(s, part) (SUM_VECTOR)((s)[0].part, (s)[1].part, (s)[2].part, (s)[3].part)
 #elif WIDTH == 4
-#define UPPER_ROW(s) (VALUE)((s)[0].lo, (s)[1].lo)
-#define LOWER_ROW(s) (VALUE)((s)[0].hi, (s)[1].hi)
+#define ROW_OF(s, part) (SUM_VECTOR)((s)[0].part, (s)[1].part)
 #else
-#define UPPER_ROW(s) (s)[0].lo
-#define LOWER_ROW(s) (s)[0].hi
+#define ROW_OF(s, part) (s)[0].part
 #endif
 
 // The lane's channel in product `tile`, of those from `first_channel` on.
@@ -112,8 +132,8 @@ FUNCTION uint taps_inside(int start, int taps, int dilation, int extent) {
   ((int)((first_channel) + (tile) / (WIDTH / 2) * 4 * WIDTH + lane_id % 4 * WIDTH) + \
    (tile) % (WIDTH / 2) * 2)
 // What the bias adds to that product, unless NORMALIZE adds it later.
-#if NORMALIZES
-#define LANE_BIAS(table, first_channel, tile) ((float4)0.0f)
+#if NORMALIZES || INTEGER_SUMS
+#define LANE_BIAS(table, first_channel, tile) ((SUM4)0)
 #else
 #define LANE_BIAS(table, first_channel, tile) ((table)[LANE_CHANNEL(first_channel, tile) / 2].xyxy)
 #endif
@@ -122,7 +142,10 @@ FUNCTION uint taps_inside(int start, int taps, int dilation, int extent) {
 // Without a branch, the loads of all the epilogues' operands can be under way together.
 #if HALF_RESULT && STORE_VECTORS && !STORE_LANES
 #define STORE_RESULT(at, channel, x, wanted) \
-  store_halves_if(dst_data + (dst_offset + (at) + (channel)), pack_vector(x), wanted)
+  store_packed_if(dst_data + (dst_offset + (at) + (channel)), pack_vector(x), wanted)
+#elif BYTE_RESULT && WIDTH >= 4 && STORE_VECTORS && !STORE_LANES
+#define STORE_RESULT(at, channel, x, wanted) \
+  store_packed_if(dst_data + (dst_offset + (at) + (channel)), levels_of_dst(x), wanted)
 #else
 #define STORE_RESULT(at, channel, x, wanted) \
   if (wanted) {                              \
@@ -141,8 +164,8 @@ FUNCTION uint taps_inside(int start, int taps, int dilation, int extent) {
     const int row_start = dst_row(row);                                                     \
     UNROLL for (int tile = 0; tile < (column_tiles); tile += WIDTH / 2) {                   \
       const int channel = LANE_CHANNEL(first_channel, tile);                                \
-      const VALUE sum =                                                                     \
-          i % 2 == 0 ? UPPER_ROW(sums[i / 2] + tile) : LOWER_ROW(sums[i / 2] + tile);       \
+      const SUM_VECTOR sum =                                                                \
+          i % 2 == 0 ? ROW_OF(sums[i / 2] + tile, lo) : ROW_OF(sums[i / 2] + tile, hi);     \
       const VALUE result =                                                                  \
           EPILOGUE(NORMALIZE(sum, i, channel), row, min(channel, (channels - 1) & -WIDTH)); \
       STORE_RESULT(row_start, channel, result, place < rows && channel < channels);         \

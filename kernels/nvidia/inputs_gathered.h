@@ -4,13 +4,13 @@
 #define PREPARE_INPUTS FIND_WINDOWS(PASSES, OUTPUT_ROW(thread / STEP_CHUNKS), PASS_ROWS)
 #define OUTPUT_ROW(row) (row_tile * TILE_ROWS + (row))
 
-#define LOAD_INPUTS(block, to)                                                 \
-  {                                                                            \
-    const int number = (block) * STEP_CHUNKS + thread % STEP_CHUNKS;           \
-    const int2 chunk = CHUNK(number);                                          \
-    UNROLL for (int pass = 0; pass < PASSES; ++pass) {                         \
-      copy_async(ring_start + 16 * ((to) + OWN_SLOT) + 16 * pass * GROUP_SIZE, \
-                 src_data + (corners[pass] + chunk_offset(chunk)),             \
-                 chunk_bytes(chunk, masks[pass]), CACHE_INPUTS && !POINTWISE); \
-    }                                                                          \
+#define LOAD_INPUTS(block, to)                                                  \
+  {                                                                             \
+    const int number = (block)*STEP_CHUNKS + thread % STEP_CHUNKS;              \
+    const int2 chunk = CHUNK(number);                                           \
+    UNROLL for (int pass = 0; pass < PASSES; ++pass) {                          \
+      copy_inputs(ring_start + 16 * ((to) + OWN_SLOT) + 16 * pass * GROUP_SIZE, \
+                  src_data + (corners[pass] + chunk_offset(chunk)),             \
+                  chunk_bytes(chunk, masks[pass]), CACHE_INPUTS && !POINTWISE); \
+    }                                                                           \
   }

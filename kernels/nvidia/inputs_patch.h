@@ -18,7 +18,7 @@
 
 #define LOAD_INPUTS(block, to)                                                                   \
   {                                                                                              \
-    const int number = (block) * STEP_CHUNKS + thread % STEP_CHUNKS;                             \
+    const int number = (block)*STEP_CHUNKS + thread % STEP_CHUNKS;                               \
     const int pixel = over_tap_chunks(number);                                                   \
     const int channel = 8 * modulo_tap_chunks(number);                                           \
     const int top = over_cell_width(pixel) - pad_y;                                              \
@@ -33,9 +33,9 @@
       const int y = modulo_grid_height(line) * stride_y + top;                                   \
       const int x = modulo_grid_width(cell) * stride_x + left;                                   \
       const bool inside = uint_less(y, in_height) & uint_less(x, in_width) & sample < samples;   \
-      copy_async(slot,                                                                           \
-                 src_data + (source + channel + sample * src_sample_stride +                     \
-                             (y * in_width + x) * src_row_stride),                               \
-                 inside ? bytes : 0, false);                                                     \
+      copy_inputs(slot,                                                                          \
+                  src_data + (source + channel + sample * src_sample_stride +                    \
+                              (y * in_width + x) * src_row_stride),                              \
+                  inside ? bytes : 0, false);                                                    \
     }                                                                                            \
   }

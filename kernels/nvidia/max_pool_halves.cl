@@ -7,6 +7,19 @@ FUNCTION uint4 larger_vector(uint4 a, uint4 b) {
                  larger_halves(a.w, b.w));
 }
 
+#if BYTE_INPUTS
+// A level in the low bits of the half 1024 adds itself to it.
+FUNCTION uint4 widened(uint2 levels) {
+  return (uint4)(permute_bytes(levels.x, 0x64, 0x4140), permute_bytes(levels.x, 0x64, 0x4342),
+                 permute_bytes(levels.y, 0x64, 0x4140), permute_bytes(levels.y, 0x64, 0x4342));
+}
+#define LOAD_HALVES(from) widened(*(global const uint2*)(from))
+#define VALUE_OF(halves) ((unpack_vector(halves) - (1024.0f + src_zero)) * src_scale)
+#else
+#define LOAD_HALVES(from) *(global const uint4*)(from)
+#define VALUE_OF unpack_vector
+#endif
+
 #define LINES ((TILE_Y - 1) * STRIDE_Y + WINDOW_Y)
 
 KERNEL {
@@ -22,9 +35,8 @@ KERNEL {
         const int y = clamp(first_y * STRIDE_Y - pad_y + i, 0, in_height - 1);
         UNROLL for (int tap = 0; tap < WINDOW_X; ++tap) {
           const int x = clamp(out_x * stride_x - pad_x + tap, 0, in_width - 1);
-          const uint4 halves =
-              *(global const uint4*)(src_data + (image_at + y * in_width * src_row_stride +
-                                                 x * src_row_stride));
+          const uint4 halves = LOAD_HALVES(
+              src_data + (image_at + y * in_width * src_row_stride + x * src_row_stride));
           lines[i] = tap == 0 ? halves : larger_vector(lines[i], halves);
         }
       }
@@ -35,7 +47,7 @@ KERNEL {
         }
         if (first_y + i < out_height) {
           FINISH((image * out_height + first_y + i) * out_width + out_x, channel,
-                 unpack_vector(largest));
+                 VALUE_OF(largest));
         }
       }
     }

@@ -27,6 +27,24 @@ FUNCTION uint larger_halves(uint a, uint b) {
   return a;
 }
 
+// Byte i of the result is the one of a and b, from 0 to 7, that hexadecimal digit i of `choice`
+// names.
+FUNCTION uint permute_bytes(uint a, uint b, uint choice) {
+  asm("prmt.b32 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(choice));
+  return a;
+}
+
+// The nearest integers from 0 to 255.
+FUNCTION uint pack_bytes(float4 values) {
+  uint word;
+  asm("{.reg .s32 x, y, z, w; cvt.rni.s32.f32 x, %1; cvt.rni.s32.f32 y, %2; cvt.rni.s32.f32 z, %3; "
+      "cvt.rni.s32.f32 w, %4; cvt.pack.sat.u8.s32.b32 z, w, z, 0; "
+      "cvt.pack.sat.u8.s32.b32 %0, y, x, z;}"
+      : "=r"(word)
+      : "f"(values.x), "f"(values.y), "f"(values.z), "f"(values.w));
+  return word;
+}
+
 FUNCTION float approximate_tanh(float x) {
   asm("tanh.approx.f32 %0, %0;" : "+f"(x));
   return x;
@@ -44,25 +62,25 @@ FUNCTION float swap_lanes(float x, int bits) {
 }
 
 // Becomes one predicated load.
-#define load_or_zero(to, from, wanted) \
-  to = 0;                              \
+#define load_or(to, from, wanted, otherwise) \
+  to = (otherwise);                          \
   if (wanted) to = *(from)
 
-// A store that the compiler cannot turn into a branch.
-#if WIDTH == 8
-FUNCTION void store_halves_if(global half* to, uint4 h, bool wanted) {
+// A store of one VALUE as it is packed, which the compiler cannot turn into a branch.
+#if WIDTH == (BYTE_RESULT ? 16 : 8)
+FUNCTION void store_packed_if(global void* to, uint4 h, bool wanted) {
   asm volatile(
       "{.reg .pred p; setp.ne.b32 p, %1, 0; @p st.global.v4.b32 [%0], {%2, %3, %4, %5};}" ::"l"(to),
       "r"((int)wanted), "r"(h.x), "r"(h.y), "r"(h.z), "r"(h.w));
 }
-#elif WIDTH == 4
-FUNCTION void store_halves_if(global half* to, uint2 h, bool wanted) {
+#elif WIDTH == (BYTE_RESULT ? 8 : 4)
+FUNCTION void store_packed_if(global void* to, uint2 h, bool wanted) {
   asm volatile(
       "{.reg .pred p; setp.ne.b32 p, %1, 0; @p st.global.v2.b32 [%0], {%2, %3};}" ::"l"(to),
       "r"((int)wanted), "r"(h.x), "r"(h.y));
 }
 #else
-FUNCTION void store_halves_if(global half* to, uint h, bool wanted) {
+FUNCTION void store_packed_if(global void* to, uint h, bool wanted) {
   asm volatile("{.reg .pred p; setp.ne.b32 p, %1, 0; @p st.global.b32 [%0], %2;}" ::"l"(to),
                "r"((int)wanted), "r"(h));
 }
@@ -80,6 +98,13 @@ FUNCTION void copy_async(uint to, global const void* from, int bytes, bool cache
   } else {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes));
   }
+}
+// Starts to copy 16 bytes if they are `wanted`, and else stores `word` four times.
+FUNCTION void copy_or_fill(uint to, global const void* from, bool wanted, uint word) {
+  asm volatile(
+      "{.reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16; "
+      "@!p st.shared.v4.b32 [%0], {%3, %3, %3, %3};}" ::"r"(to),
+      "l"(from), "r"((int)wanted), "r"(word));
 }
 #define commit_copies() asm volatile("cp.async.commit_group;" ::: "memory")
 // Until at most `groups` committed groups of this work-item are under way.
@@ -102,6 +127,18 @@ FUNCTION uint4 load_matrices_transposed(uint row) {
   return (uint4)(x, y, z, w);
 }
 
+#if INTEGER_SUMS
+// The same as below for a of 16 x 32 unsigned bytes and b of 32 x 8 signed ones.
+FUNCTION int4 multiply_add(uint4 a, uint2 b, int4 c) {
+  int x = c.x, y = c.y, z = c.z, w = c.w;
+  asm volatile(
+      "mma.sync.aligned.m16n8k32.row.col.s32.u8.s8.s32 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+r"(x), "+r"(y), "+r"(z), "+r"(w)
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+  return (int4)(x, y, z, w);
+}
+#else
 // The warp's 16 x 8 sums c plus a (16 x 16 halves) times b (16 x 8 halves).
 FUNCTION float4 multiply_add(uint4 a, uint2 b, float4 c) {
   float x = c.x, y = c.y, z = c.z, w = c.w;
@@ -113,9 +150,18 @@ FUNCTION float4 multiply_add(uint4 a, uint2 b, float4 c) {
   return (float4)(x, y, z, w);
 }
 #endif
+#endif
 
 // The driver has no half type, and its vloada_half reads one element at a time.
-#if WIDTH == 8
+#if WIDTH == 16
+// Only results in bytes come this wide, but their operands may be halves.
+FUNCTION float8 unpack_chunk(uint4 h) {
+  return (float8)(unpack_halves(h.x), unpack_halves(h.y), unpack_halves(h.z), unpack_halves(h.w));
+}
+#define load_vector_f16(data, at)                                  \
+  (VALUE)(unpack_chunk(((global const uint4*)((data) + (at)))[0]), \
+          unpack_chunk(((global const uint4*)((data) + (at)))[1]))
+#elif WIDTH == 8
 #define HALVES uint4
 FUNCTION VALUE unpack_vector(HALVES h) {
   return (VALUE)(unpack_halves(h.x), unpack_halves(h.y), unpack_halves(h.z), unpack_halves(h.w));
@@ -133,7 +179,7 @@ FUNCTION HALVES pack_vector(VALUE x) { return (HALVES)(pack_halves(x.s01), pack_
 #define pack_vector pack_halves
 #endif
 
-#if WIDTH > 1
+#ifdef HALVES
 #define load_vector_f16(data, at) unpack_vector(*(global const HALVES*)((data) + (at)))
 #define store_vector_f16(data, at, x) (*(global HALVES*)((data) + (at)) = pack_vector(x))
 
@@ -147,14 +193,18 @@ FUNCTION HALVES load_halves_or_zero(global const half* from, bool wanted) {
   unpack_vector(load_halves_or_zero((data) + (at), wanted))
 #endif
 
-#if HALF_RESULT && WIDTH > 1
+#if (HALF_RESULT || BYTE_RESULT) && WIDTH > 1
 // One special-function instruction for each element, where exp and a division take two. Their error
 // is about that of rounding to half precision.
 FUNCTION float2 tanh_of_pair(float2 x) {
   return (float2)(approximate_tanh(x.x), approximate_tanh(x.y));
 }
 FUNCTION VALUE tanh_of_vector(VALUE x) {
-#if WIDTH == 8
+#if WIDTH == 16
+  return (VALUE)(tanh_of_pair(x.s01), tanh_of_pair(x.s23), tanh_of_pair(x.s45), tanh_of_pair(x.s67),
+                 tanh_of_pair(x.s89), tanh_of_pair(x.sab), tanh_of_pair(x.scd),
+                 tanh_of_pair(x.sef));
+#elif WIDTH == 8
   return (VALUE)(tanh_of_pair(x.s01), tanh_of_pair(x.s23), tanh_of_pair(x.s45),
                  tanh_of_pair(x.s67));
 #elif WIDTH == 4
@@ -178,5 +228,5 @@ FUNCTION VALUE approximate_erf(VALUE x) {
 }
 
 // Most divisors are the same for all elements.
-#define op_div(a, b) ((a) * native_recip(b))
+#define op_div(a, b) ((a)*native_recip(b))
 #endif

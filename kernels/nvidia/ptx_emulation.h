@@ -23,6 +23,13 @@ static uint pack_halves(float2 values) {
 }
 
 #define larger_halves(a, b) pack_halves(fmax(unpack_halves(a), unpack_halves(b)))
+static uint permute_bytes(uint a, uint b, uint choice) {
+  const ulong both = (ulong)b << 32 | a;
+  uint word = 0;
+  for (int i = 0; i < 4; ++i) word |= (uint)(both >> 8 * (choice >> 4 * i & 7) & 255) << 8 * i;
+  return word;
+}
+#define pack_bytes(values) as_uint(convert_uchar4_sat_rte(values))
 #define approximate_tanh tanh
 #define approximate_exp2 exp2
 
@@ -36,16 +43,20 @@ static float emulate_swap_lanes(float x, int bits, local uint* exchange) {
 #define swap_lanes(x, bits) emulate_swap_lanes(x, bits, exchange)
 
 // With no branch: PoCL 5 and 6 lose a private value that is set in one before a barrier.
-#define load_or_zero(to, from, wanted)                                                   \
+#define load_or(to, from, wanted, otherwise)                                             \
   to = *(global const uint4*)((ulong)weights_data +                                      \
                               ((ulong)(from) - (ulong)weights_data) * (ulong)(wanted)) * \
-       (uint)(wanted)
+           (uint)(wanted) +                                                              \
+       (uint)(otherwise) * (uint) !(wanted)
 
-#define store_halves_if(to, halves, wanted) \
-  if (wanted) *(global HALVES*)(to) = (halves)
+#define store_packed_if(to, packed, wanted) \
+  if (wanted) *(global __typeof__(packed)*)(to) = (packed)
 
 static void copy_async(local char* to, global const void* from, int bytes, bool cached) {
   for (int i = 0; i < 16; ++i) to[i] = i < bytes ? ((global const char*)from)[i] : 0;
+}
+static void copy_or_fill(local char* to, global const void* from, bool wanted, uint word) {
+  for (int i = 0; i < 16; ++i) to[i] = wanted ? ((global const char*)from)[i] : word >> i % 4 * 8;
 }
 #define prefetch_line(from)
 #define commit_copies()
@@ -67,24 +78,34 @@ static uint4 emulate_load_matrices(local char* row, bool transposed, local uint*
 #define load_matrices(row) emulate_load_matrices(row, false, exchange)
 #define load_matrices_transposed(row) emulate_load_matrices(row, true, exchange)
 
-static float4 emulate_multiply_add(uint4 a, uint2 b, float4 c, local uint* exchange) {
-  const int thread = get_local_id(0);
-  vstore4(a, 0, exchange + 6 * thread);
-  vstore2(b, 0, exchange + 6 * thread + 4);
-  barrier(CLK_LOCAL_MEM_FENCE);
-  local const uint* warp = exchange + thread / 32 * 32 * 6;
-  for (int pair = 0; pair < 8; ++pair) {
-    local const uint* row = warp + 6 * (thread % 32 / 4 * 4 + pair % 4) + pair / 4 * 2;
-    local const uint* column = warp + 6 * (thread % 4 * 8 + pair % 4) + 4 + pair / 4;
-    const float2 upper = unpack_halves(row[0]);
-    const float2 lower = unpack_halves(row[1]);
-    const float2 left = unpack_halves(column[0]);
-    const float2 right = unpack_halves(column[6 * 4]);
-    c += (float4)(dot(upper, left), dot(upper, right), dot(lower, left), dot(lower, right));
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  return c;
+// Products are of integers or of floats, as the sums are: the kernel's definitions come later.
+#define OVERLOADED static __attribute__((overloadable))
+OVERLOADED float add_product(float sum, uint a, uint b) {
+  return sum + dot(unpack_halves(a), unpack_halves(b));
 }
+OVERLOADED int add_product(int sum, uint a, uint b) {
+  const int4 products = convert_int4(as_uchar4(a)) * convert_int4(as_char4(b));
+  return sum + products.x + products.y + products.z + products.w;
+}
+
+#define DEFINE_MULTIPLY_ADD(sums)                                                               \
+  OVERLOADED sums emulate_multiply_add(uint4 a, uint2 b, sums c, local uint* exchange) {        \
+    const int thread = get_local_id(0);                                                         \
+    vstore4(a, 0, exchange + 6 * thread);                                                       \
+    vstore2(b, 0, exchange + 6 * thread + 4);                                                   \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                               \
+    local const uint* warp = exchange + thread / 32 * 32 * 6;                                   \
+    for (int word = 0; word < 8; ++word) {                                                      \
+      local const uint* row = warp + 6 * (thread % 32 / 4 * 4 + word % 4) + word / 4 * 2;       \
+      local const uint* column = warp + 6 * (thread % 4 * 8 + word % 4) + 4 + word / 4;         \
+      c = (sums)(add_product(c.x, row[0], column[0]), add_product(c.y, row[0], column[6 * 4]),  \
+                 add_product(c.z, row[1], column[0]), add_product(c.w, row[1], column[6 * 4])); \
+    }                                                                                           \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                               \
+    return c;                                                                                   \
+  }
+DEFINE_MULTIPLY_ADD(float4)
+DEFINE_MULTIPLY_ADD(int4)
 #define multiply_add(a, b, c) emulate_multiply_add(a, b, c, exchange)
 
 #define leave_registers_for(groups)
@@ -97,23 +118,28 @@ static float4 emulate_multiply_add(uint4 a, uint2 b, float4 c, local uint* excha
 #define pin_halves(a, b)
 
 // The hardware swizzles by the bits of the address, wherever a matrix starts.
-static float swizzled_half(local char* start, uint slot, int row, int k, int row_slots) {
-  const uint place = slot + row * row_slots + k / 8;
-  return from_half(((local const ushort*)start)[8 * (place ^ place / 8 % row_slots) + k % 8]);
+static uint swizzled_word(local char* start, uint slot, int row, int word, int row_slots) {
+  const uint place = slot + row * row_slots + word / 4;
+  return ((local const uint*)start)[4 * (place ^ place / 8 % row_slots) + word % 4];
 }
+#define swizzled_half(start, slot, row, k, row_slots) \
+  from_half(swizzled_word(start, slot, row, (k) / 2, row_slots) >> (k) % 2 * 16)
 
-static void emulate_multiply_add_async(float* sums, int columns, int row_slots, local char* start,
-                                       uint a, uint b) {
-  const int thread = get_local_id(0) % 128;
-  for (int i = 0; i < columns / 2; ++i) {
-    const int row = thread / 32 * 16 + thread % 32 / 4 + i / 2 % 2 * 8;
-    const int column = i / 4 * 8 + thread % 4 * 2 + i % 2;
-    for (int k = 0; k < 16; ++k) {
-      sums[i] += swizzled_half(start, a, row, k, row_slots) *
-                 swizzled_half(start, b, column, k, row_slots);
-    }
+#define DEFINE_MULTIPLY_ADD_ASYNC(sum)                                                \
+  OVERLOADED void emulate_multiply_add_async(sum* sums, int columns, int row_slots,   \
+                                             local char* start, uint a, uint b) {     \
+    const int thread = get_local_id(0) % 128;                                         \
+    for (int i = 0; i < columns / 2; ++i) {                                           \
+      const int row = thread / 32 * 16 + thread % 32 / 4 + i / 2 % 2 * 8;             \
+      const int column = i / 4 * 8 + thread % 4 * 2 + i % 2;                          \
+      for (int word = 0; word < 8; ++word) {                                          \
+        sums[i] = add_product(sums[i], swizzled_word(start, a, row, word, row_slots), \
+                              swizzled_word(start, b, column, word, row_slots));      \
+      }                                                                               \
+    }                                                                                 \
   }
-}
+DEFINE_MULTIPLY_ADD_ASYNC(float)
+DEFINE_MULTIPLY_ADD_ASYNC(int)
 #define multiply_add_async(sums, start, a, b) \
   emulate_multiply_add_async(sums, TILE_CHANNELS, TILE_DEPTH / 8, start, a, b)
 

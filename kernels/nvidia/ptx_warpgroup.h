@@ -25,11 +25,19 @@ FUNCTION ulong describe_matrix(uint start, uint slot) {
 
 // Starts to add a (64 x 16 halves) times the transpose of b (TILE_CHANNELS x 16) to the warpgroup's
 // sums. Each warp holds 16 rows, as multiply_add would.
+#if INTEGER_SUMS
+#define multiply_add_async(sums, start, a, b)                                                  \
+  asm volatile("//sm_90a wgmma.mma_async.sync.aligned." PRODUCT_SHAPE ".s32.u8.s8 {" SUM_NAMES \
+               "}, " MATRIX_NAMES ", 1;"                                                       \
+               : SUM_OPERANDS(sums)                                                            \
+               : "l"(describe_matrix(start, a)), "l"(describe_matrix(start, b)))
+#else
 #define multiply_add_async(sums, start, a, b)                                                    \
   asm volatile("//sm_90a wgmma.mma_async.sync.aligned." PRODUCT_SHAPE ".f32.f16.f16 {" SUM_NAMES \
                "}, " MATRIX_NAMES ", 1, 1, 1, 0, 0;"                                             \
                : SUM_OPERANDS(sums)                                                              \
                : "l"(describe_matrix(start, a)), "l"(describe_matrix(start, b)))
+#endif
 
 // The same with a in registers, as for multiply_add. Unless `adds`, it replaces the sums.
 #define multiply_fragment_async(sums, a, start, b, adds)                                         \

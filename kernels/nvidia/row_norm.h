@@ -37,5 +37,11 @@ FUNCTION VALUE normalized(VALUE product, float2 means, float epsilon, VALUE weig
 #define ADD_MOMENTS(i, first, second)
 #define ADD_CHUNK_MOMENTS(i, chunk)
 #define COMBINE_MOMENTS(count)
+#if INTEGER_SUMS
+#define NORMALIZE(product, i, channel)                                      \
+  (PASTE(convert_float, WIDTH)(product) * load_vector_sum_scales(channel) + \
+   load_vector_bias(channel))
+#else
 #define NORMALIZE(product, i, channel) (product)
+#endif
 #endif

@@ -7,22 +7,21 @@
 #define LANE_WEIGHTS \
   ((global const uint4*)weights_data + (channel_tile * steps * STEP_WEIGHTS + (int)lane_id))
 
-#define CLEAR_SUMS(sums)                                                  \
-  float4 sums[WARP_ROWS / 16][TILE_CHANNELS / 8];                         \
-  UNROLL for (int m = 0; m < WARP_ROWS / 16; ++m) {                       \
-    UNROLL for (int n = 0; n < TILE_CHANNELS / 8; ++n) sums[m][n] = 0.0f; \
-  }                                                                       \
+#define CLEAR_SUMS(sums)                                               \
+  SUM4 sums[WARP_ROWS / 16][TILE_CHANNELS / 8];                        \
+  UNROLL for (int m = 0; m < WARP_ROWS / 16; ++m) {                    \
+    UNROLL for (int n = 0; n < TILE_CHANNELS / 8; ++n) sums[m][n] = 0; \
+  }                                                                    \
   CLEAR_MOMENTS(WARP_ROWS / 8)
 
-#define LOAD_STEP(inputs, step, wanted)                                                  \
-  {                                                                                      \
-    const int number = 4 * (step) + lane_id % 4;                                         \
-    const int2 chunk = CHUNK(number);                                                    \
-    UNROLL for (int i = 0; i < WARP_ROWS / 8; ++i) {                                     \
-      load_or_zero(inputs[i],                                                            \
-                   (global const uint4*)(src_data + (corners[i] + chunk_offset(chunk))), \
-                   (wanted) & chunk_bytes(chunk, masks[i]) != 0);                        \
-    }                                                                                    \
+#define LOAD_STEP(inputs, step, wanted)                                                        \
+  {                                                                                            \
+    const int number = 4 * (step) + lane_id % 4;                                               \
+    const int2 chunk = CHUNK(number);                                                          \
+    UNROLL for (int i = 0; i < WARP_ROWS / 8; ++i) {                                           \
+      load_or(inputs[i], (global const uint4*)(src_data + (corners[i] + chunk_offset(chunk))), \
+              (wanted)&chunk_bytes(chunk, masks[i]) != 0, PADDING);                            \
+    }                                                                                          \
   }
 
 // The step's fragments of weights are `apart` from each other.

@@ -117,14 +117,15 @@ TEST_F(Gles, AGridPastTheLeastLimitRunsInWindows) {
   runner.load(dispatch);
   const StepRunner::Outcome outcome = runner.run();
   EXPECT_FALSE(outcome.wrote_outside);
-  EXPECT_LE(relative_error(outcome.outputs[0], evaluate(graph.topology, runner.inputs(0))[0]),
-            1e-5);
+  EXPECT_LE(relative_error(outcome.outputs[0], runner.exact_output(0)), 1e-5);
 }
 
 TEST_F(Gles, AShaderWithoutAWindowIsNotSplit) {
   const auto kernel = device().compile(shader("", "words[0] = 1;"), "")->make_kernel("main");
   EXPECT_THAT(
-      [&] { device().make_queue(false)->launch(*kernel, {{size_t{1} << 31, 1, 1}}, "big"); },
+      [&] {
+        device().make_queue(false)->launch(*kernel, {{size_t{1} << 31, 1, 1}}, "big");
+      },
       ThrowsMessage<Error>(HasSubstr("no window_start")));
 }
 

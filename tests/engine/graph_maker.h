@@ -7,6 +7,7 @@
 #include "clnn/graph.hpp"
 #include "engine/base/data_type.h"
 #include "engine/base/shape.h"
+#include "engine/graph/quantization.h"
 
 namespace clnn::test {
 
@@ -28,8 +29,13 @@ class GraphMaker {
   }
   Value constant(HostTensor tensor) { return {topology, topology.add_constant(std::move(tensor))}; }
   Value weights(const Shape& shape) {
-    return constant(
-        noise(shape, 1.5F / std::sqrt(static_cast<float>(element_count(shape, 1, shape.size())))));
+    const float scale = 1.5F / std::sqrt(static_cast<float>(element_count(shape, 1, shape.size())));
+    HostTensor tensor = noise(shape, scale);
+    for (int64_t i = 0; integer_weights && i < tensor.size(); ++i) {
+      const double step = scale / static_cast<double>(127 - i / (tensor.size() / shape[0]) % 30);
+      tensor.set(i, std::round(tensor.at(i) / step) * step);
+    }
+    return constant(std::move(tensor));
   }
   void output(Value value) {
     topology.add_output("output" + std::to_string(topology.outputs().size()), value.id(),
@@ -48,6 +54,11 @@ class GraphMaker {
   }
   Value dense(Value x, int64_t channels) {
     return add_node(op::Dense{}, {x, weights({channels, x.shape().back()}), weights({channels})});
+  }
+
+  Value layer_norm(Value x) {
+    const Shape line{x.shape().back()};
+    return add_node(op::LayerNorm{x.rank() - 1, 1e-5F}, {x, weights(line), weights(line)});
   }
 
   // Repeats each pixel.
@@ -75,6 +86,7 @@ class GraphMaker {
 
   Topology topology;
   std::minstd_rand random;
+  bool integer_weights = false;  // Whether they are those of a quantised file.
 };
 
 inline Value silu(Value x) { return x * sigmoid(x); }

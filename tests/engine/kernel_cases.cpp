@@ -286,7 +286,57 @@ void score_filter(GraphMaker& graph) {
   }
 }
 
+// A grid for layers' results, and one with no negative values.
+constexpr Quantization kWide{0.03F, 140};
+constexpr Quantization kPositive{0.01F, 0};
+
+Value quantized_picture(GraphMaker& graph, int64_t channels, int64_t height, int64_t width,
+                        const Quantization& grid = {0.008F, 97}) {
+  graph.integer_weights = true;
+  graph.topology.name_next_nodes("scaffold");
+  const Value x = rounded_to(graph.conv(graph.input({1, 3, height, width}), channels), grid);
+  graph.topology.name_next_nodes("tested");
+  return x;
+}
+
+// Borders with each kind of zero point, ragged depths, and enough steps to go round every ring.
+void quantized_windows(GraphMaker& graph) {
+  const auto finish = [&](Value x) { feed_on(graph, rounded_to(silu(x), kWide)); };
+  finish(graph.square_conv(quantized_picture(graph, 16, 9, 15), 64, 3));
+  finish(graph.square_conv(quantized_picture(graph, 40, 8, 7), 24, 3, 2));
+  finish(graph.conv(quantized_picture(graph, 11, 9, 11), 17, {3, 1, 2, 0, 3}, {2, 3, 3, 2, 0}));
+  finish(graph.square_conv(quantized_picture(graph, 304, 4, 5, kPositive), 48, 3));
+}
+
+// Residuals and concats in bytes, the kernels that only pass bytes on, and results that are floats.
+void quantized_block(GraphMaker& graph) {
+  const Value x = quantized_picture(graph, 64, 5, 14);
+  const Value sum = rounded_to(max(graph.conv(x, 64) + x, 0), kPositive);
+  const Value pooled =
+      add_node(op::Pool{op::Pool::Kind::max, GraphMaker::same(3), GraphMaker::same(3)}, {sum});
+  const Value both = rounded_to(concat({sum, pooled}, 1), kPositive);
+  feed_on(graph, rounded_to(graph.enlarge(both, 2, 1), kPositive));
+  feed_on(graph, rounded_to(sigmoid(x) * sum, kWide));
+  graph.output(graph.conv(both, 21));
+  const Value mean = add_node(op::Reduce{op::Reduce::Kind::mean, 2}, {reshape(sum, {1, 64, 70})});
+  graph.output(graph.dense(rounded_to(reshape(mean, {1, 64}), kPositive), 10));
+}
+
+// The floating-point layers that integer ones read.
+void quantized_results(GraphMaker& graph) {
+  graph.integer_weights = true;
+  feed_on(graph, rounded_to(graph.square_conv(picture(graph, 3, 10, 12), 64, 3, 2), kWide));
+  const Value filtered = graph.square_conv(picture(graph, 24, 6, 5), 24, 3, 1, 24);
+  feed_on(graph, rounded_to(filtered, kWide));
+  const Value mixed = graph.conv(graph.square_conv(picture(graph, 16, 6, 5), 16, 3, 1, 16), 64);
+  feed_on(graph, rounded_to(mixed, kWide));
+  graph.output(graph.dense(rounded_to(graph.layer_norm(graph.input({1, 9, 48})), kWide), 16));
+}
+
 const std::map<std::string, void (*)(GraphMaker&)> kCases{
+    {"quantized_windows", quantized_windows},
+    {"quantized_block", quantized_block},
+    {"quantized_results", quantized_results},
     {"pointwise", pointwise},
     {"windows", windows},
     {"views", views},
@@ -332,10 +382,11 @@ bool needs_tensor_cores(const std::string& name) {
 std::vector<Step> kernel_case_steps(const std::string& name, const Target& device, bool half) {
   GraphMaker graph;
   kCases.at(name)(graph);
+  const Precision precision = is_quantized_case(name) ? Precision::automatic
+                              : half                  ? Precision::fp16
+                                                      : Precision::fp32;
   std::vector<Step> steps =
-      plan_steps(graph.topology, device,
-                 {.precision = half ? Precision::fp16 : Precision::fp32, .reorder_inputs = true})
-          .steps;
+      plan_steps(graph.topology, device, {.precision = precision, .reorder_inputs = true}).steps;
   std::erase_if(steps, [](const Step& step) { return step.name == "scaffold"; });
   return steps;
 }
@@ -363,6 +414,7 @@ std::vector<KernelSource> case_sources(const Target& device, bool half) {
       device, frame, row_major_view({3, 8, 8}, half ? DataType::f16 : DataType::f32))};
   for (const std::string& name : kernel_case_names()) {
     if (!device.has_matrix_unit(DataType::f16) && needs_tensor_cores(name)) continue;
+    if (!device.multiplies_bytes() && is_quantized_case(name)) continue;
     for (const Step& step : kernel_case_steps(name, device, half)) {
       for (const Choice& choice : choices_to_test({step, device}, 2, sources.size())) {
         sources.push_back(choice.dispatch({step, device}).source);

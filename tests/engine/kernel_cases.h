@@ -11,6 +11,7 @@ namespace clnn::test {
 std::vector<std::string> kernel_case_names();
 // Whether the case is made for that tier.
 bool needs_tensor_cores(const std::string& name);
+inline bool is_quantized_case(const std::string& name) { return name.starts_with("quantized"); }
 
 // The steps of one case, as the tier would lay them out.
 std::vector<Step> kernel_case_steps(const std::string& name, const Target& device, bool half);

@@ -1,11 +1,11 @@
 #include <gtest/gtest.h>
 
+#include <fstream>
 #include <set>
 
 #include "engine/base/parallel.h"
 #include "engine/compiler/plan.h"
 #include "engine/dispatch/describe.h"
-#include "engine/graph/reference.h"
 #include "engine/runtime/step_runner.h"
 #include "tests/engine/graph_maker.h"
 #include "tests/engine/kernel_cases.h"
@@ -15,12 +15,6 @@ namespace clnn::test {
 namespace {
 
 constexpr int kSamples = 2;
-
-HostTensor reference_output(const Step& step, const std::vector<HostTensor>& inputs) {
-  std::vector<const HostTensor*> arguments;
-  for (const HostTensor& input : inputs) arguments.push_back(&input);
-  return evaluate(step.op, arguments, {step.output.shape, numeric_of(step.output.type)});
-}
 
 // Leaves out the parts of the score filter's outputs that mean nothing.
 void copy_undefined(const Step& step, const HostTensor& expected, HostTensor& actual) {
@@ -48,8 +42,7 @@ void check_choices(Engine& engine, const Problem& problem, const std::vector<Cho
 
   StepRunner runner(engine, problem, kSamples, seed);
   std::vector<HostTensor> expected;
-  for (int sample = 0; sample < kSamples; ++sample)
-    expected.push_back(reference_output(step, runner.inputs(sample)));
+  for (int sample = 0; sample < kSamples; ++sample) expected.push_back(runner.exact_output(sample));
   for (size_t i = 0; i < choices.size(); ++i) {
     SCOPED_TRACE(describe(step) + " to " + to_string(step.output.shape) + " by " +
                  to_string(choices[i]) + ", seed " + std::to_string(seed));
@@ -58,7 +51,8 @@ void check_choices(Engine& engine, const Problem& problem, const std::vector<Cho
     EXPECT_FALSE(outcome.wrote_outside);
     for (int sample = 0; sample < kSamples; ++sample) {
       copy_undefined(step, expected[sample], outcome.outputs[sample]);
-      EXPECT_LE(relative_error(outcome.outputs[sample], expected[sample]), tolerance_of(step));
+      EXPECT_LE(relative_error(outcome.outputs[sample], expected[sample]),
+                tolerance_of(step, expected[sample]));
     }
   }
 }
@@ -90,6 +84,11 @@ std::vector<Setting> settings() {
                                          "top_indices"};
   std::vector<Setting> all;
   for (const std::string& name : kernel_case_names()) {
+    if (is_quantized_case(name)) {
+      for (const Tier tier : {Tier::cpu, Tier::portable, Tier::tensor_cores})
+        all.push_back({tier, tier == Tier::tensor_cores, name});
+      continue;
+    }
     if (needs_tensor_cores(name)) {
       all.push_back({Tier::tensor_cores, true, name});
       if (name == "separable") all.push_back({Tier::cpu, false, name});
@@ -129,6 +128,8 @@ TEST_P(Kernels, MatchTheHostReference) {
   if (tier == Tier::cpu && !default_engine()->info().is_cpu())
     GTEST_SKIP() << "a CPU's kernels hold more in private memory than a GPU has";
   const auto engine = engine_for(tier);
+  if (is_quantized_case(name) && !engine->target().multiplies_bytes())
+    GTEST_SKIP() << "this device has no integer products";
   const std::vector<Step> steps = kernel_case_steps(name, engine->target(), half);
   ASSERT_FALSE(steps.empty());
   for (size_t turn = 0; turn < steps.size(); ++turn) check_step(*engine, steps[turn], turn);
@@ -136,6 +137,27 @@ TEST_P(Kernels, MatchTheHostReference) {
 
 INSTANTIATE_TEST_SUITE_P(All, Kernels, testing::ValuesIn(settings()),
                          testing::PrintToStringParamName());
+
+// The tier itself tests the newest instruction that this processor has.
+TEST(CpuIntegerProducts, SlowTheOlderInstructionsMatchTheHostReference) {
+  const auto engine = default_engine();
+  if (!engine->info().is_cpu() || !engine->target().multiplies_bytes())
+    GTEST_SKIP() << "needs PoCL on a processor with AVX2";
+  std::string flags;
+  for (std::ifstream file("/proc/cpuinfo");
+       std::getline(file, flags) && !flags.starts_with("flags");) {
+  }
+  for (const IntegerDot dot : {IntegerDot::avx2, IntegerDot::avx_vnni}) {
+    if (dot == IntegerDot::avx_vnni && flags.find(" avx_vnni") == std::string::npos) continue;
+    Target target = engine->target();
+    target.integer_dot = dot;
+    target.vector_width = 8;
+    for (const char* name : {"quantized_windows", "quantized_block"}) {
+      for (const Step& step : kernel_case_steps(name, target, false))
+        check_choices(*engine, {step, target, kSamples}, {match({step, target})[0]}, 1);
+    }
+  }
+}
 
 // Small layers, with enough channels for the widest tiles.
 std::vector<Step> small_layers(const Target& target) {
@@ -171,8 +193,9 @@ TEST(ShippedTuning, SlowAShareMatchesTheHostReference) {
   const std::vector<Step> steps = small_layers(target);
   const std::vector<Choice> all = shipped_configurations();
   for (size_t i = share; i < all.size(); i += kShares) {
-    const auto step = std::ranges::find_if(
-        steps, [&](const Step& each) { return can_run(all[i], {each, target, kSamples}); });
+    const auto step = std::ranges::find_if(steps, [&](const Step& each) {
+      return can_run(all[i], {each, target, kSamples});
+    });
     if (step == steps.end()) {
       ADD_FAILURE() << to_string(all[i]) << " suits none of the small layers";
       continue;
@@ -205,7 +228,7 @@ TEST(KernelHarness, SeesAWrongValueAndAStrayWrite) {
   runner.load(choice.dispatch({shifted, engine->target(), 1}));
   const StepRunner::Outcome outcome = runner.run();
   EXPECT_TRUE(outcome.wrote_outside);
-  EXPECT_GT(relative_error(outcome.outputs[0], reference_output(step, runner.inputs(0))), 0.1);
+  EXPECT_GT(relative_error(outcome.outputs[0], runner.exact_output(0)), 0.1);
 }
 
 }  // namespace

@@ -7,7 +7,6 @@
 #include "engine/dispatch/describe.h"
 #include "engine/dispatch/families/all.h"
 #include "engine/graph/reference.h"
-#include "engine/passes/assign_types.h"
 #include "engine/passes/passes.h"
 #include "engine/runtime/loaded_program.h"
 #include "engine/runtime/step_runner.h"
@@ -43,11 +42,6 @@ class Passes : public testing::Test, public GraphMaker {
       names.push_back(describe(step));
     }
     return names;
-  }
-
-  Value layer_norm(Value x) {
-    const Shape line{x.shape().back()};
-    return add_node(op::LayerNorm{x.rank() - 1, 1e-5F}, {x, weights(line), weights(line)});
   }
 
   // Swin's, on [1, 4, 6, 16], with windows of 2 x 2 and two heads.
@@ -335,7 +329,7 @@ TEST_F(Passes, NoLargeLayerFallsToAFallbackKernel) {
   output(dense(layer_norm(move_axis(x, 1, 3)), 288));
 
   Target ampere = target_for(Tier::tensor_cores);
-  ampere.matrix_units.pop_back();  // wgmma
+  ampere.matrix_units.resize(2);  // Without wgmma.
   for (const Target& device : {target_for(Tier::tensor_cores), ampere, target_for(Tier::portable),
                                target_for(Tier::gles), target_for(Tier::cpu)}) {
     for (const Step& step : plan_steps(topology, device, {.reorder_inputs = true}).steps) {
@@ -349,22 +343,6 @@ TEST_F(Passes, NoLargeLayerFallsToAFallbackKernel) {
           << describe(step);
     }
   }
-}
-
-TEST_F(Passes, TheLayoutCarriesAScaleAndNoKernelIgnoresIt) {
-  output(conv(silu(conv(input({1, 8, 4, 4}), 8)), 8));
-  topology = fuse(topology, 64);
-  std::vector<ElementType> types = assign_types(topology, /*half_storage=*/false);
-  const Quantization quantization{0.25F, 3};
-  types[topology[topology.outputs()[0].node].inputs[0]] = {DataType::i8, quantization};
-  const Layout layout = lay_out(topology, types, {true, 1});
-  ASSERT_EQ(layout.steps.size(), 2U);
-  for (const TensorView& view : {layout.steps[0].output, layout.steps[1].inputs[0]}) {
-    EXPECT_EQ(view.type, DataType::i8);
-    EXPECT_EQ(view.quantization, quantization);
-  }
-  const Target target = target_for(Tier::portable);
-  for (const Step& step : layout.steps) EXPECT_THROW(match({step, target}), Error);
 }
 
 }  // namespace

@@ -24,10 +24,6 @@ class Layers : public GraphMaker {
   Value joined_with_enlarged(Value small, Value large) {
     return concat({enlarge(small, 2, 2), large}, 1);
   }
-  Value layer_norm(Value x) {
-    const Shape line{x.shape().back()};
-    return add_node(op::LayerNorm{x.rank() - 1, 1e-5F}, {x, weights(line), weights(line)});
-  }
   static Value max_pool(Value x, int64_t size, int64_t stride = 1) {
     return add_node(op::Pool{.y = same(size, stride), .x = same(size, stride)}, {x});
   }

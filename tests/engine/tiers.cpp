@@ -76,6 +76,7 @@ std::ostream& operator<<(std::ostream& stream, Tier tier) {
 }
 
 DeviceInfo facts_of(Tier tier, DeviceInfo device) {
+  const bool real_is_cpu = device.is_cpu();
   device.kind = tier == Tier::cpu ? DeviceKind::cpu : DeviceKind::discrete_gpu;
   device.api = is_gles(tier) ? Api::gles : Api::opencl;
   device.item_registers = tier == Tier::least_gles ? 64 : 255;
@@ -84,6 +85,14 @@ DeviceInfo facts_of(Tier tier, DeviceInfo device) {
     device.local_memory_bytes = 16 << 10;
     device.max_allocation_bytes = 128 << 20;
     device.max_kernel_buffers = 4;
+  }
+  // A CPU poses as a GPU whose compiler has to find the dot product in plain arithmetic.
+  if (is_gles(tier)) {
+    device.integer_dot = IntegerDot::none;
+  } else if (tier != Tier::cpu && (real_is_cpu || device.integer_dot == IntegerDot::none)) {
+    device.integer_dot = IntegerDot::khr;
+  } else if (device.name == "test") {
+    device.integer_dot = IntegerDot::avx2;
   }
   // They are emulated, unless the device has tensor cores of its own.
   device.has_wgmma = tier == Tier::tensor_cores && (device.has_wgmma || !device.has_tensor_cores());

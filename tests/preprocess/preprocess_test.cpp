@@ -8,6 +8,7 @@
 #include "clnn/sharing.hpp"
 #include "engine/base/error.h"
 #include "engine/stream/preprocessor.h"
+#include "tests/engine/tiers.h"
 #include "tests/preprocess/stored_picture.h"
 #include "tests/zero_copy/cl_objects.h"
 
@@ -263,6 +264,32 @@ TEST_F(Preprocess, WritesOnlyItsOwnSampleOfAChannelsLastBatch) {
       ASSERT_NEAR(values[i], expected[channel * kPixels + i / 4 % kPixels], kTolerance);
     } else {
       ASSERT_TRUE(std::isnan(values[i])) << "value " << i;
+    }
+  }
+}
+
+TEST_F(Preprocess, FillsOneSampleForEachOfManyRegions) {
+  const StoredPicture stored(formats().at("NV12"), {64, 40});
+  std::vector<Placement> placements;
+  for (int i = 0; i < 17; ++i) placements.push_back(place({2 * i, i, 9 + i, 20}, {}, 1, recipe));
+  const TensorView view = row_major_view({3, kInput.height, kInput.width}, DataType::f32);
+  // Its driver gets the regions' numbers in one structure.
+  const auto packing =
+      engine_for(engine->info().api == Api::gles ? Tier::gles : Tier::tensor_cores);
+  for (Engine* each : {engine.get(), packing.get()}) {
+    std::vector<float> values((1 + placements.size()) * view.sample_stride);
+    const auto memory = each->device().allocate(values.size() * sizeof(float));
+    const auto queue = each->device().make_queue(false);
+    Preprocessor regions(*each);
+    regions.enqueue(*queue, stored.frame(), placements, recipe, {memory, view, 1});
+    queue->read(*memory, {.bytes = memory->size_bytes()},
+                std::as_writable_bytes(std::span(values)).data());
+    queue->finish();
+    auto sample = values.begin();
+    for (const Placement& placement : placements) {
+      sample += view.sample_stride;
+      expect_near({sample, sample + view.sample_stride},
+                  stored.expected(placement.region, {}, kWholeInput, recipe));
     }
   }
 }

@@ -59,7 +59,16 @@ struct Watch {
   cl_event event;
   const void* sequence;
   Completions::Handler handler;
+  std::chrono::steady_clock::time_point since = std::chrono::steady_clock::now();
 };
+
+// Work that has run for long is asked after less often.
+std::chrono::microseconds time_to_next_look(const Watch& oldest, std::chrono::microseconds least) {
+  constexpr std::chrono::microseconds kMost{500};
+  const auto age = std::chrono::duration_cast<std::chrono::microseconds>(
+      std::chrono::steady_clock::now() - oldest.since);
+  return std::max(least, std::min(age / 8, kMost));
+}
 
 // Handles and removes the watches whose event has ended, except those behind one that has not.
 void handle_ended(std::list<Watch>& pending) {
@@ -93,7 +102,8 @@ struct Completions::Watchlist {
         last_round = closed;
       }
       handle_ended(pending);
-      if (!pending.empty() && !last_round) doorbell().wait_for_ring_after(rings, patience);
+      if (!pending.empty() && !last_round)
+        doorbell().wait_for_ring_after(rings, time_to_next_look(pending.front(), patience));
     }
     for (const Watch& watch : pending) clReleaseEvent(watch.event);
   }

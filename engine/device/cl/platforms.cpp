@@ -1,5 +1,9 @@
 #include "engine/device/cl/platforms.h"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -39,6 +43,40 @@ int ptx_architecture_of(const cl::Device& device, const std::string& platform) {
   }
   return static_cast<int>(10 * device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() +
                           device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
+}
+
+// PoCL runs its kernels on this processor, and takes inline assembly.
+IntegerDot host_integer_dot() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512vnni")) return IntegerDot::avx512_vnni;
+  std::array<unsigned, 4> leaf{};
+  constexpr unsigned kAvxVnni = 1U << 4;
+  if (!__builtin_cpu_supports("avx2")) return IntegerDot::none;
+  __get_cpuid_count(7, 1, leaf.data(), &leaf[1], &leaf[2], &leaf[3]);
+  return (leaf[0] & kAvxVnni) != 0 ? IntegerDot::avx_vnni : IntegerDot::avx2;
+#else
+  return IntegerDot::none;
+#endif
+}
+
+IntegerDot integer_dot_of(const cl::Device& device, const DeviceInfo& info) {
+  constexpr int kAvxFloats = 8;
+  if (info.is_cpu()) {
+    const bool assembles = info.pocl_version > 0 && info.float_vector_width >= kAvxFloats;
+    return assembles ? host_integer_dot() : IntegerDot::none;
+  }
+  if (info.ptx_architecture >= 61) return IntegerDot::dp4a;
+  if (has_extension(device, "cl_khr_integer_dot_product")) return IntegerDot::khr;
+  if (has_extension(device, "cl_arm_integer_dot_product_accumulate_int8")) return IntegerDot::arm;
+  // ROCm names a device by its architecture.
+  constexpr std::pair<std::string_view, IntegerDot> kArchitectures[] = {
+      {"gfx906", IntegerDot::sdot4}, {"gfx908", IntegerDot::sdot4}, {"gfx90a", IntegerDot::sdot4},
+      {"gfx94", IntegerDot::sdot4},  {"gfx103", IntegerDot::sdot4}, {"gfx11", IntegerDot::sudot4},
+      {"gfx12", IntegerDot::sudot4}};
+  for (const auto& [start, dot] : kArchitectures) {
+    if (info.name.starts_with(start)) return dot;
+  }
+  return IntegerDot::none;
 }
 
 // Intel's driver lists the handle type but not the extension; early drivers did the opposite.
@@ -86,7 +124,7 @@ DeviceInfo describe(const cl::Device& device) {
   std::from_chars(driver.data(), driver.data() + driver.size(), driver_major);
   const int ptx_architecture = ptx_architecture_of(device, platform_name);
   const std::string name = trimmed(device.getInfo<CL_DEVICE_NAME>());
-  return {
+  DeviceInfo info{
       .name = name,
       .platform = platform_name,
       .driver_version = driver,
@@ -108,6 +146,8 @@ DeviceInfo describe(const cl::Device& device) {
       .pocl_version = platform_name == "Portable Computing Language" ? driver_major : 0,
       .routes = routes_of(device),
   };
+  info.integer_dot = integer_dot_of(device, info);
+  return info;
 }
 
 bool is_usable(const cl::Device& device) {

@@ -4,11 +4,11 @@
 
 namespace clnn {
 
-extern const KernelFamily kAttentionMma, kAttentionWgmma, kBestClass, kConvBlocked, kConvDirect,
-    kConvMma, kConvMmaSplit, kConvMmaStreaming, kConvTiled, kConvWgmma, kConvWgmmaPatch,
-    kConvWinograd, kDepthwise, kDepthwiseStaged, kElementwise, kExcite, kExpectation, kGather,
-    kGridSample, kKeepAbove, kLayerNorm, kLayerNormWarp, kMatMul, kMatMulMma, kMaxPoolHalves, kPool,
-    kReduce, kResample, kSeparableBlocked, kSeparableMma, kSoftmax, kSqueeze, kSuppress,
-    kTopIndices;
+extern const KernelFamily kAttentionMma, kAttentionWgmma, kBestClass, kConvBlocked, kConvBytes,
+    kConvDirect, kConvMma, kConvMmaSplit, kConvMmaStreaming, kConvTiled, kConvWgmma,
+    kConvWgmmaPatch, kConvWinograd, kDepthwise, kDepthwiseStaged, kElementwise, kExcite,
+    kExpectation, kGather, kGridSample, kKeepAbove, kLayerNorm, kLayerNormWarp, kMatMul, kMatMulMma,
+    kMaxPoolHalves, kPool, kReduce, kResample, kSeparableBlocked, kSeparableMma, kSoftmax, kSqueeze,
+    kSuppress, kTopIndices;
 
 }  // namespace clnn

@@ -59,7 +59,8 @@ Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
     }
     row += shape[3];
   });
-  kernel.constant("weights", packed, step.inputs[0].type);
+  kernel.constant("weights", packed,
+                  step.inputs[0].type == DataType::f16 ? DataType::f16 : DataType::f32);
   add_bias(kernel, step, tile_channels, geometry.groups);
   return kernel.over_items(ceil_div(geometry.rows(), parameters.at("tile_rows")),
                            geometry.groups * group_tiles);

@@ -2,6 +2,7 @@
 
 #include "engine/base/error.h"
 #include "engine/dispatch/families/all.h"
+#include "engine/dispatch/integer_layer.h"
 #include "engine/dispatch/layer_geometry.h"
 
 namespace clnn {
@@ -38,6 +39,14 @@ struct Tile {
   }
 };
 
+// An integer layer has four bytes in place of each float of its depth.
+Geometry word_geometry(const Step& step) {
+  Geometry geometry = geometry_of(step);
+  if (multiplies_integers(step))
+    geometry.in_channels = round_up(geometry.in_channels, kByteAlignment) / 4;
+  return geometry;
+}
+
 // The depth of one tap, in whole vectors.
 int64_t tap_depth(const Geometry& geometry) { return round_up(geometry.depth(), kWidth); }
 
@@ -49,8 +58,8 @@ std::string_view rejection(const Problem& problem) {
   const Geometry geometry = geometry_of(problem.step);
   const TensorView& input = problem.step.inputs[0];
   if (problem.target.is_cpu) return "is for GPUs";
-  if (problem.target.has_matrix_unit(DataType::f16) && input.type == DataType::f16)
-    return "leaves FP16 to the tensor cores";
+  if (problem.target.has_matrix_unit(input.quantization ? DataType::i8 : input.type))
+    return "leaves FP16 and INT8 to the tensor cores";
   if (problem.target.max_group_size < kUsualGroup) return "needs groups of 128 work-items";
   if (geometry.group_channels() < kItemChannels) return "would leave most of its tile empty";
   const bool splits_vectors = geometry.groups > 1 && (geometry.depth() % kWidth != 0 ||
@@ -77,7 +86,7 @@ std::vector<Parameters> configurations(const Problem& problem) {
 double cost(const Problem& problem, const Parameters& parameters) {
   constexpr int kPerFetchedValue = 16;
   constexpr int kItemsThatHideLatency = 256;
-  const Geometry geometry = geometry_of(problem.step);
+  const Geometry geometry = word_geometry(problem.step);
   const Tile tile = Tile::of(parameters);
   const int64_t groups = ceil_div(problem.batch * geometry.rows(), tile.rows) * geometry.groups *
                          ceil_div(geometry.group_channels(), tile.channels);
@@ -108,9 +117,38 @@ HostTensor pack_weights(const Step& step, const Geometry& geometry, int tile_cha
   return HostTensor::of_reals(shape, std::move(packed));
 }
 
+const char* macro_of(IntegerDot dot) {
+  switch (dot) {
+    case IntegerDot::arm: return "DOT_ARM";
+    case IntegerDot::sdot4: return "DOT_SDOT4";
+    case IntegerDot::sudot4: return "DOT_SUDOT4";
+    case IntegerDot::dp4a: return "DOT_DP4A";
+    default: return "DOT_KHR";
+  }
+}
+
+void add_integer_weights(KernelBuilder& kernel, const Step& step, int tile_channels) {
+  const IntegerLayer layer(step);
+  const Geometry geometry = word_geometry(step);
+  const Shape shape{ceil_div(geometry.channels, tile_channels), steps_of(geometry) * kTileDepth, 1};
+  ConstantArgument packed(4 * element_count(shape) * tile_channels);
+  std::byte* next = packed.data();
+  for_each_index(shape, [&](const Shape& at) {
+    for (int i = 0; i < tile_channels; ++i, next += 4) {
+      layer.read(at[0] * tile_channels + i, at[1] / geometry.depth(),
+                 4 * (at[1] % geometry.depth()), 4, next);
+    }
+  });
+  kernel.constant("weights", std::move(packed), DataType::f32);
+  // Several vendors multiply only bytes of one kind.
+  layer.add_scales(kernel, tile_channels, /*input_shift=*/128);
+  kernel.define(macro_of(kernel.target().integer_dot), 1);
+  kernel.include("gpu/integer_dot.h");
+}
+
 Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
   const Step& step = problem.step;
-  const Geometry geometry = geometry_of(step);
+  const Geometry geometry = word_geometry(step);
   const Tile tile = Tile::of(parameters);
   const int64_t group_tiles = ceil_div(geometry.group_channels(), tile.channels);
   const int64_t channel_tiles = geometry.groups * group_tiles;
@@ -124,7 +162,7 @@ Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
   kernel.define("CHUNK_STRIDE", tile.chunk_stride());
   kernel.shared_array("VALUE", "step_inputs", kTileDepth / kWidth * tile.chunk_stride());
   kernel.shared_array("VALUE", "step_weights", kTileDepth * tile.channels / kWidth);
-  add_rows(kernel, step);
+  add_rows(kernel, multiplies_integers(step) ? with_packed_input(step, DataType::f32) : step);
   add_windows(kernel, geometry);
   kernel.integer("depth", geometry.depth());
   kernel.integer("steps", steps_of(geometry));
@@ -133,8 +171,12 @@ Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
   kernel.divisor("channel_tiles", channel_tiles);
   kernel.divisor("tap_chunks", tap_depth(geometry) / kWidth);
   kernel.divisor("taps_across", geometry.x.size);
-  kernel.constant("weights", pack_weights(step, geometry, tile.channels), step.inputs[0].type);
-  add_bias(kernel, step, tile.channels, geometry.groups);
+  if (multiplies_integers(step)) {
+    add_integer_weights(kernel, step, tile.channels);
+  } else {
+    kernel.constant("weights", pack_weights(step, geometry, tile.channels), step.inputs[0].type);
+    add_bias(kernel, step, tile.channels, geometry.groups);
+  }
   return kernel.finish(tile.group_size(), [=, rows = geometry.rows()](int samples) {
     return ceil_div(samples * rows, tile.rows) * channel_tiles;
   });

@@ -212,15 +212,15 @@ constexpr GemmCostModel kPatchCosts{patch_work,
                                      .byte = 3.6e-7,
                                      .launch = 3.7}};
 
-HostTensor swizzled_weights(const Step& step, const Plan& plan, int width) {
+void add_swizzled_weights(KernelBuilder& kernel, const Step& step, const Plan& plan) {
   const Gemm& gemm = plan.gemm;
   const Geometry& geometry = gemm.geometry;
-  const GemmWeights weights(step, gemm, width);
+  const GemmWeights weights(step, gemm, kernel.width());
   const int chunks = plan.depth / 8;
   const Shape shape{gemm.channel_tiles(), plan.blocks, plan.block_steps * plan.step_taps,
                     int64_t{gemm.tile_channels} * plan.depth};
-  std::vector<float> packed(element_count(shape));
-  float* tile = packed.data();
+  ConstantArgument packed(2 * element_count(shape));
+  std::byte* tile = packed.data();
   for_each_index(with_extent(shape, 3, 1), [&](const Shape& at) {
     for (int chunk = 0; chunk < chunks; ++chunk) {
       const int64_t k = at[1] * plan.depth + 8 * chunk;
@@ -233,12 +233,12 @@ HostTensor swizzled_weights(const Step& step, const Plan& plan, int width) {
       }
       for (int column = 0; column < gemm.tile_channels; ++column) {
         const int slot = column * chunks + (chunk ^ (column * chunks / 8 % chunks));
-        weights.read(at[0], column, tap, k % gemm.tap_depth(), 8, tile + 8 * slot);
+        weights.read(at[0], column, tap, k % gemm.tap_depth(), 8, tile + 16 * slot);
       }
     }
-    tile += shape[3];
+    tile += 2 * shape[3];
   });
-  return HostTensor::of_reals(shape, std::move(packed));
+  weights.add_to(kernel, std::move(packed));
 }
 
 Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
@@ -247,8 +247,10 @@ Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
   KernelBuilder kernel(problem.target, "nvidia/conv_wgmma.cl",
                        warp_vector_width(problem, gemm.tile_channels));
   add_implicit_gemm(kernel, problem.step, gemm, plan.rows, plan.steps());
-  kernel.constant("weights", swizzled_weights(problem.step, plan, kernel.width()), DataType::f16);
-  define_warpgroup_product(kernel, gemm.tile_channels, FirstOperand::local_memory);
+  add_swizzled_weights(kernel, problem.step, plan);
+  const bool bytes = multiplies_integers(problem.step);
+  define_warpgroup_product(kernel, gemm.tile_channels,
+                           bytes ? FirstOperand::local_bytes : FirstOperand::local_memory);
   kernel.include("nvidia/ptx_warpgroup.h");
   kernel.include("nvidia/staged.h");
   kernel.include(plan.patch ? "nvidia/inputs_patch.h" : "nvidia/inputs_gathered.h");
@@ -267,7 +269,7 @@ Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
     kernel.divisor("cell_width", gemm.geometry.x.stride);
     kernel.divisor("cell_taps_across", plan.grid.x.taps);
     kernel.integer("patch_cells", plan.loaded_rows());
-    kernel.integer("src_sample_stride", problem.step.inputs[0].sample_stride);
+    kernel.integer("src_sample_stride", problem.step.inputs[0].sample_stride / (bytes ? 2 : 1));
   }
   return over_tiles(kernel, gemm, plan.warps, plan.rows, plan.sample_rows());
 }

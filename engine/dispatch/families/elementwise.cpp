@@ -124,7 +124,7 @@ Dispatch dispatch_elementwise(const Problem& problem, const Parameters& /*parame
   for (size_t i = 0; i < step.inputs.size(); ++i) {
     const auto& [name, view] = traversal.views[i + 1];
     kernel.input(name, step.inputs[i]);
-    operands.push_back(numeric_of(view.type));
+    operands.push_back(numeric_of(view));
     const char* load = "load_{0}({0}_at + (i) * {0}_step)";
     if (vectors)
       load = view.strides[axis] == 0 ? "splat(load_{0}({0}_at + (i) * {0}_step))"
@@ -156,7 +156,7 @@ Dispatch dispatch_gather(const Problem& problem, const Parameters& /*parameters*
       problem.target, {{"dst", step.output}, {"src", source}, {"indices", step.inputs[1]}});
   const int width = vector_width(problem.target, kChannelAlignment);
   // A CPU takes longer to build a vector than to store its elements.
-  const bool vectors = !problem.target.is_cpu && numeric_of(step.output.type) == Numeric::real &&
+  const bool vectors = !problem.target.is_cpu && numeric_of(step.output) == Numeric::real &&
                        writes_whole_vectors(problem.target, traversal, width);
 
   KernelBuilder kernel(problem.target, "portable/gather.cl", vectors ? width : 1);

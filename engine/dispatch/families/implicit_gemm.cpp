@@ -1,6 +1,7 @@
 #include "engine/dispatch/families/implicit_gemm.h"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 #include "engine/base/error.h"
@@ -13,15 +14,13 @@ bool is_large(const Geometry& geometry) { return std::max(geometry.y.size, geome
 
 bool is_padded(const op::Window& window) { return window.pad_before + window.pad_after > 0; }
 
-void add_row_norm(KernelBuilder& kernel, const Step& step, const Gemm& gemm) {
-  kernel.include("nvidia/row_norm.h");
-  const std::optional<float> epsilon = norm_epsilon_of(step);
-  kernel.define("NORMALIZES", epsilon.has_value());
-  if (!epsilon) return;
-  // Of the weights as they are rounded, or a row's mean would not cancel.
-  const HostTensor& exact = *step.inputs[1].constant;
-  const HostTensor weights =
-      HostTensor::from_bytes(exact.shape(), DataType::f16, exact.to_bytes(DataType::f16));
+Step as_halves(const Step& step) {
+  return multiplies_integers(step) ? with_packed_input(step, DataType::f16) : step;
+}
+
+// The sums are of the weights as they are rounded, or a row's mean would not cancel.
+void add_row_norm(KernelBuilder& kernel, const Gemm& gemm, const HostTensor& weights,
+                  float epsilon) {
   const int64_t depth = gemm.geometry.depth();
   HostTensor totals({gemm.channel_tiles() * gemm.tile_channels});
   for (int64_t channel = 0; channel < gemm.geometry.channels; ++channel) {
@@ -29,8 +28,16 @@ void add_row_norm(KernelBuilder& kernel, const Step& step, const Gemm& gemm) {
     totals.set(channel, std::accumulate(row.begin(), row.end(), 0.0));
   }
   kernel.constant("weight_totals", totals, DataType::f32);
-  kernel.real("epsilon", *epsilon);
+  kernel.real("epsilon", epsilon);
   kernel.real("depth_share", 1 / static_cast<float>(depth));
+}
+
+// Whether a lane can take so many channels at once, in the output and in the epilogue's operands.
+bool has_whole_vectors(const Step& step, int width) {
+  const size_t axis = channel_axis(step.op, step.output.shape.size());
+  return is_aligned(step.output, axis, width) && step.output.shape[axis] % width == 0 &&
+         std::all_of(step.inputs.begin() + kFirstEpilogueInput, step.inputs.end(),
+                     [&](const TensorView& view) { return is_aligned(view, axis, width); });
 }
 
 }  // namespace
@@ -38,7 +45,7 @@ void add_row_norm(KernelBuilder& kernel, const Step& step, const Gemm& gemm) {
 std::string_view reject_implicit_gemm(const Problem& problem) {
   const Geometry geometry = geometry_of(problem.step);
   if (!problem.target.has(MatrixUnit::Instruction::mma_sync)) return "needs tensor cores";
-  if (problem.step.inputs[0].type != DataType::f16) return "reads FP16 only";
+  if (problem.step.inputs[0].type == DataType::f32) return "reads FP16 and INT8 only";
   if (is_large(geometry) && (is_padded(geometry.y) || is_padded(geometry.x)))
     return "takes padded windows up to 16 x 16";
   // Small groups come in bundles, as every tile has a multiple of 16 channels.
@@ -53,6 +60,9 @@ std::string_view reject_implicit_gemm(const Problem& problem) {
 Gemm::Gemm(const Step& step, int tile_channels)
     : geometry(geometry_of(step)), tile_channels(tile_channels) {
   if (is<op::SeparableConv>(step.op)) geometry.y = geometry.x = {};
+  // Weights of zero cancel any bytes past the last channel.
+  if (multiplies_integers(step))
+    geometry.in_channels = round_up(geometry.in_channels, kByteAlignment) / 2;
   for (int64_t first = 0; geometry.groups > 1 && first < geometry.channels;
        first += tile_channels) {
     const int64_t last = std::min(first + tile_channels, geometry.channels) - 1;
@@ -65,23 +75,53 @@ int64_t Gemm::first_group(int64_t tile) const {
   return std::min(tile * tile_channels / geometry.group_channels(), geometry.groups - tile_groups);
 }
 
+GemmWeights::GemmWeights(const Step& step, const Gemm& gemm, int width)
+    : step_(step), gemm_(gemm), width_(width) {
+  if (multiplies_integers(step)) {
+    integers_.emplace(step);
+  } else {
+    halves_ = step.inputs[1].constant->to_bytes(DataType::f16);
+  }
+}
+
+void GemmWeights::add_to(KernelBuilder& kernel, ConstantArgument packed) const {
+  if (integers_) {
+    integers_->add_scales(kernel, gemm_.tile_channels);
+  } else {
+    add_bias(kernel, step_, gemm_.tile_channels);
+  }
+  if (const std::optional<float> epsilon = norm_epsilon_of(step_)) {
+    add_row_norm(kernel, gemm_,
+                 HostTensor::from_bytes(step_.inputs[1].shape, DataType::f16, halves_), *epsilon);
+  }
+  kernel.constant("weights", std::move(packed), DataType::f16);
+}
+
 void GemmWeights::read(int64_t tile, int column, int64_t tap, int64_t first, int count,
-                       float* to) const {
+                       std::byte* to) const {
   // The inverse of LANE_CHANNEL.
   const int span = 4 * width_;
   const int64_t channel = tile * gemm_.tile_channels + column / span * span +
                           column % 8 / 2 * width_ + column % span / 8 * 2 + column % 2;
+  if (integers_) return integers_->read(channel, tap, 2 * first, 2 * int64_t{count}, to);
   if (gemm_.geometry.groups > 1) {
     first -= (channel / gemm_.geometry.group_channels() - gemm_.first_group(tile)) *
              gemm_.geometry.depth();
   }
-  for (int i = 0; i < count; ++i) to[i] = first + i < 0 ? 0 : weights_.at(channel, tap, first + i);
+  const int64_t depth = step_.inputs[1].shape[1];
+  const int64_t taps = gemm_.geometry.taps();
+  if (channel >= gemm_.geometry.channels || tap >= taps) return;
+  for (int64_t k = std::max<int64_t>(first, 0); k < std::min(first + count, depth); ++k)
+    std::memcpy(to + 2 * (k - first), &halves_[2 * ((channel * depth + k) * taps + tap)], 2);
 }
 
 int warp_vector_width(const Problem& problem, int warp_channels) {
   // Single elements are best stored with neighbouring lanes on neighbouring channels.
   const TensorView& output = problem.step.output;
   if (!is_aligned(output, channel_axis(problem.step.op, output.shape.size()), 4)) return 2;
+  if (output.quantization && warp_channels % 64 == 0 && !is<op::SeparableConv>(problem.step.op) &&
+      has_whole_vectors(problem.step, 16))
+    return 16;
   return warp_channels % 32 == 0 ? 8 : 4;
 }
 
@@ -95,9 +135,13 @@ bool has_unaligned_rows(const Problem& problem) {
 void add_implicit_gemm(KernelBuilder& kernel, const Step& step, const Gemm& gemm, int tile_rows,
                        int64_t steps) {
   const Geometry& geometry = gemm.geometry;
-  add_rows(kernel, step);
-  add_bias(kernel, step, gemm.tile_channels);
-  add_row_norm(kernel, step, gemm);
+  const Step halves = as_halves(step);
+  add_rows(kernel, halves);
+  kernel.define("NORMALIZES", norm_epsilon_of(step).has_value());
+  const std::optional<Quantization>& grid = step.inputs[0].quantization;
+  if (grid && grid->zero_point != 0 && (is_padded(geometry.y) || is_padded(geometry.x)))
+    kernel.define("FILLS_PADDING", 1);
+  kernel.include("nvidia/row_norm.h");
   kernel.include("nvidia/implicit_gemm.h");
   kernel.define("LARGE_WINDOW", is_large(geometry));
   kernel.define("POINTWISE", geometry.is_pointwise());
@@ -112,7 +156,7 @@ void add_implicit_gemm(KernelBuilder& kernel, const Step& step, const Gemm& gemm
   kernel.integer("last_first_group", geometry.groups - gemm.tile_groups);
   if (geometry.is_pointwise()) return;
 
-  const int64_t pixel_stride = row_stride(step.inputs[0], 1).value();
+  const int64_t pixel_stride = row_stride(halves.inputs[0], 1).value();
   add_windows(kernel, geometry);
   kernel.divisor("tap_chunks", gemm.tap_depth() / 8);
   kernel.divisor("taps_across", geometry.x.size);
@@ -123,7 +167,7 @@ void add_implicit_gemm(KernelBuilder& kernel, const Step& step, const Gemm& gemm
 void add_chunk_table(KernelBuilder& kernel, const Step& step, const Gemm& gemm, int64_t count) {
   const Geometry& geometry = gemm.geometry;
   if (geometry.is_pointwise()) return;
-  const int64_t pixel_stride = row_stride(step.inputs[0], 1).value();
+  const int64_t pixel_stride = row_stride(as_halves(step).inputs[0], 1).value();
   Shape table;
   for (int64_t chunk = 0; chunk < count; ++chunk) {
     const int64_t tap_y = 8 * chunk / gemm.tap_depth() / geometry.x.size;
@@ -147,11 +191,11 @@ void add_weight_fragments(KernelBuilder& kernel, const Step& step, const Gemm& g
                           DepthOrder order) {
   const GemmWeights weights(step, gemm, kernel.width());
   const Shape shape{gemm.channel_tiles(), depth / 16, gemm.tile_channels / 16, 256};
-  std::vector<float> packed(element_count(shape));
-  float* next = packed.data();
+  ConstantArgument packed(2 * element_count(shape));
+  std::byte* next = packed.data();
   const int64_t tap_depth = gemm.tap_depth();
   for_each_index(with_extent(shape, 3, 1), [&](const Shape& at) {
-    for (int pair = 0; pair < 128; ++pair, next += 2) {
+    for (int pair = 0; pair < 128; ++pair, next += 4) {
       const int quad_lane = pair / 4 % 4;
       const int64_t k = order == DepthOrder::chunk_per_lane
                             ? at[1] / 2 * 32 + 8 * quad_lane + at[1] % 2 * 4 + pair % 2 * 2
@@ -160,23 +204,25 @@ void add_weight_fragments(KernelBuilder& kernel, const Step& step, const Gemm& g
       weights.read(at[0], column, k / tap_depth, k % tap_depth, 2, next);
     }
   });
-  kernel.constant("weights", HostTensor::of_reals(shape, std::move(packed)), DataType::f16);
+  weights.add_to(kernel, std::move(packed));
 }
 
 void define_warpgroup_product(KernelBuilder& kernel, int64_t columns, FirstOperand first,
                               const std::string& prefix) {
   const int64_t sums = columns / 2;
+  const bool bytes = first == FirstOperand::local_bytes;
   std::string names;
   std::string operands;
   for (int i = 0; i < sums; ++i) {
     names += fmt::format("{}%{}", i > 0 ? ", " : "", i);
-    operands += fmt::format("{}\"+f\"(s[{}])", i > 0 ? ", " : "", i);
+    operands += fmt::format("{}\"+{}\"(s[{}])", i > 0 ? ", " : "", bytes ? 'r' : 'f', i);
   }
-  const std::string matrices = first == FirstOperand::local_memory
+  const std::string matrices = first != FirstOperand::registers
                                    ? fmt::format("%{}, %{}", sums, sums + 1)
                                    : fmt::format("{{%{}, %{}, %{}, %{}}}, %{}", sums, sums + 1,
                                                  sums + 2, sums + 3, sums + 4);
-  kernel.define_text(prefix + "PRODUCT_SHAPE", fmt::format("\"m64n{}k16\"", columns));
+  kernel.define_text(prefix + "PRODUCT_SHAPE",
+                     fmt::format("\"m64n{}k{}\"", columns, bytes ? 32 : 16));
   kernel.define_text(prefix + "SUM_NAMES", '"' + names + '"');
   kernel.define_text(prefix + "SUM_OPERANDS(s)", operands);
   kernel.define_text(prefix + "MATRIX_NAMES", '"' + matrices + '"');

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/dispatch/families/all.h"
+#include "engine/dispatch/integer_layer.h"
 #include "engine/dispatch/layer_geometry.h"
 
 // The host's side of kernels/nvidia/implicit_gemm.h.
@@ -9,7 +10,8 @@ namespace clnn {
 
 std::string_view reject_implicit_gemm(const Problem& problem);
 
-// A step as a matrix product, cut into tiles of `tile_channels` columns.
+// A step as a matrix product, cut into tiles of `tile_channels` columns. The depth counts halves,
+// and an integer layer has two bytes in place of each.
 struct Gemm {
   Gemm(const Step& step, int tile_channels);
 
@@ -31,16 +33,19 @@ struct Gemm {
 class GemmWeights {
  public:
   // `width` is that of the kernel's VALUE.
-  GemmWeights(const Step& step, const Gemm& gemm, int width)
-      : weights_(step), gemm_(gemm), width_(width) {}
-  // Writes `count` of them to `to`, for the channels from `first` on among those that the tile
-  // reads.
-  void read(int64_t tile, int column, int64_t tap, int64_t first, int count, float* to) const;
+  GemmWeights(const Step& step, const Gemm& gemm, int width);
+  // Fills in `count` halves at `to`, which start as zeros, for the channels from `first` on among
+  // those that the tile reads.
+  void read(int64_t tile, int column, int64_t tap, int64_t first, int count, std::byte* to) const;
+  // Adds `weights`, and what the epilogue needs to finish a sum.
+  void add_to(KernelBuilder& kernel, ConstantArgument packed) const;
 
  private:
-  Weights weights_;
+  const Step& step_;
   const Gemm& gemm_;
   int width_;
+  std::optional<IntegerLayer> integers_;
+  std::vector<std::byte> halves_;  // Otherwise, in the order of the layer's weights.
 };
 
 // The VALUE width for a warp that holds so many channels.
@@ -48,7 +53,7 @@ int warp_vector_width(const Problem& problem, int warp_channels);
 // Whether the output has long runs of channels that vectors cannot be stored to.
 bool has_unaligned_rows(const Problem& problem);
 
-// Adds the tensors, the windows, the bias and `steps`.
+// Adds the tensors, the windows and `steps`.
 void add_implicit_gemm(KernelBuilder& kernel, const Step& step, const Gemm& gemm, int tile_rows,
                        int64_t steps);
 // Adds what CHUNK looks up, for so many chunks. Without it, CHUNK computes.
@@ -63,7 +68,7 @@ enum class DepthOrder {
 void add_weight_fragments(KernelBuilder& kernel, const Step& step, const Gemm& gemm, int64_t depth,
                           DepthOrder order);
 
-enum class FirstOperand { local_memory, registers };
+enum class FirstOperand { local_memory, local_bytes, registers };
 // What kernels/nvidia/ptx_warpgroup.h needs to spell a product with so many columns.
 void define_warpgroup_product(KernelBuilder& kernel, int64_t columns, FirstOperand first,
                               const std::string& prefix = "");

@@ -43,8 +43,8 @@ Dispatch dispatch_pool(const Problem& problem, const Parameters& /*parameters*/)
 std::string_view reject_max_pool_halves(const Problem& problem) {
   const auto& pool = std::get<op::Pool>(problem.step.op);
   if (!problem.target.inline_ptx) return "needs inline PTX";
-  if (pool.kind != op::Pool::Kind::max || problem.step.inputs[0].type != DataType::f16)
-    return "is for the largest of halves";
+  if (pool.kind != op::Pool::Kind::max || problem.step.inputs[0].type == DataType::f32)
+    return "is for the largest of halves or bytes";
   const auto suits = [](const op::Window& window) {
     return window.size <= 7 && window.stride <= window.size && window.dilation == 1 &&
            std::max(window.pad_before, window.pad_after) < window.size;
@@ -67,6 +67,7 @@ Dispatch dispatch_max_pool_halves(const Problem& problem, const Parameters& para
   kernel.define("WINDOW_Y", geometry.y.size);
   kernel.define("WINDOW_X", geometry.x.size);
   kernel.define("STRIDE_Y", geometry.y.stride);
+  if (problem.step.inputs[0].quantization) kernel.define("BYTE_INPUTS", 1);
   add_windows(kernel, geometry);
   kernel.divisor("bands", ceil_div(geometry.height, tile_y));
   return over_pixels(kernel, problem.step, tile_y);
@@ -168,7 +169,9 @@ const KernelFamily kMaxPoolHalves{
     "max_pool_halves",
     is<op::Pool>,
     reject_max_pool_halves,
-    [](const Problem&) { return std::vector<Parameters>{{{"tile_y", 1}}, {{"tile_y", 4}}}; },
+    [](const Problem&) {
+      return std::vector<Parameters>{{{"tile_y", 1}}, {{"tile_y", 4}}};
+    },
     max_pool_cost,
     dispatch_max_pool_halves};
 const KernelFamily kResample{.name = "resample",

@@ -88,7 +88,7 @@ int lines_abreast(const Problem& problem) {
   const TensorView& input = problem.step.inputs[0];
   const std::optional<size_t> dense = inner_axis(input);
   if (reduce == nullptr || reduce->kind > op::Reduce::Kind::mean || problem.target.is_cpu ||
-      numeric_of(input.type) != Numeric::real || !dense || *dense == reduce->axis)
+      numeric_of(input) != Numeric::real || !dense || *dense == reduce->axis)
     return 1;
   const int width = vector_width(problem.target, kChannelAlignment);
   return input.shape[*dense] % width == 0 && is_aligned(input, *dense, width) ? width : 1;

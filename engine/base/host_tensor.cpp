@@ -139,6 +139,8 @@ std::vector<std::byte> HostTensor::to_bytes(DataType type) const {
   std::vector<std::byte> bytes(size() * size_of(type));
   if (type == DataType::f16 && numeric_ == Numeric::real) {
     std::ranges::transform(reals_, reinterpret_cast<uint16_t*>(bytes.data()), half_bits);
+  } else if (type == DataType::f32 && numeric_ == Numeric::real) {
+    std::ranges::copy(std::as_bytes(std::span(reals_)), bytes.begin());
   } else {
     pack({type, row_major_strides(shape_)}, bytes);
   }

@@ -38,6 +38,11 @@ Precision precision_for(const Target& target, const BuildOptions& options) {
   return target.prefers_fp16 ? Precision::fp16 : Precision::fp32;
 }
 
+bool runs_in_integers(const Target& target, const BuildOptions& options) {
+  return target.multiplies_bytes() && options.precision == Precision::automatic &&
+         options.optimize && options.fuse && !options.debug && options.kernels.empty();
+}
+
 Topology run_passes(Topology topology, const Target& target, const BuildOptions& options) {
   const bool half = precision_for(target, options) == Precision::fp16;
   const bool rewrites = options.optimize && options.fuse && !options.debug;
@@ -59,13 +64,17 @@ Topology run_passes(Topology topology, const Target& target, const BuildOptions&
                           target.is_cpu ? kMaxElements : kMostDeepSeparablePixels / options.batch);
   };
   const bool spare_buffers = target.max_kernel_buffers > kMostFusedBuffers;
+  // Only a CPU's integer products suit a first layer.
+  const auto unround = [&](const Topology& each) {
+    return remove_roundings(each, target.is_cpu && runs_in_integers(target, options));
+  };
   const bool is_quantized = !calibrated_grids(topology).empty();
   const struct {
     const char* name;
     std::function<Topology(const Topology&)> run;
     bool wanted;
   } passes[] = {{"drop_dead_nodes", drop_dead_nodes, true},
-                {"remove_roundings", remove_roundings, rewrites && is_quantized},
+                {"remove_roundings", unround, rewrites && is_quantized},
                 {"simplify", simplify, rewrites},
                 {"cancel_slices", cancel_slices, rewrites},
                 {"pair_stem_pixels", pair_stem_pixels, fused.paired_stem && rewrites},

@@ -25,10 +25,7 @@ std::vector<ProgramPort> ports_of(const std::vector<Port>& ports) {
 
 // None if the network is to run in floating point.
 Grids grids_for(const Topology& original, const Target& target, const BuildOptions& options) {
-  const bool integers = target.multiplies_bytes() && options.precision == Precision::automatic &&
-                        options.optimize && options.fuse && !options.debug &&
-                        options.kernels.empty();
-  return integers ? calibrated_grids(original) : Grids{};
+  return runs_in_integers(target, options) ? calibrated_grids(original) : Grids{};
 }
 
 Layout lay_out_for(const Topology& topology, const Grids& grids, const Target& target,

@@ -9,8 +9,6 @@
 namespace clnn {
 namespace {
 
-// A first layer's few channels would leave most of each product empty.
-constexpr int64_t kFewestChannels = 8;
 // It keeps the sums within 32 bits, and a CPU's tile within its buffer.
 constexpr int64_t kMaxDepth = 16384;
 // A part of a concat that others read too keeps its own grid, if the concat's is that much coarser.
@@ -33,8 +31,7 @@ bool can_multiply_integers(const Topology& topology, const Node& node) {
   const auto* dense = std::get_if<op::Dense>(&node.op);
   if (conv != nullptr ? conv->groups > 1 : dense == nullptr || dense->norm_epsilon) return false;
   const HostTensor& weights = *topology.constant(node.inputs[1]);
-  return weights.shape()[1] >= kFewestChannels &&
-         weights.size() / weights.shape()[0] <= kMaxDepth && as_integers(weights);
+  return weights.size() / weights.shape()[0] <= kMaxDepth && as_integers(weights);
 }
 
 // Whether a slice or a concat that costs nothing in FP16 would need a copy.

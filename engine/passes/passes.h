@@ -10,8 +10,9 @@
 namespace clnn {
 
 // Leaves the floating-point network of a quantised file, for the other passes to recognise. Values
-// are rounded again only where they are stored as bytes, and at the outputs.
-Topology remove_roundings(const Topology& topology);
+// are rounded again only where they are stored as bytes, and at the outputs. With
+// `copies_inputs`, a large first layer reads a copy of its input, which can be stored so.
+Topology remove_roundings(const Topology& topology, bool copies_inputs);
 
 // Folds scales, shifts and padding into convolutions, and recognises cheaper forms of layer norm,
 // space-to-depth stems, parallel convolutions and pyramid pooling.

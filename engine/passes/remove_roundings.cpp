@@ -37,18 +37,28 @@ class RoundingRemover {
       nonnegative_[id] = is_nonnegative(topology, id, nonnegative_);
   }
 
-  Topology run() const {
+  Topology run(bool copies_inputs) const {
     return translate_nodes(topology_, [&](Topology& into, NodeId id, const auto& moved) {
       const Node& node = topology_[id];
       const auto grid = as_rounding(node.op);
       if (!grid || std::ranges::count(readers_[id], -1) > 0) return copy_node(into, node, moved);
       const Value x(into, moved[node.inputs[0]]);
+      if (copies_inputs && is<op::Input>(x.node().op) && feeds_large_layer(id))
+        return add_node(op::Elementwise{Expression::identity()}, {x}).id();
       return may_be_activation(id, *grid) ? min(max(x, least_of(*grid)), most_of(*grid)).id()
                                           : x.id();
     });
   }
 
  private:
+  // With fewer weights, copying the windows takes longer than the integers save.
+  bool feeds_large_layer(NodeId id) const {
+    constexpr int64_t kFewestWeights = 4096;
+    const Node& reader = topology_[readers_[id].at(0)];
+    return epilogue_of(reader.op) != nullptr &&
+           element_count(topology_[reader.inputs[1]].shape) >= kFewestWeights;
+  }
+
   // Quantisers drop a ReLU or a clip, and leave its work to the saturation.
   bool may_be_activation(NodeId id, const Quantization& grid) const {
     const NodeId input = topology_[id].inputs[0];
@@ -72,6 +82,8 @@ class RoundingRemover {
 
 }  // namespace
 
-Topology remove_roundings(const Topology& topology) { return RoundingRemover(topology).run(); }
+Topology remove_roundings(const Topology& topology, bool copies_inputs) {
+  return RoundingRemover(topology).run(copies_inputs);
+}
 
 }  // namespace clnn

@@ -45,6 +45,8 @@ Order producer_order(const Topology& topology, const Node& node,
 // What a reader asks of an input, itself or for those that read it through a view.
 std::optional<Order> asked_order(const Topology& topology, const Node& node, size_t input,
                                  std::optional<Order> own, const LayoutOptions& options) {
+  const auto* elementwise = std::get_if<op::Elementwise>(&node.op);
+  if (elementwise != nullptr && elementwise->expression.is_identity()) return own;
   if (!own || !is<op::Reshape, op::Transpose, op::Slice, op::Pad>(node.op)) {
     return required_order(topology, node, input, options);
   }

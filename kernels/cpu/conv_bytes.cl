@@ -6,6 +6,7 @@
 #define BLOCK_CHANNELS (TILE_VECTORS * WIDTH)
 #define TILE_REGISTERS (BLOCK_CHANNELS / REGISTER_LANES)  // Of one row.
 #define REGISTER PASTE(int, REGISTER_LANES)
+#define fetch_early(address) __builtin_prefetch((const void*)(size_t)(address), 0, 2)
 
 FUNCTION REGISTER add_dot(REGISTER sums, REGISTER inputs, REGISTER weights) {
 #if WIDENS
@@ -23,6 +24,7 @@ FUNCTION REGISTER add_dot(REGISTER sums, REGISTER inputs, REGISTER weights) {
 
 typedef uchar16 __attribute__((aligned(1))) Bytes;
 typedef int __attribute__((aligned(1))) Word;
+typedef int16 __attribute__((aligned(1))) Line;
 #if WIDENS
 #define ELEMENT short
 typedef short16 __attribute__((aligned(1))) Elements;
@@ -35,7 +37,14 @@ typedef short16 __attribute__((aligned(1))) Elements;
 
 // Both go in steps of 16. What they write past the end is replaced later, or has weights of zero.
 FUNCTION void copy_run(ELEMENT* to, global const uchar* from, int count) {
-  NO_UNROLL for (size_t i = 0; i < count; i += 16) {
+  size_t i = 0;
+#if !WIDENS
+  NO_UNROLL for (; i + 64 <= count; i += 64) {
+    *(Line*)(to + i) = *(global const Line*)(from + i);
+    __asm__("");
+  }
+#endif
+  NO_UNROLL for (; i < count; i += 16) {
     *(Elements*)(to + i) = to_elements(*(global const Bytes*)(from + i));
     __asm__("");  // Or LLVM would call memcpy, which is slow on short runs.
   }
@@ -94,10 +103,15 @@ KERNEL {
         inputs[r] = windows + (first_row - chunk_start + r) * row_words;
       }
 #endif
+      // A block's rows lie too far apart for the processor to foresee them.
+      UNROLL for (int r = 0; r < TILE_ROWS; ++r) {
+        fetch_early(dst_data + dst_offset + dst_row(first_row + r) + block * BLOCK_CHANNELS);
+        FETCH_OPERANDS(first_row + r, block * BLOCK_CHANNELS)
+      }
       REGISTER sums[TILE_ROWS * TILE_REGISTERS];
       UNROLL for (int i = 0; i < TILE_ROWS * TILE_REGISTERS; ++i) sums[i] = 0;
       NO_UNROLL for (size_t k = 0; k < words; ++k) {
-        __builtin_prefetch((const void*)next_weights, 0, 2);
+        fetch_early(next_weights);
         next_weights += fetch_step;
         UNROLL for (int i = 0; i < TILE_ROWS * TILE_REGISTERS; ++i) {
           sums[i] = add_dot(sums[i], (REGISTER)inputs[i / TILE_REGISTERS][k],

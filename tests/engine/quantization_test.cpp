@@ -120,14 +120,16 @@ TEST_F(Quantized, AQLinearFileKeepsItsBytesThroughAPool) {
                                 weights.zero_point, to.scale, to.zero_point});
   };
   const Grid first = grid(0.008F, 127);
-  const Grid second = grid(0.004F, 0);
+  const Grid second = grid(0.008F, 0);
   const Grid third = grid(0.011F, 120);
   const std::string pooled = node(
-      "MaxPool", {layer(quantize(input("x", {1, 3, 9, 9}), first), first, {16, 3, 3, 3}, second)},
+      "MaxPool", {layer(quantize(input("x", {1, 3, 12, 12}), first), first, {32, 3, 7, 7}, second)},
       {{"kernel_shape", Shape{2, 2}}});
-  output(dequantize(layer(pooled, second, {8, 16, 3, 3}, third), third));
+  output(dequantize(layer(pooled, second, {8, 32, 2, 2}, third), third));
 
-  EXPECT_THAT(launches(Tier::cpu),
+  EXPECT_THAT(launches(Tier::cpu), ElementsAre("copy", StartsWith("int8 conv"), StartsWith("pool"),
+                                               StartsWith("int8 conv")));
+  EXPECT_THAT(launches(Tier::portable),
               ElementsAre(StartsWith("conv"), StartsWith("pool"), StartsWith("int8 conv")));
   expect_the_files_result(0.03);
 }

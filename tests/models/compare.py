@@ -3,7 +3,7 @@
 In FP32 each output's relative error, |ours - reference| / |reference| in the Euclidean norm, must
 be under 1e-4 (1e-2 for an FP16 file). Single elements are no measure: on those ONNX Runtime differs
 from itself by up to 6e-4 when it rewrites the graph. In FP16 the final results must be the same. A
-quantised model must reach the reference's COCO mAP within 0.02.
+quantised model runs in integers too, and its COCO mAP must be at most 0.005 below ONNX Runtime's.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -127,10 +128,14 @@ def relative_error(ours: Outputs, reference: Outputs) -> float:
     )
 
 
-def compare(case: Case, precision: str, options: argparse.Namespace) -> tuple[bool, str]:
+def reference_session(case: Case) -> onnxruntime.InferenceSession:
     quiet = onnxruntime.SessionOptions()
     quiet.log_severity_level = 3
-    session = onnxruntime.InferenceSession(case.model, quiet, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(case.model, quiet, ["CPUExecutionProvider"])
+
+
+def compare(case: Case, precision: str, options: argparse.Namespace) -> tuple[bool, str]:
+    session = reference_session(case)
     errors, verdicts = [], []
     for picture in case.pictures:
         feeds = feeds_of(session, case, picture)
@@ -153,38 +158,51 @@ def compare(case: Case, precision: str, options: argparse.Namespace) -> tuple[bo
     return error < limit and all(verdicts), f"relative error {error:.1e}, {outcome}"
 
 
-def compare_precision(case: Case, precision: str, options: argparse.Namespace) -> tuple[bool, str]:
-    """Rounding moves a quantised model's scores too far to compare them one by one."""
+def coco_map(case: Case, run: Callable[[Array], Outputs], shared: Path) -> float:
+    """`run` takes a batch of pictures."""
     from pycocotools.coco import COCO
     from pycocotools.cocoeval import COCOeval
 
-    expected = json.loads((options.shared / "expected/coco_map.json").read_text())
-    wanted = next(each["mAP"] for each in expected["results"] if each["model"] == case.name)
-    overlap = json.loads((options.shared / f"expected/{case.name}.json").read_text())["nms_iou"]
+    threshold = json.loads((shared / "expected/coco_map.json").read_text())["threshold"]
+    overlap = json.loads((shared / f"expected/{case.name}.json").read_text())["nms_iou"]
     with contextlib.redirect_stdout(io.StringIO()):
-        truth = COCO(options.shared / "truth/coco_instances.json")
+        truth = COCO(shared / "truth/coco_instances.json")
         images, categories = list(truth.imgs.values()), sorted(truth.cats)
-        pictures = [read_picture(options.shared, f"media/coco/{i['file_name']}") for i in images]
-        batch = np.concatenate([case.recipe.tensor(picture) for picture in pictures])
-        outputs = run_clnn(options, case.model, {"input.1": batch}, precision)
+        pictures = [read_picture(shared, f"media/coco/{i['file_name']}") for i in images]
+        outputs = run(np.concatenate([case.recipe.tensor(picture) for picture in pictures]))
         found = []
         for number, (image, picture) in enumerate(zip(images, pictures, strict=True)):
             sample = [each[number : number + 1] for each in outputs]
             rows = DECODERS[case.name](sample, case.recipe.size)
             left, top, width, height = case.recipe.place(picture)
             whole = np.array([image["width"], image["height"]])
-            for row in results.suppress(rows, expected["threshold"], overlap):
+            for row in results.suppress(rows, threshold, overlap):
                 corners = (row[:4].reshape(2, 2) - (left, top)) * whole / (width, height)
                 start, end = corners.clip(0, whole)
                 found.append([image["id"], *start, *(end - start), row[4], categories[int(row[5])]])
         if not found:
-            return False, "no detections"
+            return 0
         evaluation = COCOeval(truth, truth.loadRes(np.array(found)), "bbox")
         evaluation.evaluate()
         evaluation.accumulate()
         evaluation.summarize()
-    measured = evaluation.stats[0]
-    return abs(measured - wanted) <= 0.02, f"mAP {measured:.4f}, the reference's is {wanted:.4f}"
+    return float(evaluation.stats[0])
+
+
+def compare_precision(case: Case, precision: str, options: argparse.Namespace) -> tuple[bool, str]:
+    """Rounding moves a quantised model's scores too far to compare them one by one."""
+    session = reference_session(case)
+    name = session.get_inputs()[0].name
+
+    def reference(batch: Array) -> Outputs:
+        samples = [session.run(None, {name: tensor[None]}) for tensor in batch]
+        return [np.concatenate(output) for output in zip(*samples, strict=True)]
+
+    wanted = coco_map(case, reference, options.shared)
+    measured = coco_map(
+        case, lambda batch: run_clnn(options, case.model, {name: batch}, precision), options.shared
+    )
+    return measured >= wanted - 0.005, f"mAP {measured:.4f}, the reference's is {wanted:.4f}"
 
 
 def parse_options() -> argparse.Namespace:
@@ -193,7 +211,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("models", nargs="*", help="by default, every shared and exported model")
     parser.add_argument("--clnn", default=str(root / "build/tools/clnn"))
     parser.add_argument("--device", default="auto")
-    parser.add_argument("--precision", choices=["fp32", "fp16"], action="append")
+    parser.add_argument("--precision", choices=["auto", "fp32", "fp16"], action="append")
     parser.add_argument("--shared", type=Path, default=root.parent / "shared")
     parser.add_argument("--exports", type=Path, default=root / "build/exports", help="kept here")
     parser.add_argument(
@@ -216,9 +234,10 @@ def main() -> int:
         case = (
             exported_case(name, options) if name in EXPORTS else shared_case(name, options.shared)
         )
-        for precision in options.precision or ["fp32", "fp16"]:
+        is_quantized = name.endswith("_qdq")
+        for precision in options.precision or ["fp32", "fp16", *["auto"] * is_quantized]:
             try:
-                check = compare_precision if name.endswith("_qdq") else compare
+                check = compare_precision if is_quantized else compare
                 passed, text = check(case, precision, options)
             except RuntimeError as error:
                 passed, text = False, str(error)

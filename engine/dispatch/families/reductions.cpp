@@ -82,12 +82,12 @@ int line_width(const Problem& problem) {
   return fits ? width : 1;
 }
 
-// On a GPU, a sum over the pixels takes a vector of channels at once.
+// A sum over the pixels takes a vector of channels at once.
 int lines_abreast(const Problem& problem) {
   const auto* reduce = std::get_if<op::Reduce>(&problem.step.op);
   const TensorView& input = problem.step.inputs[0];
   const std::optional<size_t> dense = inner_axis(input);
-  if (reduce == nullptr || reduce->kind > op::Reduce::Kind::mean || problem.target.is_cpu ||
+  if (reduce == nullptr || reduce->kind > op::Reduce::Kind::mean ||
       numeric_of(input) != Numeric::real || !dense || *dense == reduce->axis)
     return 1;
   const int width = vector_width(problem.target, kChannelAlignment);

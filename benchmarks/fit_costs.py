@@ -80,7 +80,8 @@ def main(paths: list[str]) -> None:
         for layer in json.loads(Path(path).read_text())["layers"]:
             for trial in layer["trials"]:
                 if "counts" in trial and "microseconds" in trial:
-                    by_kernel[trial["kernel"]][layer["problem"]].append(trial)
+                    kind = " in INT8" if layer["problem"].startswith("int8") else ""
+                    by_kernel[trial["kernel"] + kind][layer["problem"]].append(trial)
     if not by_kernel:
         sys.exit("The reports hold no times of kernels with fitted costs. Tune into an empty cache")
     for kernel, layers in sorted(by_kernel.items()):

@@ -81,6 +81,7 @@ Topology run_passes(Topology topology, const Target& target, const BuildOptions&
                 {"recognise_attention", recognise_attention, fused.attention && joins_layers},
                 {"attend_in_place", attend_in_place, fused.attention && joins_layers},
                 {"recognise_expectation", recognise_expectation, joins_layers},
+                {"sum_samples", sum_samples, joins_layers},
                 {"split_large_layers", split, splits},
                 {"fuse", fuse_within_limits, rewrites},
                 {"fuse_across_views", fuse_across_views, joins_layers && spare_buffers},

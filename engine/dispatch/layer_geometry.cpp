@@ -67,7 +67,7 @@ void add_epilogue(KernelBuilder& kernel, const Step& step, size_t axis) {
     fetches += fmt::format(" fetch_early({0}_data + {0}_offset + {0}_row(row) + (channel));", name);
     operands.push_back(Numeric::real);
   }
-  if (kernel.target().is_cpu)
+  if (kernel.target().is_cpu || kernel.target().inline_ptx)
     kernel.generate("#define FETCH_OPERANDS(row, channel)" + fetches + "\n");
   add_expression(kernel, unclamped(*epilogue, step.output.quantization), operands);
   kernel.generate(fmt::format("#define EPILOGUE(sum, row, channel) compute({})\n", call));

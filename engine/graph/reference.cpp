@@ -77,6 +77,14 @@ HostTensor transposed_matrix(const HostTensor& matrix) {
   return HostTensor::of_reals({columns, rows}, std::move(to));
 }
 
+HostTensor joined_rows(std::span<const HostTensor* const> parts, const Shape& shape) {
+  std::vector<float> all;
+  all.reserve(element_count(shape));
+  for (const HostTensor* part : parts)
+    all.insert(all.end(), part->reals().begin(), part->reals().end());
+  return HostTensor::of_reals(shape, std::move(all));
+}
+
 // Calls `visit` with each tap's number and its position, which may lie in the padding.
 template <typename Visit>
 void for_each_tap(const op::Window& window, int64_t output, Visit visit) {
@@ -266,8 +274,21 @@ class Reference {
     });
   }
 
-  void operator()(const op::GridSample& /*op*/) {
+  void operator()(const op::GridSample& op) {
     const Shape& shape = in(0).shape();
+    if (inputs_.size() > 2) {
+      const int64_t points = in(1).shape()[2];
+      const HostTensor samples =
+          evaluate(op, inputs_.first(2), {with_extent(type_.shape, 3, points)});
+      return compute([&](const Shape& at) {
+        const int64_t row = (at[0] * shape[1] + at[1]) * type_.shape[2] + at[2];
+        double sum = 0;
+        for (int64_t i = 0; i < points; ++i)
+          sum += samples.at(row * points + i) *
+                 in(2).at((at[0] * type_.shape[2] + at[2]) * points + i);
+        return sum;
+      });
+    }
     compute([&](const Shape& at) {
       const int64_t place = 2 * ((at[0] * type_.shape[2] + at[2]) * type_.shape[3] + at[3]);
       const double x = in(1).at(place);
@@ -385,10 +406,6 @@ class Reference {
   void operator()(const op::Reshape& op) { read(row_major_strides(op.shape), 0); }
 
   void operator()(const op::Transpose& op) {
-    if (op.order == std::vector<size_t>{1, 0} && type_.numeric == Numeric::real) {
-      out_ = transposed_matrix(in(0));
-      return;
-    }
     const Shape source = row_major_strides(in(0).shape());
     Shape strides;
     for (const size_t axis : op.order) strides.push_back(source[axis]);
@@ -510,6 +527,15 @@ class Reference {
 
 HostTensor evaluate(const Operator& op, std::span<const HostTensor* const> inputs,
                     const TensorType& type) {
+  // Weights pass through these on every start.
+  if (type.numeric == Numeric::real) {
+    const auto* concat = std::get_if<op::Concat>(&op);
+    if (is<op::Reshape>(op) || (concat != nullptr && concat->axis == 0))
+      return joined_rows(inputs, type.shape);
+    const auto* transpose = std::get_if<op::Transpose>(&op);
+    if (transpose != nullptr && transpose->order == std::vector<size_t>{1, 0})
+      return transposed_matrix(*inputs[0]);
+  }
   Reference reference(inputs, type);
   std::visit(reference, op);
   return reference.take();

@@ -114,7 +114,9 @@ class Rules {
     const Shape& x = real(0, 4);
     const Shape& places = real(1, 4);
     expect(places[0] == x[0] && places[3] == 2 && x[2] > 0 && x[3] > 0);
-    return {{x[0], x[1], places[1], places[2]}};
+    if (inputs_.size() == 2) return {{x[0], x[1], places[1], places[2]}};
+    expect(real(2, 4) == Shape{x[0], 1, places[1], places[2]});
+    return {{x[0], x[1], places[1], 1}};
   }
 
   TensorType operator()(const op::Resample& /*op*/) const {

@@ -1,14 +1,14 @@
 #include "engine/onnx/model.h"
 
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/wire_format_lite.h>
-
 #include <bit>
+#include <fstream>
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "engine/base/parallel.h"
 #include "engine/onnx.pb.h"
 #include "engine/onnx/external_data.h"
+#include "engine/onnx/file_outline.h"
 #include "engine/onnx/foreign_files.h"
 #include "engine/onnx/model_folder.h"
 #include "engine/onnx/node_order.h"
@@ -24,31 +24,6 @@ static_assert(std::endian::native == std::endian::little, "ONNX stores tensors l
 constexpr uintmax_t kMaxFileBytes = (uintmax_t{1} << 31) - 1;
 constexpr int64_t kMaxWeights = int64_t{1} << 31;
 constexpr size_t kMaxNodes = 50'000;
-
-// Parsed nodes take far more memory than their bytes, so they are counted first.
-size_t count_nodes(const std::string& bytes) {
-  using Wire = google::protobuf::internal::WireFormatLite;
-  const auto tag_of = [](int field) {
-    return Wire::MakeTag(field, Wire::WIRETYPE_LENGTH_DELIMITED);
-  };
-  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(bytes.data()),
-                                               static_cast<int>(bytes.size()));
-  const auto for_each_field = [&](auto visit) {
-    for (uint32_t tag = input.ReadTag(); tag != 0 && visit(tag);) tag = input.ReadTag();
-  };
-  size_t count = 0;
-  for_each_field([&](uint32_t in_model) {
-    if (in_model != tag_of(onnx::ModelProto::kGraphFieldNumber))
-      return Wire::SkipField(&input, in_model);
-    const auto outer = input.ReadLengthAndPushLimit();
-    for_each_field([&](uint32_t in_graph) {
-      if (in_graph == tag_of(onnx::GraphProto::kNodeFieldNumber)) ++count;
-      return Wire::SkipField(&input, in_graph);
-    });
-    return input.CheckEntireMessageConsumedAndPopLimit(outer);
-  });
-  return count;
-}
 
 Shape shape_of(const onnx::TensorProto& tensor) {
   return {tensor.dims().begin(), tensor.dims().end()};
@@ -132,29 +107,59 @@ OnnxNode convert(const onnx::NodeProto& proto, const fs::path& file) {
   return node;
 }
 
-onnx::ModelProto parse_model(const fs::path& path) {
+[[noreturn]] void refuse_damaged(const fs::path& path) {
+  constexpr char kIrVersionTag = 0x08;
+  require(!read_start(path, 1).starts_with(kIrVersionTag),
+          "the file is truncated or damaged after at most {} bytes; download it again",
+          fs::file_size(path));
+  fail("it is not an ONNX file; export the model to ONNX");
+}
+
+struct ParsedModel {
+  onnx::ModelProto proto;
+  std::vector<FileOutline::Extent> large_weights;
+};
+
+ParsedModel parse_model(const fs::path& path) {
   std::error_code error;
   require(fs::exists(path, error), "the file does not exist; check the path");
   require(fs::is_regular_file(path, error), "it is not a regular file");
   refuse_foreign_model(path);
   require(fs::file_size(path, error) <= kMaxFileBytes,
           "it is past ONNX's limit of 2 GiB; save its weights as external data");
-  const std::string bytes = read_file(path);
-  const size_t nodes = count_nodes(bytes);
-  require(nodes <= kMaxNodes, "it has {} nodes, and the limit is {}", nodes, kMaxNodes);
-  onnx::ModelProto model;
+  const std::optional<FileOutline> outline = read_outline(path);
+  if (!outline || !outline->graph) refuse_damaged(path);
+  // Parsed nodes take far more memory than their bytes.
+  require(outline->nodes <= kMaxNodes, "it has {} nodes, and the limit is {}", outline->nodes,
+          kMaxNodes);
+  ParsedModel model{.large_weights = outline->weights};
   // The opsets are stored after the graph, so a cut that happens to parse still lacks them.
-  if (!model.ParseFromString(bytes) || !model.has_graph() || model.opset_import().empty()) {
-    constexpr char kIrVersionTag = 0x08;
-    require(bytes[0] != kIrVersionTag,
-            "the file is truncated or damaged after at most {} bytes; download it again",
-            bytes.size());
-    fail("it is not an ONNX file; export the model to ONNX");
-  }
+  if (!model.proto.ParseFromString(outline->model) || model.proto.opset_import().empty() ||
+      !model.proto.mutable_graph()->ParseFromString(outline->graph.value()))
+    refuse_damaged(path);
   return model;
 }
 
-OnnxModel convert(onnx::ModelProto proto, const fs::path& file) {
+void add_large_weights(OnnxModel& model, std::span<const FileOutline::Extent> extents,
+                       const fs::path& file) {
+  std::vector<std::pair<std::string, OnnxTensor>> tensors(extents.size());
+  for_each_in_parallel(extents.size(), host_threads(), [&](size_t i) {
+    onnx::TensorProto tensor;
+    {
+      const auto bytes = std::make_unique_for_overwrite<char[]>(extents[i].size);
+      std::ifstream stream(file, std::ios::binary);
+      if (!stream.seekg(extents[i].start).read(bytes.get(), extents[i].size) ||
+          !tensor.ParseFromArray(bytes.get(), extents[i].size) ||
+          tensor.data_location() == onnx::TensorProto::EXTERNAL)
+        refuse_damaged(file);
+    }
+    tensors[i] = {tensor.name(), convert(tensor, file)};
+  });
+  for (auto& [name, tensor] : tensors) model.initializers[name] = std::move(tensor);
+}
+
+OnnxModel convert(ParsedModel parsed, const fs::path& file) {
+  onnx::ModelProto& proto = parsed.proto;
   OnnxModel model{proto.producer_name()};
   for (const auto& opset : proto.opset_import()) {
     if (is_default_domain(opset.domain())) model.opset = opset.version();
@@ -169,6 +174,7 @@ OnnxModel convert(onnx::ModelProto proto, const fs::path& file) {
     model.initializers[tensor.name()] = convert(tensor, file);
     onnx::TensorProto().Swap(&tensor);  // So that the weights are never all held twice.
   }
+  add_large_weights(model, parsed.large_weights, file);
   for (const auto& input : proto.graph().input()) {
     if (!model.initializers.contains(input.name())) model.inputs.push_back(convert(input));
   }

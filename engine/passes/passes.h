@@ -35,6 +35,9 @@ Topology attend_in_place(const Topology& topology);
 // A softmax over a few bins that only a layer with one channel reads becomes op::Expectation.
 Topology recognise_expectation(const Topology& topology);
 
+// Deformable attention's weighted sum of grid samples is taken as they are read.
+Topology sum_samples(const Topology& topology);
+
 // Joins elementwise nodes to each other, and to the convolution or dense layer before them. No
 // kernel then needs more than `max_buffers`, if a layer's constants share one.
 Topology fuse(const Topology& topology, int max_buffers = 64);

@@ -206,7 +206,8 @@ struct Resample {
 };
 
 // Bilinear samples of x [N, C, H, W], which is zero outside, at places [N, H', W', 2]: a column and
-// a row, with the pixels' centres on whole numbers.
+// a row, with the pixels' centres on whole numbers. With weights [N, 1, H', W'] as a third input,
+// the output [N, C, H', 1] is the weighted sum of each row of samples, as in deformable attention.
 struct GridSample {
   static constexpr std::string_view kName = "grid_sample";
 };

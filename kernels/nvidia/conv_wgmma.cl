@@ -37,6 +37,7 @@ KERNEL {
   PREPARE_INPUTS;
   NO_UNROLL for (int step = 0; step < AHEAD; ++step) { START_LOADS(step); }
   PREFETCH_WEIGHTS(WEIGHT_CHUNKS, AHEAD)
+  PREFETCH_OPERANDS
 
   SUM sums[ROW_TILES][TILE_CHANNELS / 2];
   UNROLL for (int m = 0; m < ROW_TILES; ++m) {

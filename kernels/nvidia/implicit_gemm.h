@@ -48,6 +48,24 @@
     }                                                                                            \
   }
 
+// A large residual has left the cache, and the epilogue would wait for it with nothing else to do.
+#ifdef OPERAND_RUN
+#define fetch_early prefetch_line
+#define OPERAND_RUNS ((TILE_CHANNELS + OPERAND_RUN - 1) / OPERAND_RUN)
+#define PREFETCH_OPERANDS                                                                \
+  if (rows * channels > (4 << 20)) {                                                     \
+    NO_UNROLL for (uint i = thread; i < TILE_ROWS * OPERAND_RUNS; i += GROUP_SIZE) {     \
+      const int row = OUTPUT_ROW((int)(i / OPERAND_RUNS));                               \
+      const int channel = channel_tile * TILE_CHANNELS + i % OPERAND_RUNS * OPERAND_RUN; \
+      if (row < rows && channel < channels) {                                            \
+        FETCH_OPERANDS(row, channel)                                                     \
+      }                                                                                  \
+    }                                                                                    \
+  }
+#else
+#define PREFETCH_OPERANDS
+#endif
+
 // Bit i is set if tap i, of a window of at most 16, lies inside the extent.
 FUNCTION uint taps_inside(int start, int taps, int dilation, int extent) {
 #if DILATED

@@ -185,6 +185,8 @@ void resample(GraphMaker& graph) {
 // The places run from -1 to 1, so they fall on each side of these pictures.
 void grid_sample(GraphMaker& graph) {
   graph.output(add_node(op::GridSample{}, {graph.input({2, 3, 1, 4}), graph.input({2, 5, 7, 2})}));
+  graph.output(add_node(op::GridSample{}, {picture(graph, 8, 2, 3), graph.input({1, 5, 4, 2}),
+                                           graph.input({1, 1, 5, 4})}));
   const Value places = move_axis(graph.input({1, 2, 9, 5}), 1, 3);
   feed_on(graph, add_node(op::GridSample{}, {picture(graph, 32, 3, 1), places}));
 }

@@ -27,7 +27,7 @@ class Passes : public testing::Test, public GraphMaker {
     Topology rewritten = topology;
     for (const auto pass :
          {simplify, cancel_slices, pair_stem_pixels, recognise_attention, attend_in_place,
-          recognise_expectation, +[](const Topology& each) { return fuse(each); },
+          recognise_expectation, sum_samples, +[](const Topology& each) { return fuse(each); },
           fuse_across_views, join_squeeze_excite, gather_shuffles,
           +[](const Topology& each) { return join_separable(each); }, merge_siblings,
           commute_upsampling, +[](const Topology& each) { return fold_layer_norm(each, 1); }})
@@ -343,6 +343,18 @@ TEST_F(Passes, NoLargeLayerFallsToAFallbackKernel) {
           << describe(step);
     }
   }
+}
+
+TEST_F(Passes, DeformableAttentionSumsItsSamplesAsItReadsThem) {
+  std::vector<Value> levels;
+  for (const int64_t side : {2, 4}) {
+    const Value samples =
+        add_node(op::GridSample{}, {input({2, 8, side, side}), input({2, 5, 3, 2})});
+    levels.push_back(reshape(samples, {2, 8, 5, 1, 3}));
+  }
+  const Value weighted = reshape(concat(levels, 3), {2, 8, 5, 6}) * input({2, 1, 5, 6});
+  output(add_node(op::Reduce{op::Reduce::Kind::sum, 3}, {weighted}));
+  EXPECT_THAT(launches(), ElementsAre("grid_sample", "grid_sample", "add"));
 }
 
 }  // namespace

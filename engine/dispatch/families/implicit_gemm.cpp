@@ -143,6 +143,8 @@ void add_implicit_gemm(KernelBuilder& kernel, const Step& step, const Gemm& gemm
     kernel.define("FILLS_PADDING", 1);
   kernel.include("nvidia/row_norm.h");
   kernel.include("nvidia/implicit_gemm.h");
+  if (step.inputs.size() > kFirstEpilogueInput && !step.inputs.back().constant)
+    kernel.define("OPERAND_RUN", 64 / static_cast<int64_t>(size_of(step.inputs.back().type)));
   kernel.define("LARGE_WINDOW", is_large(geometry));
   kernel.define("POINTWISE", geometry.is_pointwise());
   kernel.define("DILATED", geometry.y.dilation * geometry.x.dilation > 1);

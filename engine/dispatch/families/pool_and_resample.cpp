@@ -101,9 +101,18 @@ Dispatch dispatch_grid_sample(const Problem& problem, const Parameters& /*parame
   kernel.integer("in_width", source.shape[3]);
   kernel.integer("src_down", std::exchange(source.strides[2], 0));
   kernel.integer("src_across", std::exchange(source.strides[3], 0));
-  const std::vector<Located> views{
+  std::vector<Located> views{
       {"src", source}, {"places", transposed(step.inputs[1], {0, 3, 1, 2})}, {"dst", step.output}};
   for (const auto& [name, view] : views) kernel.integer(name + "_step", view.strides[1]);
+  const bool weighted = step.inputs.size() > 2;
+  kernel.define("WEIGHTED", weighted);
+  kernel.define("POINTS", weighted ? step.inputs[1].shape[2] : 1);
+  kernel.integer("places_point_step", step.inputs[1].strides[2]);
+  if (weighted) {
+    kernel.input("shares", step.inputs[2]);
+    kernel.integer("shares_point_step", step.inputs[2].strides[3]);
+    views.push_back({"shares", step.inputs[2]});
+  }
   const Shape places = with_extent(shape, 1, 1);
   kernel.locate(places, views);
   return kernel.over_items(element_count(places), shape[1] / kernel.width());

@@ -5,6 +5,7 @@ npy_source = files('clnn/npy.cpp')
 trial_sources = files(
   'clnn/trials/cuda_trial.cpp',
   'clnn/trials/dma_heap_trials.cpp',
+  'clnn/trials/kernel_trials.cpp',
   'clnn/trials/opencl_trials.cpp',
   'clnn/trials/picture.cpp',
 )

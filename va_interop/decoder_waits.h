@@ -2,6 +2,7 @@
 
 #include <va/va.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <memory>
@@ -21,6 +22,8 @@ class DecoderWaits {
 
   // Done when the surface's picture is complete. Holds `owner` until just before that.
   Event when_decoded(VADisplay display, VASurfaceID surface, std::shared_ptr<void> owner);
+  // Blocks instead. Throws Error if the decoder has failed for good.
+  void wait(VADisplay display, VASurfaceID surface);
 
  private:
   struct Wait {
@@ -32,6 +35,7 @@ class DecoderWaits {
 
   void run();
 
+  std::atomic<int> failures_in_a_row_ = 0;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Wait> waits_;

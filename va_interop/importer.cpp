@@ -106,6 +106,7 @@ Imported Importer::import(const std::shared_ptr<Surface>& surface, Frame& frame)
   std::string refusals;
   for (const Route route : route_order_) {
     if (route == Route::host_copy) {
+      waits_->wait(picture.display, picture.surface);
       HostCopy copy = copy_planes(picture);
       hold->host_copy = std::move(copy.owner);
       hold->planes = std::move(copy.planes);
@@ -114,7 +115,8 @@ Imported Importer::import(const std::shared_ptr<Surface>& surface, Frame& frame)
     }
     // The other back end's routes are not worth a word among the refusals.
     if ((route == Route::egl_image) != (engine_->info().api == Api::gles)) continue;
-    Attempt result = surface->imports_->get(engine_, picture, route);
+    Attempt result = given_up_.contains(route) ? Attempt{.refusal = given_up_.at(route)}
+                                               : surface->imports_->get(engine_, picture, route);
     if (result.refusal.empty()) {
       hold->planes = std::move(result.planes);
       attach(hold, frame);

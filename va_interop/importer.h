@@ -2,6 +2,7 @@
 
 #include <va/va.h>
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -58,9 +59,13 @@ class Importer {
   // with every route's reason, if none works.
   Imported import(const std::shared_ptr<Surface>& surface, Frame& frame);
 
+  // Later surfaces skip the route, and `why` stands among the reasons.
+  void give_up(Route route, std::string why) { given_up_[route] = std::move(why); }
+
  private:
   std::shared_ptr<Engine> engine_;
   std::vector<Route> route_order_;
+  std::map<Route, std::string> given_up_;
   std::unique_ptr<DecoderWaits> waits_;
 };
 

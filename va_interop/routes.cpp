@@ -137,7 +137,6 @@ std::vector<Plane> export_planes(Device& device, const Picture& picture, Route r
 HostCopy copy_planes(const Picture& picture) {
   const auto copy = std::make_shared<HostImage>(picture.display, picture.fourcc, picture.size);
   const VAImage& image = copy->image();
-  wait_for_decoder(picture.display, picture.surface);
   check("vaGetImage", vaGetImage(picture.display, picture.surface, 0, 0, picture.size.width,
                                  picture.size.height, image.image_id));
   const std::span<const std::byte> bytes = copy->map();

@@ -56,8 +56,11 @@ Topology optimize(Topology topology, const Target& target, const BuildOptions& o
 class LaunchWriter {
  public:
   LaunchWriter(Plan& plan, const Target& target, const BuildOptions& options,
-               const Measure& measure)
-      : plan_(plan), target_(target), chooser_(options, measure) {}
+               const Measure& measure, NeedsCheck needs_check)
+      : plan_(plan),
+        target_(target),
+        chooser_(options, measure),
+        needs_check_(std::move(needs_check)) {}
 
   // The largest go alone, until the others suit one kernel. The steps are left empty.
   void add(std::span<Step> bundle) {
@@ -80,6 +83,7 @@ class LaunchWriter {
         PlannedLaunch& launch = plan_.launches[chosen_[i].launch];
         launch.source = std::make_shared<const KernelText>(text_of(dispatch.source));
         launch.grid = dispatch.grid;
+        if (!chosen_[i].decision.application && !is_portable(dispatch.source)) offer(launch, step);
         launch.arguments = bind_arguments(
             std::move(dispatch), [&](int storage) { return plan_.memory_plan.storages[storage]; });
       });
@@ -100,6 +104,11 @@ class LaunchWriter {
     return fmt::format("node \"{}\" ({})", step.name, describe(step));
   }
 
+  void offer(PlannedLaunch& launch, const Step& step) const {
+    if (needs_check_ && needs_check_(*launch.source))
+      launch.step = std::make_shared<const Step>(step);
+  }
+
   bool add_shared(std::span<const Step> steps) {
     std::vector<Problem> problems;
     for (const Step& step : steps) problems.push_back({step, target_, plan_.batch});
@@ -107,7 +116,7 @@ class LaunchWriter {
     auto launch = decisions ? share_launch(problems, decisions->at(0).choice, plan_.memory_plan)
                             : std::nullopt;
     if (!launch) return false;
-    plan_.launches.push_back(*std::move(launch));
+    offer(plan_.launches.emplace_back(*std::move(launch)), steps[0]);
     for (size_t i = 0; i < steps.size(); ++i) record(steps[i], std::move(decisions->at(i)));
     return true;
   }
@@ -135,6 +144,7 @@ class LaunchWriter {
   Plan& plan_;
   const Target& target_;
   KernelChooser chooser_;
+  NeedsCheck needs_check_;
   std::vector<Chosen> chosen_;
 };
 
@@ -147,7 +157,7 @@ Layout plan_steps(Topology topology, const Target& target, const BuildOptions& o
 }
 
 Plan plan(Topology topology, const Target& target, const BuildOptions& options,
-          const Measure& measure) {
+          const Measure& measure, const NeedsCheck& needs_check) {
   require(options.batch >= 1 && options.batch <= kMaxBatch,
           "the batch must be from 1 to {}, not {}", kMaxBatch, options.batch);
   require(options.kernels.empty() || target.dialect == Dialect::opencl_c,
@@ -175,7 +185,7 @@ Plan plan(Topology topology, const Target& target, const BuildOptions& options,
                                           : std::vector<size_t>(layout.steps.size(), 1);
   result.memory_plan = plan_memory(with_bundles_joined(layout, bundles), result.batch,
                                    target.max_allocation_bytes, options.optimize);
-  LaunchWriter writer(result, target, options, measure);
+  LaunchWriter writer(result, target, options, measure, needs_check);
   std::span<Step> rest = layout.steps;
   for (const size_t length : bundles) {
     writer.add(rest.first(length));

@@ -24,7 +24,11 @@ struct PlannedLaunch : LaunchSummary {
   std::shared_ptr<const KernelText> source;  // Launches with equal text share it.
   std::vector<PlannedArgument> arguments;
   std::function<Grid(int samples)> grid;
+  std::shared_ptr<const Step> step;  // If NeedsCheck asked for it. Of a shared launch, the first.
 };
+
+// Asked of each tuned kernel, from several threads.
+using NeedsCheck = std::function<bool(const KernelText&)>;
 
 // The parts of a plan that a loaded program keeps as they are.
 struct ProgramOutline {
@@ -43,7 +47,7 @@ struct Plan : ProgramOutline {
 };
 
 Plan plan(Topology topology, const Target& target, const BuildOptions& options = {},
-          const Measure& measure = {});
+          const Measure& measure = {}, const NeedsCheck& needs_check = {});
 
 // Its first half: the graph passes and the layout.
 Layout plan_steps(Topology topology, const Target& target, const BuildOptions& options);

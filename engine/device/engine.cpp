@@ -147,6 +147,18 @@ DeviceInfo select_device(const std::vector<DeviceInfo>& devices, std::string_vie
   fail("no device matches '{}'. Install its driver, or choose auto or one of: {}", wanted, choices);
 }
 
+std::optional<DeviceInfo> gles_device_for_frames(const std::vector<DeviceInfo>& devices,
+                                                 std::string_view render_node) {
+  const auto found = std::ranges::find_if(devices, [&](const DeviceInfo& device) {
+    // NVIDIA's driver offers the route, but not for other vendors' frames.
+    return is_gpu(device) && device.offers(Route::egl_image) &&
+           (render_node.empty() || device.render_node.empty()
+                ? device.kind == DeviceKind::integrated_gpu
+                : device.render_node == render_node);
+  });
+  return found != devices.end() ? std::optional(*found) : std::nullopt;
+}
+
 struct Engine::State {
   std::shared_ptr<Device> device;
   Target target = target_of(device->info());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,7 @@ enum class Dialect { opencl_c, glsl };
 
 // An instruction that multiplies an m x k matrix by a k x n one, shared by `lanes` work-items.
 struct MatrixUnit {
-  enum class Instruction { mma_sync, wgmma };
+  enum class Instruction { mma_sync, wgmma, dpas };
 
   Instruction instruction = Instruction::mma_sync;
   DataType operand = DataType::f16;
@@ -45,6 +46,16 @@ struct DriverQuirks {
   bool packs_arguments = false;
 };
 
+// A multiprocessor, for the estimates of the tensor-core kernels. The defaults are Hopper's.
+struct Multiprocessor {
+  int local_bytes = 228 << 10;
+  int warps = 64;
+  bool copies_asynchronously = true;
+  // How many times as long as on Hopper these take.
+  double product_time = 1;
+  double byte_time = 1;  // For the whole device.
+};
+
 struct Target {
   std::string name;  // The key in the tuning cache.
   Dialect dialect = Dialect::opencl_c;
@@ -53,6 +64,7 @@ struct Target {
   std::vector<MatrixUnit> matrix_units;
   IntegerDot integer_dot = IntegerDot::none;
   bool prefers_fp16 = false;
+  bool packs_halves = false;  // Whether two products of halves take as long as one of floats.
   FusedOperators fused_in_fp16;
   FusedOperators fused_in_fp32;
 
@@ -68,7 +80,10 @@ struct Target {
   // What a launch costs beyond its work. At 0, layers never share one.
   double launch_microseconds = 0;
   std::string shipped_tuning;  // A file under kernels/, if there is one.
+  Multiprocessor multiprocessor;
   DriverQuirks quirks;
+  // Kernel families, and configurations as to_string(Choice) gives them, that failed on the device.
+  std::set<std::string, std::less<>> refused_kernels;
 
   bool has(MatrixUnit::Instruction instruction, DataType operand = DataType::f16) const;
   bool has_matrix_unit(DataType operand) const;

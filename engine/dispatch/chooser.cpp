@@ -96,7 +96,7 @@ KernelChooser::Decision KernelChooser::rank_kernels(const Problem& problem) cons
   std::vector<std::string> own;
   for (const KernelFamily* family : kernel_families()) {
     if (!family->implements(problem.step.op)) continue;
-    const std::string reason(family->rejection(problem));
+    const std::string reason(rejection(*family, problem));
     if (reason.empty()) {
       own.emplace_back(family->name);
     } else {

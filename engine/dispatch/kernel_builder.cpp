@@ -23,6 +23,7 @@ KernelBuilder::KernelBuilder(const Target& target, std::string file, int width)
   // running launch, and aborts. It specialises each launch for its size in any case.
   define("REQUIRES_GROUP_SIZE", !target.is_cpu && !target.quirks.needs_constant_grid);
   define("INLINE_PTX", dispatch_.source.inline_ptx);
+  if (!target.multiprocessor.copies_asynchronously) define("TURING", 1);
 }
 
 void KernelBuilder::include(std::string file) {

@@ -43,6 +43,10 @@ struct KernelSource {
   std::string application_text;    // unless this does.
 };
 
+inline bool is_portable(const KernelSource& source) {
+  return source.files.back().starts_with("portable/");
+}
+
 constexpr const char* kEntryPoint = "run";
 
 // The text of a file under kernels/.

@@ -34,6 +34,7 @@ std::span<const KernelFamily* const> kernel_families() {
       &kGather,         &kReduce,           &kSoftmax,      &kLayerNorm,       &kTopIndices,
       &kSuppress,       &kBestClass,        &kKeepAbove,    &kExpectation,     &kGridSample,
       &kAttentionWgmma, &kSqueeze,          &kExcite,       &kDepthwiseStaged, &kConvBytes,
+      &kConvXmx,
   };
   return kTable;
 }
@@ -49,18 +50,26 @@ Dispatch Choice::dispatch(const Problem& problem) const {
   return result;
 }
 
+std::string_view rejection(const KernelFamily& family, const Problem& problem) {
+  return problem.target.refused_kernels.contains(family.name) ? "failed its check on this device"
+                                                              : family.rejection(problem);
+}
+
 std::vector<Choice> match(const Problem& problem) {
   std::vector<Choice> choices;
   std::string reasons;
   for (const KernelFamily* family : kernel_families()) {
     if (!family->implements(problem.step.op)) continue;
-    if (const std::string_view reason = family->rejection(problem); !reason.empty()) {
+    if (const std::string_view reason = rejection(*family, problem); !reason.empty()) {
       reasons += fmt::format("; {} {}", family->name, reason);
       continue;
     }
     for (Parameters& parameters : family->configurations(problem)) {
       const double cost = family->cost(problem, parameters);
-      choices.push_back({family, std::move(parameters), cost});
+      Choice choice{family, std::move(parameters), cost};
+      const auto& refused = problem.target.refused_kernels;
+      if (refused.empty() || !refused.contains(to_string(choice)))
+        choices.push_back(std::move(choice));
     }
   }
   require(!choices.empty(), "no kernel can run it{}", reasons);

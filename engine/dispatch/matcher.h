@@ -15,6 +15,9 @@ struct Choice {
   Dispatch dispatch(const Problem& problem) const;
 };
 
+// Why the family cannot run this case of its operator; empty if it can.
+std::string_view rejection(const KernelFamily& family, const Problem& problem);
+
 // Every legal choice, cheapest first. Throws Error, with each family's reason, if there is none.
 std::vector<Choice> match(const Problem& problem);
 

@@ -4,6 +4,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/parallel.h"
+#include "engine/runtime/first_use.h"
 #include "engine/runtime/group_limit.h"
 #include "engine/runtime/tuner.h"
 
@@ -67,10 +68,20 @@ std::shared_ptr<const Program> build_program(const std::shared_ptr<Engine>& engi
     return measured;
   };
   Target target = engine->target();
-  if (!target.quirks.may_limit_groups)
+  if (engine->info().is_proven && !target.quirks.may_limit_groups)
     return load(plan(std::move(topology), target, options, measure), engine);
+  std::optional<FirstUse> first_use;
+  NeedsCheck needs_check;
+  if (!engine->info().is_proven) {
+    first_use.emplace(*engine);
+    needs_check = [&](const KernelText& kernel) { return first_use->needs_check(kernel); };
+  }
   for (;;) {
-    auto program = load(plan(topology, target, options, measure), engine);
+    if (first_use) first_use->restrict(target);
+    Plan planned = plan(topology, target, options, measure, needs_check);
+    if (first_use && !first_use->check(planned, target)) continue;
+    auto program = load(std::move(planned), engine);
+    if (!target.quirks.may_limit_groups) return program;
     const std::optional<int> limit = tightest_exceeded_limit(*program);
     if (!limit) return program;
     require(*limit < target.max_group_size, "{} runs a kernel in groups of only {}", target.name,

@@ -5,6 +5,7 @@
 #include <limits>
 #include <random>
 
+#include "engine/base/error.h"
 #include "engine/graph/quantization.h"
 #include "engine/graph/reference.h"
 
@@ -36,11 +37,12 @@ HostTensor read_sample(const TensorView& view, int sample, std::span<const std::
 
 }  // namespace
 
-StepRunner::StepRunner(Engine& engine, const Problem& problem, int distinct_samples, unsigned seed)
+StepRunner::StepRunner(Engine& engine, const Problem& problem, int distinct_samples, unsigned seed,
+                       bool profiles)
     : engine_(engine),
       problem_(problem),
       samples_(distinct_samples),
-      queue_(engine.device().make_queue(true)) {
+      queue_(engine.device().make_queue(profiles)) {
   const auto block_of = [&](const TensorView& view) -> Block& {
     Block& block = blocks_[view.storage];
     block.sample_bytes = view.sample_stride * size_of(view.type);
@@ -117,6 +119,15 @@ StepRunner::Outcome StepRunner::run() {
   return outcome;
 }
 
+void StepRunner::check(const HostTensor& expected) {
+  constexpr double kSlack = 4;  // Both kernels round, and real layers have longer sums.
+  const Outcome outcome = run();
+  const double error = relative_error(outcome.outputs[0], expected);
+  require(!outcome.wrote_outside, "it wrote outside its output");
+  require(error <= kSlack * tolerance_of(problem_.step, expected), "its output is off by {:.1e}",
+          error);
+}
+
 double StepRunner::time_microseconds(int runs) {
   kernel_->set_argument(0, problem_.batch);
   for (int run = 0; run < runs; ++run)
@@ -133,6 +144,11 @@ double StepRunner::time_microseconds(int runs) {
 double tolerance_of(const Step& step, const HostTensor& expected) {
   const bool half = step.inputs[0].type == DataType::f16 || step.output.type == DataType::f16;
   const double arithmetic = half ? 2e-3 : 1e-5;
+  // An epilogue that rounds, as at a quantised model's outputs, has 256 levels too.
+  const Expression* epilogue = epilogue_of(step.op);
+  if (epilogue != nullptr &&
+      std::ranges::count(epilogue->instructions(), Opcode::round, &Instruction::opcode) > 0)
+    return 1e-2;
   if (!step.output.quantization) return arithmetic;
   // A result that lies between two levels may be rounded to either.
   float magnitude = step.output.quantization->scale;

@@ -20,8 +20,10 @@ class StepRunner {
     bool wrote_outside = false;
   };
 
-  // The batch repeats `distinct_samples` different samples, and run() checks that many.
-  StepRunner(Engine& engine, const Problem& problem, int distinct_samples, unsigned seed);
+  // The batch repeats `distinct_samples` different samples, and run() checks that many. Timing
+  // needs `profiles`.
+  StepRunner(Engine& engine, const Problem& problem, int distinct_samples, unsigned seed,
+             bool profiles = true);
 
   // What the host's reference makes of one sample.
   HostTensor exact_output(int sample) const;
@@ -29,6 +31,8 @@ class StepRunner {
   // Makes the choice the one that run() and time() use.
   void load(const Dispatch& dispatch);
   Outcome run();
+  // Runs it, and throws Error unless the first sample's result is this one, but for rounding.
+  void check(const HostTensor& expected);
   // The least of `runs` times on the device for the whole batch.
   double time_microseconds(int runs);
 

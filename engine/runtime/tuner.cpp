@@ -13,20 +13,12 @@ namespace {
 constexpr int kQuickRuns = 2;
 constexpr int kFullRuns = 10;
 constexpr double kHopeless = 1.5;  // Times the best so far, after the quick runs.
-constexpr double kSlack = 4;       // Both kernels round, and real layers have longer sums.
-
-void check_output(StepRunner& runner, const HostTensor& expected, const Step& step) {
-  const StepRunner::Outcome outcome = runner.run();
-  const double error = relative_error(outcome.outputs[0], expected);
-  require(!outcome.wrote_outside, "it wrote outside its output");
-  require(error <= kSlack * tolerance_of(step, expected), "its output is off by {:.1e}", error);
-}
 
 // The costliest choice is the plainest kernel. If even that is tuned, it may share a fault with the
 // others, so the host computes the result.
 HostTensor expected_output(StepRunner& runner, const Problem& problem, const Choice& plainest) {
   const Dispatch dispatch = plainest.dispatch(problem);
-  if (dispatch.source.files.back().starts_with("portable/")) {
+  if (is_portable(dispatch.source)) {
     runner.load(dispatch);
     return runner.run().outputs[0];
   }
@@ -57,7 +49,7 @@ std::vector<Measurement> measure_choices(Engine& engine, const Problem& problem,
     if (!result.failure.empty()) continue;
     try {
       runner.load(dispatches[i]);
-      check_output(runner, expected, problem.step);
+      runner.check(expected);
       result.microseconds = runner.time_microseconds(kQuickRuns);
       if (result.microseconds < kHopeless * best) {
         result.microseconds = std::min(result.microseconds, runner.time_microseconds(kFullRuns));

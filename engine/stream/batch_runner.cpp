@@ -160,16 +160,36 @@ void BatchRunner::admit(std::span<Ticket> tickets) {
   }
 }
 
+void BatchRunner::admit_all(std::span<Ticket> tickets) {
+  std::vector<std::shared_ptr<Memory>> held;  // Also those of a ticket that fails.
+  std::vector<const Memory*> memories;
+  for (const Ticket& ticket : tickets) {
+    for (const Plane& plane : ticket.request.frame.planes) {
+      if (plane.memory) memories.push_back(held.emplace_back(plane.memory).get());
+    }
+  }
+  auto first = tickets.begin();
+  const auto admit_frames = [&] {
+    while (first != tickets.end()) {
+      const auto end = std::find_if(first + 1, tickets.end(), [&](const Ticket& each) {
+        return !have_same_pixels(each.request.frame, first->request.frame);
+      });
+      admit({std::exchange(first, end), end});
+    }
+  };
+  try {
+    // Once for the batch, as Intel's driver drains the queue whenever it gives surfaces back.
+    queue_->with_access(memories, admit_frames);
+  } catch (const Error&) {
+    if (first == tickets.end()) throw;
+    admit_frames();  // Each frame asks for itself, so that only the one at fault fails.
+  }
+}
+
 Event BatchRunner::start(std::vector<Ticket> tickets) {
   tickets = by_frame(std::move(tickets));
-  for (auto first = tickets.begin(); first != tickets.end();) {
-    const auto end = std::find_if(first + 1, tickets.end(), [&](const Ticket& each) {
-      return !have_same_pixels(each.request.frame, first->request.frame);
-    });
-    admit({first, end});
-    first = end;
-  }
   try {
+    admit_all(tickets);
     if (!tickets_.empty()) enqueue_network();
     return queue_->submit();
   } catch (const std::exception& error) {

@@ -49,6 +49,7 @@ class BatchRunner {
     std::unique_ptr<PinnedMemory> to;
   };
 
+  void admit_all(std::span<Ticket> tickets);
   // The tickets are regions of one frame. They join the batch, or fail.
   void admit(std::span<Ticket> tickets);
   void enqueue_pictures(std::span<Ticket> tickets);

@@ -8,6 +8,7 @@
 #include "engine/base/error.h"
 #include "engine/runtime/group_limit.h"
 #include "engine/stream/frame_layout.h"
+#include "engine/stream/host_planes.h"
 #include "engine/vision/color.h"
 
 namespace clnn {
@@ -145,26 +146,18 @@ KernelSource preprocess_source(const Target& device, const Frame& frame, const T
   return make_dispatch(device, frame, target).source;
 }
 
-struct Preprocessor::State {
+struct [[gnu::visibility("hidden")]] Preprocessor::State {
   struct Variant {
     std::unique_ptr<Kernel> kernel;
     Dispatch dispatch;
   };
 
-  [[gnu::visibility("hidden")]] size_t enqueue(Queue& queue, const Frame& frame,
-                                               std::span<const Placement> placements,
-                                               const Recipe& recipe, const PictureTarget& target);
-  [[gnu::visibility("hidden")]] Plane on_device(Queue& queue, const Plane& plane, size_t number,
-                                                size_t& copied_bytes);
-  [[gnu::visibility("hidden")]] std::shared_ptr<Memory> upload(Queue& queue,
-                                                               std::span<const std::byte> bytes,
-                                                               size_t number);
+  size_t enqueue(Queue & queue, const Frame& frame, std::span<const Placement> placements,
+                 const Recipe& recipe, const PictureTarget& target);
 
   Engine& engine;
   std::map<std::tuple<bool, bool, DataType, Shape>, Variant> variants;
-  std::vector<std::shared_ptr<Memory>> staged;  // By plane; the queue's order makes one enough.
-  std::vector<std::shared_ptr<Memory>> held;
-  std::vector<Plane> last_moved;  // By plane, with both `host` and `memory`. Regions share it.
+  HostPlanes host_planes{engine.device()};
 };
 
 Preprocessor::Preprocessor(Engine& engine) : state_(new State{engine}) {}
@@ -181,35 +174,7 @@ size_t Preprocessor::enqueue(Queue& queue, const Frame& frame,
   return state_->enqueue(queue, frame, placements, recipe, target);
 }
 
-void Preprocessor::release() {
-  state_->held.clear();
-  state_->last_moved.clear();
-}
-
-std::shared_ptr<Memory> Preprocessor::State::upload(Queue& queue, std::span<const std::byte> bytes,
-                                                    size_t number) {
-  staged.resize(std::max(staged.size(), number + 1));
-  std::shared_ptr<Memory>& staging = staged[number];
-  if (!staging || staging->size_bytes() < bytes.size()) {
-    held.push_back(std::exchange(staging, engine.device().allocate(bytes.size())));
-  }
-  queue.write(*staging, 0, bytes);
-  return staging;
-}
-
-Plane Preprocessor::State::on_device(Queue& queue, const Plane& plane, size_t number,
-                                     size_t& copied_bytes) {
-  if (plane.memory || plane.host.empty()) return plane;
-  last_moved.resize(std::max(last_moved.size(), number + 1));
-  Plane& last = last_moved[number];
-  if (last.host.data() != plane.host.data() || last.host.size() != plane.host.size()) {
-    const bool in_place = engine.info().shares_host_memory();
-    last = {plane.host, in_place ? held.emplace_back(engine.device().wrap(plane.host))
-                                 : upload(queue, plane.host, number)};
-    if (!in_place) copied_bytes += plane.host.size();
-  }
-  return {.memory = last.memory, .stride_bytes = plane.stride_bytes};
-}
+void Preprocessor::release() { state_->host_planes.release(); }
 
 size_t Preprocessor::State::enqueue(Queue& queue, const Frame& frame,
                                     std::span<const Placement> placements, const Recipe& recipe,
@@ -233,10 +198,9 @@ size_t Preprocessor::State::enqueue(Queue& queue, const Frame& frame,
   }
 
   size_t copied_bytes = 0;
-  std::vector<Plane> planes;
-  for (const Plane& plane : frame.planes) {
-    planes.push_back(on_device(queue, plane, planes.size(), copied_bytes));
-  }
+  Frame moved{.size = frame.size, .format = frame.format};
+  moved.planes = host_planes.on_device(queue, frame, copied_bytes);
+  const std::vector<Plane>& planes = moved.planes;
   const bool packs = variant.dispatch.source.packs_scalars;
   std::array<const Memory*, 4> used{nullptr, nullptr, nullptr, target.memory.get()};
   for (size_t number = 0; number < 3; ++number)
@@ -247,7 +211,7 @@ size_t Preprocessor::State::enqueue(Queue& queue, const Frame& frame,
     arguments.next(1);  // One sample for each region.
     for (size_t i = first; i < first + count; ++i) {
       for (size_t number = 0; number < 3; ++number) {
-        const SampleGrid grid = sample_grid(frame, number);
+        const SampleGrid grid = sample_grid(moved, number);
         arguments.tensor(planes[grid.plane].memory, grid.offset);
       }
       const int64_t sample = target.sample + static_cast<int64_t>(i);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gst/base/buffer_reserve.h"
 #include "gst/meta/copies.h"
 
 namespace clnn::gst {
@@ -21,21 +22,6 @@ GstClockTime frame_duration(const GstCaps* caps) {
   int seconds = 1;
   gst_structure_get_fraction(gst_caps_get_structure(caps, 0), "framerate", &frames, &seconds);
   return frames > 0 ? gst_util_uint64_scale_int(GST_SECOND, seconds, frames) : 0;
-}
-
-// A decoder whose pool is no larger than its own need would wait for the frames that we hold.
-void reserve_buffers(GstQuery* query, guint count) {
-  for (guint i = 0; i < gst_query_get_n_allocation_pools(query); ++i) {
-    GstBufferPool* pool = nullptr;
-    guint size = 0;
-    guint minimum = 0;
-    guint maximum = 0;
-    gst_query_parse_nth_allocation_pool(query, i, &pool, &size, &minimum, &maximum);
-    const auto owned = adopt(pool);
-    const bool too_small = maximum != 0 && maximum < minimum + count;
-    gst_query_set_nth_allocation_pool(query, i, too_small ? nullptr : pool, size, minimum + count,
-                                      too_small ? 0 : maximum);
-  }
 }
 
 }  // namespace
@@ -105,6 +91,7 @@ void AsyncElement::fail_after_output(const std::string& cause) {
 GstStateChangeReturn AsyncElement::change_state(GstStateChange transition) {
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
     failed_ = output_ended_ = live_ = false;
+    reserved_frames_ = INT_MAX;
     delay_.reset();
     take_time_held_up();
     const bool started = attempt([this] {
@@ -173,6 +160,8 @@ void AsyncElement::stop_flush() {
 
 GstFlowReturn AsyncElement::chain(Ref<GstBuffer> buffer) {
   if (failed_) return kFlowAfterError;
+  fifo_.set_capacity(is_scarce(buffer.get()) ? std::min(wanted_frames_, reserved_frames_)
+                                             : wanted_frames_);
   if (!fifo_.wait_for_frame_room()) return GST_FLOW_FLUSHING;
   const bool submitted = attempt_in_order([&] {
     const auto start = std::chrono::steady_clock::now();
@@ -298,7 +287,7 @@ void AsyncElement::query_caps(GstPad* other_pad, GstQuery* query) const {
 bool AsyncElement::query_allocation(GstQuery* query) {
   gst_pad_peer_query(source_, query);  // Many sinks have no answer.
   propose_allocation(query);
-  reserve_buffers(query, fifo_.capacity() + 1);  // One more is on its way out.
+  reserved_frames_ = reserve_buffers(query, wanted_frames_ + 1) - 1;  // One is on its way out.
   return true;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <climits>
 
 #include "gst/base/delay_estimate.h"
 #include "gst/base/output_fifo.h"
@@ -41,7 +42,8 @@ class AsyncElement : public Element {
   virtual bool answer_context_query(GstPad* pad, GstQuery* query) const = 0;
 
   GstPad* sink_pad() const { return sink_; }
-  void set_frames_in_flight(int frames) { fifo_.set_capacity(frames); }
+  // On the streaming thread. Of a hardware decoder's frames it may hold fewer.
+  void set_frames_in_flight(int frames) { wanted_frames_ = frames; }
   GstClockTime typical_delay() const { return delay_.typical(); }
   // Since the last call: for how long the stream has waited for work, and not for its neighbours.
   std::chrono::nanoseconds take_time_held_up() {
@@ -79,6 +81,8 @@ class AsyncElement : public Element {
   GstPad* sink_;
   GstPad* source_;
   OutputFifo fifo_;
+  int wanted_frames_ = fifo_.capacity();
+  int reserved_frames_ = INT_MAX;  // What upstream was asked to have buffers for.
   DelayEstimate delay_;
   Ref<GstCaps> caps_while_started_;               // Under the settings' lock.
   Ref<GstEvent> outgoing_caps_event_;             // The streaming thread's.

@@ -1,5 +1,6 @@
 gst_sources += files(
   'async_element.cpp',
+  'buffer_reserve.cpp',
   'in_place_element.cpp',
   'metadata_element.cpp',
   'output_fifo.cpp',

@@ -5,6 +5,7 @@
 #include "engine/base/files.h"
 #include "gst/files/add_element.h"
 #include "gst/support/ref.h"
+#include "gst/support/va_display.h"
 
 namespace clnn::gst {
 namespace {
@@ -55,6 +56,7 @@ VideoDecoding::VideoDecoding(GstBin* bin, GstGhostPad* output, const std::filesy
   g_object_set(source, "location", file.c_str(), nullptr);
   decoder_ = add_element(bin, "decodebin");
   gst_element_link(source, decoder_);
+  prefer_va_decoders(decoder_);
   connect_signals();
 
   if (!std::filesystem::is_regular_file(file)) return;  // A pipe's writer may take its time.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "engine/base/error.h"
 #include "engine/vision/placement.h"
@@ -9,6 +10,7 @@
 #include "gst/memory/frame_caps.h"
 #include "gst/meta/gather.h"
 #include "gst/support/gl_context.h"
+#include "gst/support/peer_context.h"
 #include "gst/video/unpacked_frame.h"
 
 namespace clnn::gst {
@@ -73,6 +75,11 @@ bool InferenceElement::answer_context_query(GstPad* pad, GstQuery* query) const 
         offer_gl_display(element(), query))
       return true;
   }
+  // A display that the application or a sink has comes first.
+  if (pad == sink_pad() && is_for_va_display(query)) {
+    if (gst_pad_query_default(pad, GST_OBJECT(element()), query)) return true;
+    return !application_context(element(), VaDisplay::kContextType) && offer_va_display(query);
+  }
   return engine_slot_.answer(query);
 }
 
@@ -107,6 +114,8 @@ void InferenceElement::stop() {
   importer_.reset();
   running_.clear();
   state_.reset();
+  motion_gate_.reset();
+  last_look_ = {};
   change_setting(vocabulary_, {});
   engine_.reset();
   engine_slot_.close();
@@ -241,7 +250,10 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
       std::chrono::nanoseconds(running_.empty() ? 0 : typical_delay()), setting(max_lag_));
   const bool is_passed_over =
       number % setting(inference_interval_) != 0 || (setting(no_block_) && is_behind());
-  if (must_look_) state_ = new_recurrent_state();
+  if (must_look_) {
+    state_ = new_recurrent_state();
+    last_look_ = {};
+  }
   pass->skipped = !std::exchange(must_look_, false) && (is_passed_over || is_late);
   pass->shown = shown;
   pass->orientation = orientation_;
@@ -254,8 +266,8 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
   const Attach attach = plan(*pass);
   const bool runs =
       std::ranges::any_of(pass->regions, [](const Region& each) { return !each.crops.empty(); });
-  const Event done = runs ? start_crops(input.get(), area, *pass) : Event();
-  if (runs) running_.push_back(done);
+  const Event done = runs ? run_crops(input.get(), area, *pass) : Event();
+  if (runs && !pass->is_still) running_.push_back(done);
   if (!attach && !stamps_) return {};
   // Then the user's own skipping no longer bounds the time between two looks.
   const bool skipped_for_lag = pass->skipped && is_late;
@@ -265,7 +277,7 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
             if (stamps_) stamp(writable, pass->picture, element(), *pass->model, skipped_for_lag);
             if (attach) attach(writable, *pass);
           },
-          runs};
+          runs && !pass->is_still};
 }
 
 Frame InferenceElement::import_frame(GstBuffer* buffer, Size stored) {
@@ -290,8 +302,32 @@ Frame InferenceElement::import_frame(GstBuffer* buffer, Size stored) {
   return frame;
 }
 
-Event InferenceElement::start_crops(GstBuffer* buffer, const VisibleArea& area, Pass& pass) {
+Event InferenceElement::run_crops(GstBuffer* buffer, const VisibleArea& area, Pass& pass) {
   Frame frame = import_frame(buffer, area.stored);
+  const float motion_threshold = setting(motion_threshold_);
+  if (motion_threshold == 0) {
+    last_look_ = {};
+    return start_crops(std::move(frame), area, pass);
+  }
+  auto crops = pass.regions | std::views::transform(&Region::crops) | std::views::join;
+  const bool asks_the_same =
+      last_look_.model == pass.model && last_look_.threshold == pass.selection.threshold &&
+      std::ranges::equal(crops, last_look_.crops, {}, &Crop::rect, &Crop::rect);
+  if (!motion_gate_) motion_gate_.emplace(engine_);
+  if (!asks_the_same) motion_gate_->forget();
+  const Rect watched = moved(region_choice_.limit(pass.shown), area.picture.x, area.picture.y);
+  pass.is_still = !motion_gate_->has_changed(frame, watched, motion_threshold);
+  if (pass.is_still) {
+    for (auto earlier = last_look_.crops.begin(); Crop & crop : crops) crop.job = earlier++->job;
+    return last_look_.done;
+  }
+  last_look_ = {
+      pass.model, pass.selection.threshold, {}, start_crops(std::move(frame), area, pass)};
+  for (const Crop& crop : crops) last_look_.crops.push_back(crop);
+  return last_look_.done;
+}
+
+Event InferenceElement::start_crops(Frame frame, const VisibleArea& area, Pass& pass) {
   // Held until all are submitted, so that the crops of a frame share a batch and an upload.
   const bool several = pass.regions.size() > 1 || pass.regions[0].crops.size() > 1;
   UserEvent submitted;
@@ -324,6 +360,12 @@ void InferenceElement::decode_crops(Pass& pass, const Rect& picture) {
   for (Region& region : pass.regions) {
     for (Crop& crop : region.crops) {
       const Job& job = *crop.job;
+      crop.results = pass.model->model().decode(job, pass.selection, picture.x, picture.y);
+      if (pass.is_still) continue;
+      require(job.host_copy_bytes == 0 || setting(zero_copy_) != ZeroCopy::require,
+              "zero-copy is require, but {} could not read a frame where it lies in system memory. "
+              "zero-copy=auto allows the copy.",
+              engine_->info().name);
       if (!dump_folder_.empty()) dump(pass, job, count);
       ++count;
       statistics_.update([&](Counts& counts) {
@@ -334,10 +376,10 @@ void InferenceElement::decode_crops(Pass& pass, const Rect& picture) {
         if (std::exchange(counts.last_batch, job.batch_number) != job.batch_number)
           ++counts.batches;
       });
-      crop.results = pass.model->model().decode(job, pass.selection, picture.x, picture.y);
     }
   }
-  statistics_.update([](Counts& counts) { ++counts.inferred_frames; });
+  statistics_.update(
+      [&](Counts& counts) { ++(pass.is_still ? counts.still_frames : counts.inferred_frames); });
 }
 
 void InferenceElement::dump(const Pass& pass, const Job& job, size_t crop_number) const {

@@ -11,6 +11,7 @@
 #include "gst/base/upstream.h"
 #include "gst/infer/lag_watch.h"
 #include "gst/infer/model_slot.h"
+#include "gst/infer/motion_gate.h"
 #include "gst/infer/regions.h"
 #include "gst/infer/statistics.h"
 #include "gst/memory/engine_context.h"
@@ -37,7 +38,8 @@ class InferenceElement : public AsyncElement {
     Size picture;
     uint64_t number = 0;
     Selection selection;
-    bool skipped = false;  // Then no region has a crop.
+    bool skipped = false;   // Then no region has a crop.
+    bool is_still = false;  // Then its crops have the jobs of an earlier frame.
     std::vector<Region> regions;
     Rect shown;  // The part of the picture that a crop may reach.
     Orientation orientation;
@@ -85,7 +87,8 @@ class InferenceElement : public AsyncElement {
   void follow_model_property();
   bool is_behind();
   Frame import_frame(GstBuffer* buffer, Size stored);
-  Event start_crops(GstBuffer* buffer, const VisibleArea& area, Pass& pass);
+  Event run_crops(GstBuffer* buffer, const VisibleArea& area, Pass& pass);
+  Event start_crops(Frame frame, const VisibleArea& area, Pass& pass);
   void decode_crops(Pass& pass, const Rect& picture);
   void dump(const Pass& pass, const Job& job, size_t crop_number) const;
 
@@ -112,6 +115,7 @@ class InferenceElement : public AsyncElement {
   std::string roi_;
   bool no_block_{};
   float max_lag_{};
+  float motion_threshold_{};
   unsigned batch_size_{};
   unsigned nireq_{};
   std::string model_instance_id_;
@@ -142,6 +146,14 @@ class InferenceElement : public AsyncElement {
   LagWatch lag_watch_;
   bool must_look_ = true;  // Nothing that was found so far holds for the next frame.
   std::shared_ptr<RecurrentState> state_;
+  std::optional<MotionGate> motion_gate_;
+  // The last run of the model, which a still frame repeats.
+  struct Look {
+    std::shared_ptr<const LoadedModel> model;
+    float threshold = 0;
+    std::vector<Crop> crops;
+    Event done;
+  } last_look_;
 
   ModelSlot model_slot_;
   std::shared_ptr<const Vocabulary> vocabulary_;  // Under the settings' lock.

@@ -68,11 +68,12 @@ ElementClass InferenceElement::describe_as(Task task, const char* type_name, con
   std::vector<Property> table{
       model,
       property(&Self::device_, {"device", EngineSlot::kSelectorDescription}, "auto"),
-      property(&Self::precision_, {"precision", "How weights and activations are stored"},
-               "GstClnnPrecision",
-               {{Precision::automatic, "auto", "FP16 where it is faster"},
-                {Precision::fp32, "fp32", "32-bit floats"},
-                {Precision::fp16, "fp16", "16-bit floats, summed in 32 bits"}}),
+      property(
+          &Self::precision_, {"precision", "How weights and activations are stored"},
+          "GstClnnPrecision",
+          {{Precision::automatic, "auto", "FP16 where it is faster, and INT8 for a quantised file"},
+           {Precision::fp32, "fp32", "32-bit floats"},
+           {Precision::fp16, "fp16", "16-bit floats, summed in 32 bits"}}),
       property(&Self::preset_,
                {"preset",
                 "Model family, which sets pre-processing and decoding; recognised if "
@@ -139,6 +140,12 @@ ElementClass InferenceElement::describe_as(Task task, const char* type_name, con
            "Skip frames of a live source once the model is so many seconds behind; 0 never does",
            true},
           {0, 3600, 0.5F}),
+      property(&Self::motion_threshold_,
+               {"motion-threshold",
+                "Repeat the last results until a part of the picture has changed by this "
+                "brightness, of 255; 0 never does",
+                true},
+               {0, 255, 0}),
       property(&Self::inference_interval_, {"inference-interval", "Run on every Nth frame", true},
                {1, G_MAXUINT, 1}),
       property(&Self::batch_size_, {"batch-size", "The largest batch; 0 chooses"}, {0, 1024, 0}),

@@ -4,6 +4,7 @@ gst_sources += files(
   'lag_watch.cpp',
   'live_lag.cpp',
   'model_slot.cpp',
+  'motion_gate.cpp',
   'object_crops.cpp',
   'picture_dump.cpp',
   'regions.cpp',

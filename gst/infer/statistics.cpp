@@ -22,6 +22,7 @@ OwnedStructure Statistics::to_structure(GstClockTime delay) const {
   count("frames", counts_.frames);
   count("inferred-frames", counts_.inferred_frames);
   count("skipped-frames", counts_.skipped_frames);
+  count("still-frames", counts_.still_frames);
   count("regions", counts_.regions);
   count("batches", counts_.batches);
   gst_structure_set(result.get(), "batch-fill", G_TYPE_DOUBLE, counts_.batch_fill, nullptr);

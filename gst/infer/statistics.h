@@ -18,6 +18,7 @@ struct Counts {
   guint64 frames = 0;
   guint64 inferred_frames = 0;
   guint64 skipped_frames = 0;
+  guint64 still_frames = 0;
   guint64 regions = 0;
   guint64 batches = 0;
   std::optional<uint64_t> last_batch;

@@ -1,6 +1,9 @@
 #include "gst/memory/engine_context.h"
 
+#include <gst/allocators/gstdmabuf.h>
+
 #include "clnn/engine.hpp"
+#include "clnn/sharing.hpp"
 #include "gst/memory/cl_memory.h"
 #include "gst/support/gl_context.h"
 #include "gst/support/peer_context.h"
@@ -31,6 +34,15 @@ bool fits(const SharedEngine& engine, const std::string& selector) {
   return select_device(selector).index == device.index;
 }
 
+// Surfaces are mostly tiled, which OpenCL's import of dma-bufs cannot be told.
+bool reads_in_place(const Engine& engine, const VaDisplay& display) {
+  const DeviceInfo& device = engine.info();
+  if (device.api == Api::gles)
+    return display.render_node.empty() || device.render_node == display.render_node;
+  if (display.handle == nullptr) return opencl::dma_buf_route(device).has_value();
+  return opencl::Sharing::of(engine.device()).parameters().va_display == display.handle;
+}
+
 Ref<GstPad> pad_of(GstElement* element, const char* name) {
   return adopt(gst_element_get_static_pad(element, name));
 }
@@ -55,27 +67,35 @@ SharedEngine EngineSlot::open(const std::string& selector, bool needs_display) {
   // The environment may pick among OpenCL's devices, but cannot make OpenCL memory work on GLES.
   const std::string wanted = resolve_selector(selector);
   const bool any = wanted == "auto" || (wanted == "gles" && selector != wanted);
-  return open_selected(any ? "opencl" : wanted, needs_display, false);
+  return open_selected(any ? "opencl" : wanted, needs_display, nullptr);
 }
 
 SharedEngine EngineSlot::open_for(const std::string& selector, const GstCaps* caps) {
   if (has_feature(caps, CLNN_CAPS_FEATURE_CL_MEMORY)) return open(selector);
   return open_selected(selector.empty() ? "auto" : selector, has_feature(caps, kVaMemoryFeature),
-                       has_feature(caps, kGlMemoryFeature));
+                       caps);
 }
 
 SharedEngine EngineSlot::open_selected(const std::string& wanted, bool needs_display,
-                                       bool for_textures) {
+                                       const GstCaps* caps) {
   if (const std::lock_guard lock(mutex_); in_use_) return in_use_;
   SharedEngine engine = find_shared(wanted);
   if constexpr (CLNN_HAS_GL) {
-    if (!engine && for_textures) engine = engine_for_textures(owner_.element(), wanted);
+    if (!engine && caps != nullptr && has_feature(caps, kGlMemoryFeature))
+      engine = engine_for_textures(owner_.element(), wanted);
   }
   // No have-context message follows: Engine::open() shares by itself, and a bin would hand this
   // element's choice of device to every other.
   if (!engine) {
     const VaDisplay display = find_display(needs_display);
     engine = Engine::open_for_display(display.handle, display.owner, wanted);
+    const std::string choice = resolve_selector(wanted);
+    const bool on_gpu = display.handle != nullptr ||
+                        (caps != nullptr && has_feature(caps, GST_CAPS_FEATURE_MEMORY_DMABUF));
+    if (on_gpu && (choice == "auto" || choice == "gpu") && !reads_in_place(*engine, display)) {
+      if (const auto other = gles_device_for_frames(list_devices(), display.render_node))
+        engine = Engine::open(std::to_string(other->index));
+    }
   }
   const std::lock_guard lock(mutex_);
   if (!in_use_) in_use_ = engine;

@@ -45,7 +45,7 @@ class EngineSlot {
 
  private:
   std::shared_ptr<Engine> open_selected(const std::string& wanted, bool needs_display,
-                                        bool for_textures);
+                                        const GstCaps* caps);
   std::shared_ptr<Engine> find_shared(const std::string& selector) const;
   std::shared_ptr<Engine> given() const;
   VaDisplay find_display(bool needed) const;

@@ -6,7 +6,6 @@
 #include "gst/memory/frame_caps.h"
 #include "gst/memory/packed_view.h"
 #include "gst/memory/pinned_allocator.h"
-#include "gst/support/va_display.h"
 #include "gst/video/mapped_frame.h"
 #include "gst/video/video_format.h"
 
@@ -21,6 +20,22 @@ constexpr bool kHasGl = CLNN_HAS_GL;
 bool maps_to_pixels(GstBuffer* buffer, GstElement* element) {
   if (!gst_is_dmabuf_memory(gst_buffer_peek_memory(buffer, 0))) return true;
   return incoming_modifier(element) == 0;
+}
+
+// Allowed to describe its crop, videocrop would leave the results of earlier models where they
+// were.
+bool comes_from_videocrop(GstPad* sink) {
+  for (Ref<GstPad> pad = adopt(gst_pad_get_peer(sink)); pad;) {
+    Ref<GstPad> input;
+    if (GST_IS_PROXY_PAD(pad.get())) {
+      input = adopt(GST_PAD(gst_proxy_pad_get_internal(GST_PROXY_PAD(pad.get()))));
+    } else if (const auto element = adopt(gst_pad_get_parent_element(pad.get()))) {
+      if (g_str_equal(G_OBJECT_TYPE_NAME(element.get()), "GstVideoCrop")) return true;
+      input = adopt(gst_element_get_static_pad(element.get(), "sink"));
+    }
+    pad = input ? adopt(gst_pad_get_peer(input.get())) : Ref<GstPad>();
+  }
+  return false;
 }
 
 }  // namespace
@@ -55,20 +70,16 @@ Import FrameImporter::import(GstBuffer* buffer, const GstVideoInfo& info, Frame&
     const DeviceInfo& device = engine_->info();
     if (!device.shares_host_memory() && policy_ != ZeroCopy::off) {
       allow_copy(
-          fmt::format("they are in system memory, and {} has memory of its own", device.name),
+          fmt::format("they are in system memory, which {} cannot read in place", device.name),
           GST_MESSAGE_INFO);
     }
     return import_mapped(buffer, info, frame, policy_ == ZeroCopy::off);
   }
 
-  GstVideoInfo stored = info;
-  stored.width = frame.size.width;
-  stored.height = frame.size.height;
   Frame imported = frame;
-  imported.owner = std::make_shared<Ref<GstBuffer>>(share(buffer));
   Import result;
   try {
-    result = importer->import(buffer, stored, imported);
+    result = import_checked(*importer, buffer, info, imported);
   } catch (const Error& refusal) {
     if (!maps_to_pixels(buffer, element_.element())) throw;
     allow_copy(refusal.what(), GST_MESSAGE_WARNING);
@@ -77,6 +88,44 @@ Import FrameImporter::import(GstBuffer* buffer, const GstVideoInfo& info, Frame&
   if (result.route == Route::host_copy) allow_copy(result.why_copied, GST_MESSAGE_WARNING);
   frame = std::move(imported);
   return result;
+}
+
+Import FrameImporter::import_checked(RouteImporter& importer, GstBuffer* buffer,
+                                     const GstVideoInfo& info, Frame& frame) {
+  GstVideoInfo stored = info;
+  stored.width = frame.size.width;
+  stored.height = frame.size.height;
+  while (!failed_trials_.contains(&importer)) {
+    Frame imported = frame;
+    imported.owner = std::make_shared<Ref<GstBuffer>>(share(buffer));
+    Import result = importer.import(buffer, stored, imported);
+    if (!trial_.is_due(result.route, imported) ||
+        gives_right_pixels(importer, buffer, info, imported)) {
+      frame = std::move(imported);
+      return result;
+    }
+    const std::string why = "it gave other pixels than a copy of the same frame";
+    element_.post(GST_MESSAGE_WARNING,
+                  fmt::format("The route {} is given up on {}: {}.", route_name(result.route),
+                              engine_->info().name, why));
+    if (!importer.give_up(result.route, why))
+      failed_trials_[&importer] = fmt::format("{}: {}", route_name(result.route), why);
+  }
+  throw Error(failed_trials_.at(&importer));
+}
+
+bool FrameImporter::gives_right_pixels(RouteImporter& importer, GstBuffer* buffer,
+                                       const GstVideoInfo& info, const Frame& imported) {
+  Frame copy{.size = imported.size, .format = imported.format};
+  try {
+    if (!importer.copy(buffer, copy)) {
+      if (!maps_to_pixels(buffer, element_.element())) return true;
+      import_mapped(buffer, info, copy, true);
+    }
+  } catch (const Error&) {
+    return true;  // The host cannot read every buffer, and then there is nothing to compare with.
+  }
+  return trial_.agree(imported, copy);
 }
 
 Import FrameImporter::import_mapped(GstBuffer* buffer, const GstVideoInfo& info, Frame& frame,
@@ -111,16 +160,17 @@ void FrameImporter::propose_allocation(GstPad* sink, GstQuery* query) {
   GstCaps* caps = nullptr;
   gst_query_parse_allocation(query, &caps, nullptr);
   if (!caps) return;
-  // GPU memory always has strides, and producers give it only if those are allowed. Inside
-  // decodebin, a VA decoder settles on system caps before it is linked, but then gives its surfaces
-  // all the same. Otherwise only downstream may allow strides, as the buffers travel on.
+  // A decoder copies each padded or cropped frame unless it may describe that. Where downstream
+  // does not allow it too, it gets a view that is packed on demand.
+  const auto allow = [&](GType meta) {
+    const bool is_new = !gst_query_find_allocation_meta(query, meta, nullptr);
+    if (is_new) gst_query_add_allocation_meta(query, meta, nullptr);
+    return is_new;
+  };
   const bool system_caps = in_system_memory(caps);
-  const bool on_gpu =
-      !system_caps || (kHasVa && policy_ != ZeroCopy::off && VaDisplay::upstream_of(sink).handle);
-  const bool allow_strides =
-      on_gpu && !gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
-  if (allow_strides) gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
-  downstream_needs_packing_ = allow_strides && system_caps;
+  downstream_needs_packing_ = allow(GST_VIDEO_META_API_TYPE) && system_caps;
+  downstream_needs_cropping_ =
+      system_caps && !comes_from_videocrop(sink) && allow(GST_VIDEO_CROP_META_API_TYPE);
 
   const DeviceInfo& device = engine_->info();
   if (system_caps && device.api == Api::opencl && !device.shares_host_memory())
@@ -133,8 +183,10 @@ void FrameImporter::propose_allocation(GstPad* sink, GstQuery* query) {
 
 Ref<GstBuffer> FrameImporter::for_downstream(Ref<GstBuffer> buffer,
                                              const GstVideoInfo& info) const {
-  if (!downstream_needs_packing_ || !gst_buffer_get_video_meta(buffer.get())) return buffer;
-  return packed_view(buffer.get(), info);
+  const Rect picture = visible_area(buffer.get(), info).picture;
+  const bool packs = (downstream_needs_packing_ && !is_packed(buffer.get(), info)) ||
+                     (downstream_needs_cropping_ && picture.x + picture.y > 0);
+  return packs ? packed_view(buffer.get(), info) : buffer;
 }
 
 void FrameImporter::offer_pinned_pool(GstQuery* query) {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
 #include "gst/memory/route_importer.h"
+#include "gst/memory/route_trial.h"
 #include "gst/support/element.h"
 
 namespace clnn::gst {
@@ -29,6 +31,10 @@ class FrameImporter {
 
  private:
   RouteImporter* importer_for(GstBuffer* buffer) const;
+  Import import_checked(RouteImporter& importer, GstBuffer* buffer, const GstVideoInfo& info,
+                        Frame& frame);
+  bool gives_right_pixels(RouteImporter& importer, GstBuffer* buffer, const GstVideoInfo& info,
+                          const Frame& imported);
   Import import_mapped(GstBuffer* buffer, const GstVideoInfo& info, Frame& frame, bool copy) const;
   void allow_copy(const std::string& reason, GstMessageType severity);
   void offer_pinned_pool(GstQuery* query);
@@ -37,7 +43,10 @@ class FrameImporter {
   std::shared_ptr<Engine> engine_;
   ZeroCopy policy_;
   std::vector<std::unique_ptr<RouteImporter>> route_order_;
+  RouteTrial trial_{engine_};
+  std::map<const RouteImporter*, std::string> failed_trials_;
   bool downstream_needs_packing_ = false;
+  bool downstream_needs_cropping_ = false;
   bool explained_ = false;
 };
 

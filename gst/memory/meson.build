@@ -12,4 +12,6 @@ gst_sources += files(
   'packed_view.cpp',
   'pinned_allocator.cpp',
   'route_importer.cpp',
+  'route_trial.cpp',
+  'thumbnail.cpp',
 )

@@ -29,6 +29,10 @@ class RouteImporter {
   // `frame` comes with all but its planes and its `ready` event, and `info` has the buffer's
   // stored size. Throws Error with the reason why this cannot be done.
   virtual Import import(GstBuffer* buffer, const GstVideoInfo& info, Frame& frame) = 0;
+  // As import(), but by a copy. False if mapping the buffer is the only way to one.
+  virtual bool copy(GstBuffer* /*buffer*/, Frame& /*frame*/) { return false; }
+  // The route gives wrong pixels. False if that leaves no other.
+  virtual bool give_up(Route /*route*/, const std::string& /*why*/) { return false; }
   // Puts what makes the import possible into an allocation query that arrived at `sink`.
   virtual void propose_allocation(GstPad* /*sink*/, GstQuery* /*query*/) {}
 };

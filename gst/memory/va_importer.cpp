@@ -57,7 +57,8 @@ struct FrameOwner {
 class VaImporter : public RouteImporter {
  public:
   VaImporter(std::shared_ptr<Engine> engine, bool may_copy)
-      : importer_(std::move(engine), may_copy ? va::all_routes() : va::zero_copy_routes()) {}
+      : engine_(engine),
+        importer_(std::move(engine), may_copy ? va::all_routes() : va::zero_copy_routes()) {}
 
   bool holds(GstMemory* memory) const override {
     return gst_memory_is_type(memory, "VAMemory") ||
@@ -66,10 +67,8 @@ class VaImporter : public RouteImporter {
   }
 
   Import import(GstBuffer* buffer, const GstVideoInfo& /*info*/, Frame& frame) override {
-    static const auto every_engine = std::make_shared<int>();
     GstMemory* memory = gst_buffer_peek_memory(buffer, 0);
-    const auto slot = std::static_pointer_cast<SurfaceSlot>(
-        kept_on(memory, every_engine, [] { return std::make_shared<SurfaceSlot>(); }));
+    const auto slot = slot_of(memory);
     const std::shared_ptr<va::Surface> surface = slot->get(memory);
     frame.owner = std::make_shared<FrameOwner>(FrameOwner{std::move(frame.owner), surface});
     va::Imported imported = importer_.import(surface, frame);
@@ -78,7 +77,25 @@ class VaImporter : public RouteImporter {
     return {imported.route, imported.host_copy_bytes, std::move(imported.why_copied)};
   }
 
+  bool copy(GstBuffer* buffer, Frame& frame) override {
+    GstMemory* memory = gst_buffer_peek_memory(buffer, 0);
+    va::Importer(engine_, {Route::host_copy}).import(slot_of(memory)->get(memory), frame);
+    return true;
+  }
+
+  bool give_up(Route route, const std::string& why) override {
+    importer_.give_up(route, why);
+    return true;
+  }
+
  private:
+  static std::shared_ptr<SurfaceSlot> slot_of(GstMemory* memory) {
+    static const auto every_engine = std::make_shared<int>();
+    return std::static_pointer_cast<SurfaceSlot>(
+        kept_on(memory, every_engine, [] { return std::make_shared<SurfaceSlot>(); }));
+  }
+
+  std::shared_ptr<Engine> engine_;
   va::Importer importer_;
 };
 

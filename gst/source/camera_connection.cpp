@@ -3,6 +3,7 @@
 #include "engine/base/error.h"
 #include "gst/source/failure_cause.h"
 #include "gst/support/element.h"
+#include "gst/support/va_display.h"
 #include "gst/video/packet_tap.h"
 
 namespace clnn::gst {
@@ -98,6 +99,7 @@ void CameraConnection::make_decoder() {
           g_object_set(element, "single-stream", TRUE, nullptr);
         }
       };
+  prefer_va_decoders(decoder);
   g_signal_connect(decoder, "deep-element-added", G_CALLBACK(element_added), this);
   g_signal_connect(decoder, "source-setup", G_CALLBACK(source_made), this);
   g_signal_connect(decoder, "pad-added", G_CALLBACK(pad_added), this);

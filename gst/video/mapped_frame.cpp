@@ -1,6 +1,7 @@
 #include "gst/video/mapped_frame.h"
 
 #include <algorithm>
+#include <array>
 
 #include "engine/base/error.h"
 #include "gst/video/video_format.h"
@@ -52,11 +53,17 @@ std::span<std::byte> MappedFrame::plane(int index) const {
 }
 
 // gst_video_frame_copy() drops the last chroma sample of a packed row of odd width.
-void MappedFrame::copy_from(const MappedFrame& source) {
+void MappedFrame::copy_from(const MappedFrame& source, int left, int top) {
   for (int i = 0; i < plane_count(); ++i) {
     const size_t row_bytes = plane_extent_bytes(info(), i, 0);
     const std::span<std::byte> to = plane(i);
-    const std::byte* from = source.plane(i).data();
+    std::array<int, GST_VIDEO_MAX_COMPONENTS> components{};
+    const GstVideoFormatInfo* format = info().finfo;
+    gst_video_format_info_component(format, i, components.data());
+    const int first = components[0];
+    const std::byte* from = source.plane(i).data() +
+                            ptrdiff_t{top >> format->h_sub[first]} * source.stride_bytes(i) +
+                            ptrdiff_t{left >> format->w_sub[first]} * format->pixel_stride[first];
     for (size_t at = 0; at < to.size(); at += stride_bytes(i), from += source.stride_bytes(i)) {
       std::copy_n(from, std::min(row_bytes, to.size() - at), &to[at]);
     }

@@ -28,7 +28,7 @@ class MappedFrame {
   int stride_bytes(int plane) const { return frame_.info.stride[plane]; }
   std::span<std::byte> plane(int index) const;
   // `source` has the same format, and is no smaller.
-  void copy_from(const MappedFrame& source);
+  void copy_from(const MappedFrame& source, int left = 0, int top = 0);
 
  private:
   bool planes_fit() const;

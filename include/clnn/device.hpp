@@ -92,8 +92,15 @@ struct DeviceInfo {
   // 10 x major + minor of the PTX target, or 0 where kernels cannot hold inline PTX.
   int ptx_architecture = 0;
   bool has_wgmma = false;     // Hopper's wgmma.
+  int xmx_lanes = 0;          // The subgroup size of Intel's matrix products, or 0.
   int pocl_version = 0;       // The major version, for workarounds; 0 for other drivers.
   std::vector<Route> routes;  // Best first.
+  // Host memory is read in place only in whole blocks of so many bytes.
+  size_t host_alignment = 1;
+  std::string render_node;  // Such as /dev/dri/renderD128, where the driver tells it.
+  // Whether the project's tests have run on such a device and driver. On any other, each tuned
+  // kernel is checked before its first use.
+  bool is_proven = false;
 
   bool offers(Route route) const {
     return std::find(routes.begin(), routes.end(), route) != routes.end();
@@ -102,10 +109,10 @@ struct DeviceInfo {
   // It loses count of a kernel's users, in two ways that the engine avoids.
   bool is_pocl_before_7() const { return pocl_version > 0 && pocl_version < 7; }
   bool shares_host_memory() const {
-    return api == Api::opencl && (is_cpu() || kind == DeviceKind::integrated_gpu);
+    return offers(Route::host_in_place) && (is_cpu() || kind == DeviceKind::integrated_gpu);
   }
-  // mma.sync on 16 x 8 x 16 halves, ldmatrix and cp.async.
-  bool has_tensor_cores() const { return ptx_architecture >= 80; }
+  // mma.sync and ldmatrix, from Turing on.
+  bool has_tensor_cores() const { return ptx_architecture >= 75; }
 };
 
 // Kernels read an image's channels as fractions of their range, in the order R, G, B, A.
@@ -126,6 +133,8 @@ class Memory {
   virtual size_t size_bytes() const = 0;
   virtual std::optional<ImageLayout> image() const { return std::nullopt; }
   virtual bool is_aligned_to(size_t /*bytes*/) const { return true; }
+  // Whether Device::wrap made it without a copy.
+  virtual bool is_host_view() const { return false; }
 };
 
 // Host bytes that the device transfers at full speed and without blocking the caller.

@@ -3,6 +3,7 @@
 // Choosing a device, and compiling kernels for it.
 
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -81,6 +82,11 @@ std::vector<DeviceInfo> list_devices();
 DeviceInfo select_device(const std::vector<DeviceInfo>& devices, std::string_view selector);
 // Among this machine's.
 DeviceInfo select_device(std::string_view selector);
+
+// For frames on VA surfaces or dma-bufs: the GLES GPU that
+// reads them in place, if there is one. `render_node` is their GPU's, or empty if it is not known.
+std::optional<DeviceInfo> gles_device_for_frames(const std::vector<DeviceInfo>& devices,
+                                                 std::string_view render_node);
 
 // What `selector` stands for: in lower case, with `auto` for an empty one, and CLNN_DEVICE for
 // that.

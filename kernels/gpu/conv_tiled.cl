@@ -5,7 +5,7 @@
 // zeros.
 
 // With INTEGER_SUMS, the bits of each input and weight are four signed bytes.
-#if INTEGER_SUMS
+#ifdef INTEGER_SUMS
 #define SUM int
 #define ADD_PRODUCT(sum, a, b) sum = add_dot(sum, as_uint(a), as_uint(b))
 #define LOAD_INPUTS(at, inside) \
@@ -16,6 +16,16 @@
 #define ADD_PRODUCT(sum, a, b) sum += a * b
 #define LOAD_INPUTS(at, inside) load_vector_or_zero_src(at, inside)
 #define REAL_SUMS(sums, at) (sums + load_vector_bias(at))
+#endif
+
+// With HALF_PRODUCTS, each step is summed in halves, two channels to a register.
+#ifdef HALF_PRODUCTS
+#define STAGED to_halves
+#define ADD_HALVES(k, inputs)     \
+  partial[i] = add_half_products( \
+      partial[i], inputs, step_weights[(4 * chunk + (k)) * TILE_VECTORS + ITEM_VECTOR(i % 2)])
+#else
+#define STAGED(values) (values)
 #endif
 
 #define ITEMS_DOWN (TILE_ROWS / ITEM_ROWS)
@@ -132,18 +142,37 @@ KERNEL {
       if (channel + 2 >= depth) values.z = 0.0f;
       if (channel + 3 >= depth) values.w = 0.0f;
 #endif
-      step_inputs[(item & 3) * CHUNK_STRIDE + (item >> 2) + i * (GROUP_SIZE / 4)] = values;
+      step_inputs[(item & 3) * CHUNK_STRIDE + (item >> 2) + i * (GROUP_SIZE / 4)] = STAGED(values);
     }
     UNROLL for (int first = 0; first < STEP_VECTORS; first += GROUP_SIZE) {
       int at = first + item;
       if (STEP_VECTORS % GROUP_SIZE == 0 || at < STEP_VECTORS) {
-        step_weights[at] = load_vector_weights(4 * ((tile * steps + turn) * STEP_VECTORS + at));
+        step_weights[at] =
+            STAGED(load_vector_weights(4 * ((tile * steps + turn) * STEP_VECTORS + at)));
       }
     }
     BARRIER;
 
     int chunks = min(4, window_y * window_x * tap_chunks - 4 * turn);
-#if SHARES_WEIGHTS
+#ifdef HALF_PRODUCTS
+    HALF4 partial[2 * ITEM_ROWS];
+    UNROLL for (int i = 0; i < 2 * ITEM_ROWS; ++i) partial[i] = 0;
+    EACH_CHUNK(chunks) {
+      UNROLL for (int i = 0; i < 2 * ITEM_ROWS; ++i) {
+        const HALF4 inputs = step_inputs[INPUTS_AT(chunk, i / 2)];
+        ADD_HALVES(0, inputs.x);
+        ADD_HALVES(1, inputs.y);
+        ADD_HALVES(2, inputs.z);
+        ADD_HALVES(3, inputs.w);
+      }
+    }
+    UNROLL for (int i = 0; i < 2 * ITEM_ROWS; ++i) {
+      sums[4 * i] += partial[i].x;
+      sums[4 * i + 1] += partial[i].y;
+      sums[4 * i + 2] += partial[i].z;
+      sums[4 * i + 3] += partial[i].w;
+    }
+#elif SHARES_WEIGHTS
     // Half a chunk at a time, or the inputs would push sums out of the registers.
     for (int k = 0; k < 4 * chunks; k += 2) {
       int at = (k + (ITEM >> 3 & 1)) * TILE_CHANNELS + 4 * ITEM_VECTOR(0) + (ITEM & 7);

@@ -16,6 +16,22 @@ FUNCTION float2 unpack_halves(uint pair) {
   return (float2)(x, y);
 }
 
+#if TURING
+FUNCTION uint pack_halves(float2 values) {
+  uint pair;
+  asm("{.reg .f16 low, high; cvt.rn.f16.f32 low, %1; cvt.rn.f16.f32 high, %2; "
+      "mov.b32 %0, {low, high};}"
+      : "=r"(pair)
+      : "f"(values.x), "f"(values.y));
+  return pair;
+}
+
+FUNCTION uint larger_halves(uint a, uint b) {
+  uint is_larger;
+  asm("set.gt.u32.f16x2 %0, %1, %2;" : "=r"(is_larger) : "r"(a), "r"(b));
+  return a & is_larger | b & ~is_larger;
+}
+#else
 FUNCTION uint pack_halves(float2 values) {
   uint pair;
   asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(values.x), "f"(values.y));
@@ -26,6 +42,7 @@ FUNCTION uint larger_halves(uint a, uint b) {
   asm("max.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
   return a;
 }
+#endif
 
 // Byte i of the result is the one of a and b, from 0 to 7, that hexadecimal digit i of `choice`
 // names.
@@ -91,6 +108,28 @@ FUNCTION void prefetch_line(global const void* from) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
 }
 
+#if TURING
+// Its copies go through registers, and are done at once.
+FUNCTION void store_chunk(uint to, uint4 chunk) {
+  asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(to), "r"(chunk.x), "r"(chunk.y),
+               "r"(chunk.z), "r"(chunk.w));
+}
+FUNCTION void copy_async(uint to, global const void* from, int bytes, bool cached) {
+  uint4 chunk = 0;
+  if (bytes > 0) chunk = *(global const uint4*)from;
+#if !WHOLE_CHUNKS
+  chunk = first_halves(chunk, bytes / 2);
+#endif
+  store_chunk(to, chunk);
+}
+FUNCTION void copy_or_fill(uint to, global const void* from, bool wanted, uint word) {
+  uint4 chunk = word;
+  if (wanted) chunk = *(global const uint4*)from;
+  store_chunk(to, chunk);
+}
+#define commit_copies()
+#define wait_for_copies(groups)
+#else
 // Starts to copy `bytes` of 16 bytes, and fills the rest with zeros. `cached` keeps them in L1.
 FUNCTION void copy_async(uint to, global const void* from, int bytes, bool cached) {
   if (cached) {
@@ -109,6 +148,7 @@ FUNCTION void copy_or_fill(uint to, global const void* from, bool wanted, uint w
 #define commit_copies() asm volatile("cp.async.commit_group;" ::: "memory")
 // Until at most `groups` committed groups of this work-item are under way.
 #define wait_for_copies(groups) asm volatile("cp.async.wait_group %0;" ::"n"(groups) : "memory")
+#endif
 
 // Four 8 x 8 matrices of halves; lane i gives the address of row i % 8 of matrix i / 8.
 FUNCTION uint4 load_matrices(uint row) {
@@ -127,7 +167,33 @@ FUNCTION uint4 load_matrices_transposed(uint row) {
   return (uint4)(x, y, z, w);
 }
 
-#if INTEGER_SUMS
+#if TURING && INTEGER_SUMS
+// Turing's instructions take smaller pieces of the fragments that are described below.
+FUNCTION int2 multiply_eight_rows(uint a, uint b, int2 c) {
+  int x = c.x, y = c.y;
+  asm volatile("mma.sync.aligned.m8n8k16.row.col.s32.u8.s8.s32 {%0, %1}, {%2}, {%3}, {%0, %1};"
+               : "+r"(x), "+r"(y)
+               : "r"(a), "r"(b));
+  return (int2)(x, y);
+}
+FUNCTION int4 multiply_add(uint4 a, uint2 b, int4 c) {
+  c = (int4)(multiply_eight_rows(a.x, b.x, c.lo), multiply_eight_rows(a.y, b.x, c.hi));
+  return (int4)(multiply_eight_rows(a.z, b.y, c.lo), multiply_eight_rows(a.w, b.y, c.hi));
+}
+#elif TURING
+FUNCTION float4 multiply_eight_deep(uint2 a, uint b, float4 c) {
+  float x = c.x, y = c.y, z = c.z, w = c.w;
+  asm volatile(
+      "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
+      "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+      : "+f"(x), "+f"(y), "+f"(z), "+f"(w)
+      : "r"(a.x), "r"(a.y), "r"(b));
+  return (float4)(x, y, z, w);
+}
+FUNCTION float4 multiply_add(uint4 a, uint2 b, float4 c) {
+  return multiply_eight_deep(a.hi, b.y, multiply_eight_deep(a.lo, b.x, c));
+}
+#elif INTEGER_SUMS
 // The same as below for a of 16 x 32 unsigned bytes and b of 32 x 8 signed ones.
 FUNCTION int4 multiply_add(uint4 a, uint2 b, int4 c) {
   int x = c.x, y = c.y, z = c.z, w = c.w;

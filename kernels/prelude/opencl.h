@@ -84,6 +84,12 @@
 #define store_f16(data, at, x) vstore_half((float)(x), 0, (data) + (at))
 #define store_integer(data, at, x) ((data)[at] = (x))
 
+// The first `count` of 8 halves, and zeros after them.
+FUNCTION uint4 first_halves(uint4 chunk, int count) {
+  const int4 left = count - (int4)(0, 2, 4, 6);
+  return chunk & as_uint4((left > 0) & 0xffff | (left > 1));
+}
+
 #if IMAGES
 // One channel, from 0 to 1, of the texel in row at >> 16 and column at & 65535, or of the nearest.
 constant sampler_t nearest =

@@ -172,6 +172,13 @@ py::dict shapes_of(const std::vector<OnnxPort>& ports) {
 
 void define(py::module_& module) {
   translate_errors();
+  module.def("opencl_gpus", [] {
+    std::vector<std::string> names;
+    for (const DeviceInfo& device : list_devices()) {
+      if (device.api == Api::opencl && !device.is_cpu()) names.push_back(device.name);
+    }
+    return names;
+  });
   py::class_<Model>(module, "Model")
       .def(py::init(&open_model))
       .def("run", run_model)

@@ -6,6 +6,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from clnn.results import Result
 
+def opencl_gpus() -> list[str]: ...
+
 class Model:
     labels: list[str]
     capacity: int

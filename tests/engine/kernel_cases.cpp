@@ -401,6 +401,14 @@ std::vector<Choice> choices_to_test(const Problem& problem, size_t limit, size_t
       (problem.target.is_cpu || problem.target.has_matrix_unit(DataType::f16))) {
     by_family.erase(kConvDirect.name);
   }
+  if (by_family.contains(kConvXmx.name)) by_family.erase(kConvTiled.name);
+  if (const auto tiled = by_family.find(kConvTiled.name); tiled != by_family.end()) {
+    const auto in_floats = [](const Choice& each) {
+      return !each.parameters.contains("half_products");
+    };
+    if (!std::ranges::all_of(tiled->second, in_floats)) std::erase_if(tiled->second, in_floats);
+  }
+  if (problem.target.packs_halves && by_family.size() > 1) by_family.erase(kConvDirect.name);
   std::vector<Choice> chosen;
   for (const auto& [name, all] : by_family) {
     const size_t count = std::min(limit, all.size());

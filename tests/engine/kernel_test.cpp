@@ -84,6 +84,12 @@ std::vector<Setting> settings() {
                                          "top_indices"};
   std::vector<Setting> all;
   for (const std::string& name : kernel_case_names()) {
+    if (name == "windows" || name == "views" || name == "quantized_windows")
+      all.push_back({Tier::xmx8, true, name});
+    if (name == "pointwise" || name == "aligned_groups" || name == "quantized_block")
+      all.push_back({Tier::xmx16, true, name});
+    if (name == "pointwise" || name == "deep_windows")
+      all.push_back({Tier::packed_halves, true, name});
     if (is_quantized_case(name)) {
       for (const Tier tier : {Tier::cpu, Tier::portable, Tier::tensor_cores})
         all.push_back({tier, tier == Tier::tensor_cores, name});
@@ -119,7 +125,7 @@ class Kernels : public testing::TestWithParam<Setting> {};
 
 TEST_P(Kernels, MatchTheHostReference) {
   const auto& [tier, half, name] = GetParam();
-  if (tier == Tier::tensor_cores) {
+  if (tier == Tier::tensor_cores || tier == Tier::xmx8 || tier == Tier::xmx16) {
     SKIP_WHERE_TENSOR_CORES_CANNOT_BE_EMULATED();
   }
   if (is_gles(tier)) {

@@ -10,12 +10,18 @@
 namespace clnn::test {
 namespace {
 
-constexpr const char* kTierNames[] = {"cpu", "portable", "tensor_cores", "gles", "least_gles"};
+constexpr const char* kTierNames[] = {"cpu",   "portable",      "tensor_cores", "xmx8",
+                                      "xmx16", "packed_halves", "gles",         "least_gles"};
 
 class PosingDevice : public Device {
  public:
-  PosingDevice(std::shared_ptr<Engine> real, Tier tier)
-      : real_(std::move(real)), info_(facts_of(tier, real_->info())) {
+  PosingDevice(std::shared_ptr<Engine> real, Tier tier,
+               std::function<std::string(std::string)> change = {})
+      : real_(std::move(real)),
+        info_(facts_of(tier, real_->info())),
+        tier_(tier),
+        change_(std::move(change)) {
+    info_.is_proven = !change_;
     info_.name += std::string(" as ") + kTierNames[static_cast<int>(tier)];
   }
 
@@ -37,6 +43,13 @@ class PosingDevice : public Device {
     return real().load(serialized, options);
   }
   std::shared_ptr<Binary> compile(const std::string& source, const std::string& options) override {
+    if (change_) return real().compile(change_(source), options);
+    if (tier_ == Tier::xmx8 || tier_ == Tier::xmx16 || tier_ == Tier::packed_halves) {
+      const bool has_lanes =
+          source.find("MATRIX_LANES") != std::string::npos && real().info().is_cpu();
+      return real().compile(std::string(kernel_file("gpu/emulation.h")) + source,
+                            has_lanes ? options + " -cl-opt-disable" : options);
+    }
     if (!info_.has_tensor_cores() || real().info().has_tensor_cores())
       return real().compile(source, options);
     // PoCL's optimiser, before version 7, miscompiles the emulation's barriers in nested loops.
@@ -51,6 +64,8 @@ class PosingDevice : public Device {
 
   std::shared_ptr<Engine> real_;
   DeviceInfo info_;
+  Tier tier_;
+  std::function<std::string(std::string)> change_;
 };
 
 // Some drivers crash if their objects are released after main.
@@ -96,7 +111,11 @@ DeviceInfo facts_of(Tier tier, DeviceInfo device) {
   }
   // They are emulated, unless the device has tensor cores of its own.
   device.has_wgmma = tier == Tier::tensor_cores && (device.has_wgmma || !device.has_tensor_cores());
-  device.ptx_architecture = tier == Tier::tensor_cores ? std::max(device.ptx_architecture, 80) : 0;
+  device.ptx_architecture = tier != Tier::tensor_cores  ? 0
+                            : device.has_tensor_cores() ? device.ptx_architecture
+                                                        : 80;
+  device.xmx_lanes = tier == Tier::xmx8 ? 8 : tier == Tier::xmx16 ? 16 : 0;
+  device.half_arithmetic |= tier == Tier::packed_halves;
   return device;
 }
 
@@ -120,6 +139,11 @@ std::shared_ptr<Engine> gles_engine() {
   if (!engines->gles && std::ranges::count(list_devices(), Api::gles, &DeviceInfo::api) > 0)
     engines->gles = Engine::open("gles");
   return engines->gles;
+}
+
+std::shared_ptr<Engine> unproven_engine(Tier tier, std::function<std::string(std::string)> change) {
+  return std::make_shared<Engine>(
+      std::make_shared<PosingDevice>(default_engine(), tier, std::move(change)));
 }
 
 std::shared_ptr<Engine> engine_for(Tier tier) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <ostream>
 
@@ -9,7 +10,7 @@
 namespace clnn::test {
 
 // `least_gles` has no more than GLES 3.1 promises.
-enum class Tier { cpu, portable, tensor_cores, gles, least_gles };
+enum class Tier { cpu, portable, tensor_cores, xmx8, xmx16, packed_halves, gles, least_gles };
 
 inline bool is_gles(Tier tier) { return tier >= Tier::gles; }
 
@@ -28,6 +29,8 @@ Target hopper_target();
 // The default device, posing as one of that tier. Where it has no tensor cores, their instructions
 // are emulated. The engines live as long as the tests run.
 std::shared_ptr<Engine> engine_for(Tier tier);
+// The same as a new device that is not proven, whose compiler sees `change` of each source.
+std::shared_ptr<Engine> unproven_engine(Tier tier, std::function<std::string(std::string)> change);
 std::shared_ptr<Engine> default_engine();
 // The GLES tiers pose on this one. Null if there is none.
 std::shared_ptr<Engine> gles_engine();

@@ -67,7 +67,7 @@ TEST_F(EglSurfaces, LinearAndTiledOnesAreReadInPlace) {
     check.set_reference(source);
     Pipeline alone(on_surfaces(source, "identity"));
     Pipeline pipeline(on_surfaces(source, check.detector("d", "device=gles zero-copy=require")));
-    EXPECT_EQ(cpu_reads_of(pipeline), cpu_reads_of(alone));
+    EXPECT_EQ(cpu_reads_of(pipeline), cpu_reads_of(alone) + 1) << "One proves the route";
     check.expect_reference(pipeline, "d");
     expect_route(pipeline, "d", "egl-image");
   }
@@ -145,6 +145,20 @@ TEST_F(EglImages, ALinearDmaBufIsReadWithItsStrides) {
   expect_dma_buf_seen("NV12", "NV12", false);
   expect_dma_buf_seen("I420", "YU12", false);
   expect_dma_buf_seen("BGRx", "XR24", false);
+}
+
+TEST_F(EglImages, AResetOfTheGpuIsAnError) {
+  Harness harness("cldetect device=gles model=" + tiny_model());
+  harness.set_caps(video_caps("NV12", size));
+  const auto frame = [] {
+    return to_buffer(Picture(size, {200, 40, 40}), video_caps("NV12", size));
+  };
+  harness.push(frame());
+  harness.pull();
+  reset_gpu();
+  harness.push(frame());
+  EXPECT_TRUE(eventually([&] { return !harness.messages().errors.empty(); }));
+  EXPECT_THAT(harness.messages().errors, ElementsAre(HasSubstr("device was lost")));
 }
 
 TEST_F(EglImages, CapsOfferTheModifiersThatATextureCanHave) {

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <set>
+
 #include "clnn/engine.hpp"
+#include "gst/support/va_display.h"
 #include "tests/gst/rig/own_registry.h"
 #include "tests/gst/rig/pictures.h"
 #include "tests/gst/rig/route_check.h"
@@ -69,14 +72,16 @@ class VaRoute : public Va, public testing::WithParamInterface<Driver> {
  protected:
   VaRoute() { rig::set_offer(GetParam().offer); }
 
-  void expect_no_copy(const std::string& source, const std::string& surfaces = to_surfaces) {
+  void expect_no_copy(const std::string& source, const std::string& surfaces = to_surfaces,
+                      int sizes = 1) {
     SCOPED_TRACE(source + surfaces);
     check.set_reference(source);
-    // Putting the pictures on the surfaces maps them; the detector must add nothing to that.
+    // Putting the pictures on the surfaces maps them; the detector adds one read for each size, to
+    // prove the route.
     Pipeline alone(source + surfaces + "identity" + to_sink);
     allow_strides(alone);
     Pipeline pipeline(source + surfaces + check.detector("d", no_copy) + to_sink);
-    EXPECT_EQ(cpu_reads_of(pipeline), cpu_reads_of(alone));
+    EXPECT_EQ(cpu_reads_of(pipeline), cpu_reads_of(alone) + sizes);
     EXPECT_THAT(alone.messages.errors, testing::IsEmpty());
     check.expect_reference(pipeline, "d");
     expect_route(pipeline, "d", GetParam().route);
@@ -100,7 +105,8 @@ TEST_P(VaRoute, SurfacesThatComeAsDmaBufsDoToo) {
 
 TEST_P(VaRoute, TheResolutionMayChange) {
   expect_no_copy(moving_bars("NV12", {162, 90}, 4) + " ! join. " +
-                 moving_bars("NV12", {96, 128}, 4) + " ! join. concat name=join");
+                     moving_bars("NV12", {96, 128}, 4) + " ! join. concat name=join",
+                 to_surfaces, 2);
 }
 
 TEST_P(VaRoute, BranchesAfterATeeShareEachSurface) {
@@ -160,7 +166,7 @@ TEST_P(VaRoute, DecodersStayOnTheGpuAndAreWaitedFor) {
   for (const char* decoder : {" ! vah264dec ! ", " ! decodebin ! "}) {
     SCOPED_TRACE(decoder);
     Pipeline pipeline(h264_stream() + decoder + check.detector("d", no_copy) + to_sink);
-    EXPECT_EQ(cpu_reads_of(pipeline), 0);
+    EXPECT_EQ(cpu_reads_of(pipeline), 1);
     check.expect_reference(pipeline, "d");
     expect_route(pipeline, "d", GetParam().route);
   }
@@ -181,7 +187,7 @@ TEST_P(VaRoute, TheOverlayReadsSurfacesOnTheDevice) {
   const auto [on_host, host_reads] = written("videoconvert ! video/x-raw,format=NV12 ! ");
   const auto [on_device, device_reads] = written("");
   EXPECT_GT(host_reads, 0);
-  EXPECT_EQ(device_reads, 0);
+  EXPECT_EQ(device_reads, 2) << "Each element proves its route";
   EXPECT_TRUE(std::ranges::equal(on_host, on_device,
                                  [](uint8_t a, uint8_t b) { return std::abs(a - b) <= 1; }));
 }
@@ -219,6 +225,59 @@ TEST_F(Va, ATiledSurfaceIsSharedOrCopiedButNeverReadAsLinear) {
     expect_route(pipeline, "d", shares ? "va-sharing" : "host-copy");
     EXPECT_EQ(pipeline.messages.warnings.size(), shares ? 0U : 1U);
   }
+}
+
+TEST_F(Va, ARouteThatGivesOtherPixelsIsGivenUpAtTheFirstFrame) {
+  check.set_reference(moving_bars());
+  rig::set_surface_layout({.tiled = true, .hides_tiling = true});
+  rig::set_offer({.va_sharing = false});
+  Pipeline pipeline(moving_bars() + to_surfaces + check.detector("d") + to_sink);
+  pipeline.run();
+  check.expect_reference(pipeline, "d");
+  expect_route(pipeline, "d", "host-copy");
+  EXPECT_THAT(pipeline.messages.warnings, ElementsAre(HasSubstr("dma-buf-khr is given up"),
+                                                      HasSubstr("dma-buf-arm is given up"),
+                                                      HasSubstr("copied through the host")));
+
+  Pipeline strict(moving_bars() + to_surfaces + check.detector("d", no_copy) + to_sink);
+  strict.run();
+  EXPECT_THAT(strict.messages.errors, ElementsAre(HasSubstr("other pixels")));
+}
+
+TEST_F(Va, ASurfaceIsGivenBackOnceForAllItsCrops) {
+  const int before = rig::layer_counts().drains;
+  Pipeline pipeline(moving_bars("NV12", {512, 256}, 4) + to_surfaces +
+                    check.detector("d", no_copy + " tile-size=128 batch-size=32") + to_sink);
+  pipeline.run();
+  EXPECT_GT(statistic(pipeline.element("d").get(), "regions"), 4U * 8);
+  const auto batches = static_cast<int>(statistic(pipeline.element("d").get(), "batches"));
+  EXPECT_EQ(rig::layer_counts().drains - before, batches + 1) << "One proves the route";
+}
+
+TEST_F(Va, OurSourcesPickTheHardwareDecoderAndShareItsDisplay) {
+  const ScratchFolder folder;
+  Pipeline(h264_stream() + " ! mp4mux ! filesink location=" + folder / "clip.mp4" +
+           " videotestsrc num-buffers=1" + to_sink)
+      .run();
+  // As in GStreamer 1.22. Later versions rank it by themselves.
+  if (!GST_CHECK_VERSION(1, 24, 0))
+    gst_plugin_feature_set_rank(
+        GST_PLUGIN_FEATURE(adopt(gst_element_factory_find("vah264dec")).get()), GST_RANK_NONE);
+  const std::string file = "clfilesrc location=" + folder / "clip.mp4" + " ! ";
+  Pipeline first(file + check.detector("d", no_copy) + to_sink);
+  Pipeline second(file + check.detector("d", no_copy) + to_sink);
+  Pipeline linked("filesrc location=" + folder / "clip.mp4" +
+                  " ! qtdemux ! h264parse ! vah264dec ! " + check.detector("d", no_copy) + to_sink);
+  std::set<void*> displays;
+  for (Pipeline* each : {&first, &second, &linked}) {
+    each->play();
+    expect_route(*each, "d", "va-sharing");
+    displays.insert(VaDisplay::upstream_of(
+                        adopt(gst_element_get_static_pad(each->element("d").get(), "sink")).get())
+                        .handle);
+  }
+  EXPECT_EQ(displays.size(), 1U);
+  EXPECT_NE(*displays.begin(), nullptr);
 }
 
 TEST_F(Va, RequireTurnsTheCopyIntoOneError) {

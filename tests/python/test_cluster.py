@@ -241,3 +241,12 @@ def test_a_camera_that_failed_starts_again(tmp_path, head, command, cameras):
         run.until(lambda: any(path.stat().st_size for path in output.glob("gate/*.jsonl")))
         run.process.send_signal(signal.SIGTERM)
         assert run.wait() == 1
+
+
+def test_a_worker_is_confined_in_the_words_that_opencl_drivers_know():
+    from clnn.cluster.connection import confinement
+
+    hip = {"HIP_VISIBLE_DEVICES": "2"}
+    assert confinement(["2"], hip) == {"GPU_DEVICE_ORDINAL": "2", "ZE_AFFINITY_MASK": "2"}
+    assert confinement([], hip) == {}
+    assert confinement([2], {"ROCR_VISIBLE_DEVICES": "2"}) == {}

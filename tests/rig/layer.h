@@ -16,6 +16,10 @@ struct Offer {
   bool opaque_fd = true;
   VADisplay foreign_display = nullptr;  // A display that is on another GPU.
   size_t kernel_group_limit = 0;        // If not 0, no kernel runs in larger groups.
+  // If set, the device poses as an integrated GPU of this name. As Intel's driver does, it then
+  // copies host memory that is not in whole cache lines, which is reported as a violation.
+  const char* gpu_name = nullptr;
+  bool pins_host_memory = true;  // Intel's driver cannot pin read-only pages.
 };
 
 // An engine sees the offer that stood when it was opened.
@@ -39,6 +43,7 @@ struct LayerCounts {
   int va_images_created = 0;
   int dma_bufs_imported = 0;
   int acquires = 0;  // Of one object each.
+  int drains = 0;    // Releases of VA surfaces, each of which finishes the queue, as Intel's does.
 };
 
 LayerCounts layer_counts();

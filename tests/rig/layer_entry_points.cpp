@@ -59,7 +59,28 @@ cl_int get_device_info(cl_device_id device, cl_device_info name, size_t room, vo
     const std::vector<cl_uint> types = handle_types();
     return answer(types.data(), types.size(), room, value, size);
   }
+  if (const char* gpu = offer().gpu_name; gpu != nullptr) {
+    constexpr cl_device_type kType = CL_DEVICE_TYPE_GPU;
+    constexpr cl_uint kUnits = 96;
+    if (name == CL_DEVICE_NAME) return answer(gpu, std::strlen(gpu) + 1, room, value, size);
+    if (name == CL_DEVICE_TYPE) return answer(&kType, 1, room, value, size);
+    if (name == CL_DEVICE_MAX_COMPUTE_UNITS) return answer(&kUnits, 1, room, value, size);
+  }
   return driver().clGetDeviceInfo(device, name, room, value, size);
+}
+
+cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void* host,
+                     cl_int* status) {
+  if ((flags & CL_MEM_USE_HOST_PTR) != 0 && offer().gpu_name != nullptr) {
+    if (!offer().pins_host_memory) {
+      if (status != nullptr) *status = CL_OUT_OF_HOST_MEMORY;
+      return nullptr;
+    }
+    if ((reinterpret_cast<uintptr_t>(host) | bytes) % 64 != 0 ||
+        std::string_view(offer().gpu_name).starts_with("Mali"))
+      violate(CL_SUCCESS, "the driver had to copy host memory that it was to use in place");
+  }
+  return driver().clCreateBuffer(context, flags, bytes, host, status);
 }
 
 // The tiles of a large GPU are played by one core each.
@@ -242,6 +263,7 @@ void* find_function(cl_platform_id platform, const char* name) {
 cl_icd_dispatch make_dispatch() {
   cl_icd_dispatch table = driver();
   table.clGetDeviceInfo = get_device_info;
+  table.clCreateBuffer = create_buffer;
   table.clCreateSubDevices = create_sub_devices;
   table.clGetExtensionFunctionAddressForPlatform = find_function;
   table.clCreateContext = create_context;

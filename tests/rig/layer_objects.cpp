@@ -260,6 +260,10 @@ cl_int release(Origin origin, cl_command_queue queue, cl_uint count, const cl_me
     if (object.released != nullptr) driver().clReleaseEvent(object.released);
     object.released = released;
   }
+  if (origin == Origin::va_surface) {
+    driver().clFinish(queue);
+    ++layer_state().counts.drains;
+  }
   if (event != nullptr) {
     *event = released;
   } else {

@@ -48,8 +48,8 @@ uint16_t gradient(int channel, int x, int y);
 
 // Acts as a decoder: the surface is junk from now until someone calls vaSyncSurface.
 void decode_into(VASurfaceID surface, const Painter& painter);
-// From now on, vaSyncSurface finishes the picture and then reports a decoding error.
-void conceal_errors_in(VASurfaceID surface);
+// From now on, vaSyncSurface finishes the picture and then reports this error.
+void conceal_errors_in(VASurfaceID surface, VAStatus error = VA_STATUS_ERROR_DECODING_ERROR);
 
 // The rest is the private channel between a vendor's VA and OpenCL drivers.
 

@@ -162,9 +162,7 @@ void sync_surface(Display& display, VASurfaceID id) { display.surface(id).finish
 VAStatus sync_and_report(VADriverContextP context, VASurfaceID id) {
   const std::lock_guard lock(va_state().mutex);
   const VAStatus status = entry<sync_surface>(context, id);
-  const bool damaged =
-      status == VA_STATUS_SUCCESS && va_state().surfaces.at(id).has_concealed_errors;
-  return damaged ? VA_STATUS_ERROR_DECODING_ERROR : status;
+  return status == VA_STATUS_SUCCESS ? va_state().surfaces.at(id).sync_status : status;
 }
 
 void query_surface_status(Display& display, VASurfaceID id, VASurfaceStatus* status) {

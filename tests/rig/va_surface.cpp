@@ -193,9 +193,9 @@ uint16_t gradient(int channel, int x, int y) {
   return 0x4000 + (value << 6) % 0x8000;
 }
 
-void conceal_errors_in(VASurfaceID surface) {
+void conceal_errors_in(VASurfaceID surface, VAStatus error) {
   const std::lock_guard lock(va_state().mutex);
-  va_state().surfaces.at(surface).has_concealed_errors = true;
+  va_state().surfaces.at(surface).sync_status = error;
 }
 
 void decode_into(VASurfaceID surface, const Painter& painter) {

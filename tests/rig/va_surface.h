@@ -57,7 +57,7 @@ class Surface {
   const int height;
   // A memfd has no fences, so a surface that GStreamer exported is written at once.
   bool writes_at_once = false;
-  bool has_concealed_errors = false;
+  VAStatus sync_status = VA_STATUS_SUCCESS;
   int opencl_images = 0;
   int opencl_acquired = 0;
 

@@ -6,7 +6,9 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "engine/base/files.h"
 #include "tests/rig/rig.h"
+#include "tests/support/scratch_folder.h"
 
 namespace clnn {
 namespace {
@@ -50,6 +52,17 @@ TEST_F(CheckTool, ProvesEveryRouteOnOffer) {
        {"dma-buf +dma-buf-khr", "dma-buf +dma-buf-arm", "cl-buffer", "host-in-place"}) {
     EXPECT_THAT(output, ContainsRegex(route + " +ok"));
   }
+}
+
+TEST_F(CheckTool, TriesTheKernelsAndWritesAReportWithoutPaths) {
+  const test::ScratchFolder folder;
+  EXPECT_EQ(run("check --dma-heap /home/someone/heap --report " + folder / "report.json"), 0)
+      << output;
+  for (const std::string name : {"conv_blocked", "separable_blocked", "quantised network"})
+    EXPECT_THAT(output, ContainsRegex(name + "[^\n]* ok: [0-9]+ us"));
+  const std::string report = read_file(folder / "report.json");
+  EXPECT_THAT(report, HasSubstr("portable_microseconds"));
+  EXPECT_THAT(report, Not(HasSubstr("someone")));
 }
 
 TEST_F(CheckTool, MissingHardwareIsNamedAndIsNoFailure) {

@@ -9,6 +9,7 @@
 #include "clnn/frame.hpp"
 #include "engine/base/error.h"
 #include "tests/rig/rig.h"
+#include "va_interop/decoder_waits.h"
 
 namespace clnn::va {
 namespace {
@@ -159,9 +160,22 @@ TEST_F(ImporterTest, LadderTakesTheBestRouteOnOffer) {
 
 TEST_F(ImporterTest, PictureWithConcealedErrorsIsReadOnEveryRoute) {
   const Slot slot(display, size);
-  rig::conceal_errors_in(*slot.id);
-  for (const Route route : {Route::va_sharing, Route::dma_buf_khr, Route::host_copy})
-    EXPECT_EQ(import_and_check(open(), slot, {route}).route, route);
+  for (const VAStatus error : {VA_STATUS_ERROR_DECODING_ERROR, VA_STATUS_ERROR_OPERATION_FAILED,
+                               VA_STATUS_ERROR_HW_BUSY}) {
+    rig::conceal_errors_in(*slot.id, error);
+    for (const Route route : {Route::va_sharing, Route::dma_buf_khr, Route::host_copy})
+      EXPECT_EQ(import_and_check(open(), slot, {route}).route, route);
+  }
+}
+
+TEST_F(ImporterTest, ADecoderThatFailsOnEverySurfaceIsAnError) {
+  const Slot slot(display, size);
+  rig::conceal_errors_in(*slot.id, VA_STATUS_ERROR_HW_BUSY);
+  DecoderWaits waits;
+  const auto wait_often = [&] {
+    for (int i = 0; i < 100; ++i) waits.wait(display.get(), *slot.id);
+  };
+  EXPECT_THAT(wait_often, ThrowsMessage<Error>(HasSubstr("vaSyncSurface")));
 }
 
 TEST_F(ImporterTest, TiledSurfaceIsSharedOrCopiedButNeverReadAsLinear) {

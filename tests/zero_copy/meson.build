@@ -14,6 +14,7 @@ has_egl_images = has_gles and gst_gl_dep.found()
 rig_test = executable('rig_test',
   '../gst/descriptor_test.cpp',
   '../gst/device_failure_test.cpp',
+  '../gst/integrated_gpu_test.cpp',
   '../gst/va_test.cpp',
   'check_tool_test.cpp',
   'group_limit_test.cpp',
@@ -32,6 +33,7 @@ rig_test = executable('rig_test',
 rig_runs = {
   'rig': {'env': {'CLNN_TOOL': clnn_tool.full_path()}, 'depends': clnn_tool},
   'gst_zero_copy': {'filter': 'Descriptors.*:DeviceFailure.*:Va.*:VaRoute.*:*/VaRoute.*'},
+  'integrated_gpu': {'filter': 'IntegratedGpu.*'},
   # Apart, as its engine lives on, and would keep the others from changing what the layer offers.
   'group_limit': {'filter': 'GroupLimit.*'},
 }

@@ -2,9 +2,11 @@
 #include <filesystem>
 #include <utility>
 
+#include "engine/base/files.h"
 #include "engine/stream/preprocessor.h"
 #include "tools/clnn/commands.h"
 #include "tools/clnn/report.h"
+#include "tools/clnn/trials/kernel_trials.h"
 #include "tools/clnn/trials/trial.h"
 
 namespace clnn::tool {
@@ -83,6 +85,49 @@ std::vector<Trial> all_trials(const std::shared_ptr<Engine>& engine, const Optio
   return all;
 }
 
+Json check_kernels(const std::shared_ptr<Engine>& engine, const Options& options, int& failures) {
+  Json results = Json::array();
+  for (const trials::KernelResult& each : trials::try_kernels(engine, options.precision)) {
+    const std::string_view word = each.failure.empty() ? "ok" : kFailed;
+    failures += word == kFailed;
+    results.push_back({{"name", each.name},
+                       {"work", each.work},
+                       {"verdict", word},
+                       {"reason", each.failure},
+                       {"microseconds", each.microseconds},
+                       {"portable_microseconds", each.portable_microseconds}});
+    if (options.json) continue;
+    std::string outcome =
+        each.failure.empty() ? fmt::format("{:.0f} us", each.microseconds) : each.failure;
+    if (each.failure.empty() && each.portable_microseconds > 0)
+      outcome += fmt::format(", portable {:.0f}", each.portable_microseconds);
+    fmt::print("  {:<18} {:<38} {}: {}\n", each.name, each.work, word, outcome);
+  }
+  return results;
+}
+
+// Reasons may quote paths and a compiler's log, so only their start goes into a report.
+Json report_of(const DeviceInfo& device, Json routes, Json kernels) {
+  for (Json* list : {&routes, &kernels}) {
+    for (Json& each : *list) {
+      for (const char* field : {"source", "reason"}) {
+        if (!each.contains(field)) continue;
+        const auto text = each[field].get<std::string>();
+        each[field] = text.substr(0, text.find_first_of("/\n"));
+      }
+    }
+  }
+  return {{"format", 1},
+          {"version", CLNN_VERSION},
+          {"device", device.name},
+          {"platform", device.platform},
+          {"driver", device.driver_version},
+          {"api", device.api_version},
+          {"compute_units", device.compute_units},
+          {"routes", routes},
+          {"kernels", kernels}};
+}
+
 }  // namespace
 
 void check(const Options& options) {
@@ -105,9 +150,19 @@ void check(const Options& options) {
     fmt::print("  {:<34} {:<14} {}{}{}\n", trial.source, route_name(trial.route), word,
                reason.empty() ? "" : ": ", reason);
   }
-  if (options.json) print_json({{"device", engine->info().name}, {"routes", results}});
+  int wrong_kernels = 0;
+  const Json kernels = check_kernels(engine, options, wrong_kernels);
+  if (options.json)
+    print_json({{"device", engine->info().name}, {"routes", results}, {"kernels", kernels}});
+  if (!options.output.empty()) {
+    with_context("cannot write the report " + options.output.string(), [&] {
+      write_file(options.output, to_text(report_of(engine->info(), results, kernels)));
+    });
+  }
   require(failures == 0, "{} of the routes failed. zero-copy=off makes the elements copy instead",
           failures);
+  require(wrong_kernels == 0, "{} of the kernels failed. Please send us what --report writes",
+          wrong_kernels);
 }
 
 }  // namespace clnn::tool

@@ -121,8 +121,8 @@ void add_commands(CLI::App& app, Options& options) {
       "inspect", "Show a model's inputs, outputs, family, recipe and kernels", clnn::tool::inspect);
   CLI::App* run = command("run", "Run a model once on .npy files", clnn::tool::run);
   CLI::App* bench = command("bench", "Time a model's network on random inputs", clnn::tool::bench);
-  CLI::App* check = command("check", "Compare each zero-copy route on this machine with the copy",
-                            clnn::tool::check);
+  CLI::App* check =
+      command("check", "Try this machine's zero-copy routes and kernels", clnn::tool::check);
   CLI::App* tune =
       command("tune", "Measure each layer's kernels, and fill the tuning cache", clnn::tool::tune);
 
@@ -156,6 +156,8 @@ void add_commands(CLI::App& app, Options& options) {
   bench->add_option("--trace", options.trace, "Write one run's launches as a Chrome trace");
   check->add_option("--render-node", options.render_node,
                     "For VA surfaces; by default, all in /dev/dri");
+  check->add_option("--report", options.output,
+                    "Gets the verdicts and speeds, and nothing personal");
   check->add_option("--dma-heap", options.dma_heap, "For dma-bufs")->capture_default_str();
 }
 
@@ -169,7 +171,7 @@ int run_tool(int argc, char** argv) {
                  "auto, gpu, cpu, opencl, gles, or an index or part of a name from `clnn devices`");
   add_choice(app, "--precision", options.precision,
              {{"auto", Precision::automatic}, {"fp32", Precision::fp32}, {"fp16", Precision::fp16}},
-             "auto takes FP16 where it is faster");
+             "auto takes FP16 where it is faster, and INT8 for a quantised file");
   app.add_flag("--json", options.json, "Print machine-readable output");
   add_commands(app, options);
   try {

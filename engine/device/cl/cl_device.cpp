@@ -20,6 +20,17 @@ std::shared_ptr<Completions> completions_for(const DeviceInfo& device) {
   return std::make_shared<Completions>(microseconds(device.is_cpu() ? 100'000 : 500), true);
 }
 
+// So that one NVIDIA card can run the kernels of other GPUs.
+void pose_as_asked(DeviceInfo& device) {
+  if (device.ptx_architecture == 0) return;
+  const char* portable = std::getenv("CLNN_PORTABLE");
+  const char* architecture = std::getenv("CLNN_PTX_ARCHITECTURE");
+  const int own = device.ptx_architecture;
+  if (architecture != nullptr) device.ptx_architecture = std::atoi(architecture);
+  if (portable != nullptr && *portable == '1') device.ptx_architecture = 0;
+  device.has_wgmma &= device.ptx_architecture == own;
+}
+
 class ClPinnedMemory final : public PinnedMemory {
  public:
   ClPinnedMemory(cl::CommandQueue queue, cl::Buffer buffer, size_t bytes)
@@ -118,11 +129,7 @@ ClDevice::ClDevice(Context context, DeviceInfo info)
       mapping_queue_(context_.context, context_.tile_device),
       completions_(completions_for(info_)),
       sharing_(context_, info_, *completions_) {
-  if (const char* portable = std::getenv("CLNN_PORTABLE");
-      portable != nullptr && *portable == '1') {
-    info_.ptx_architecture = 0;
-    info_.has_wgmma = false;
-  }
+  pose_as_asked(info_);
   if (info_.is_pocl_before_7()) turns_ = std::make_shared<Turns>();
 }
 
@@ -149,12 +156,20 @@ std::shared_ptr<Memory> ClDevice::upload(std::span<const std::byte> bytes) {
 }
 
 std::shared_ptr<Memory> ClDevice::wrap(std::span<const std::byte> bytes) {
-  if (bytes.empty() || !info_.shares_host_memory()) return upload(bytes);
-  const std::shared_ptr<Memory> view = host_views_.over(bytes, [&] {
-    return std::make_shared<ClMemory>(
-        make_buffer(CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, bytes.size(), bytes.data()),
-        bytes.size());
-  });
+  // The driver would copy unaligned memory without telling.
+  const size_t ends = reinterpret_cast<uintptr_t>(bytes.data()) | bytes.size();
+  if (bytes.empty() || !info_.shares_host_memory() || ends % info_.host_alignment != 0)
+    return upload(bytes);
+  std::shared_ptr<Memory> view;
+  try {
+    view = host_views_.over(bytes, [&] {
+      return std::make_shared<ClMemory>(
+          make_buffer(CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, bytes.size(), bytes.data()),
+          bytes.size(), ClMemory::Origin{.is_host_view = true});
+    });
+  } catch (const Error&) {
+    if (info_.is_cpu()) throw;  // A GPU's driver cannot pin pages that are read-only.
+  }
   return view ? view : upload(bytes);
 }
 

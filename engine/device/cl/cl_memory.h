@@ -29,6 +29,7 @@ class ClMemory : public Memory {
     std::shared_ptr<void> owner;
     std::optional<ImageLayout> image;
     HandoverCalls handover;  // Null if there is nothing to acquire.
+    bool is_host_view;
   };
 
   ClMemory(cl::Memory object, size_t size_bytes, Origin origin = {});
@@ -38,6 +39,7 @@ class ClMemory : public Memory {
 
   size_t size_bytes() const override { return size_bytes_; }
   std::optional<ImageLayout> image() const override { return origin_.image; }
+  bool is_host_view() const override { return origin_.is_host_view; }
   cl_mem handle() const { return object_(); }
   Handover* handover() const { return handover_.get(); }
 

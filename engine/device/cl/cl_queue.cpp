@@ -135,7 +135,9 @@ class ClQueue final : public Queue {
                    const std::function<void()>& enqueue) override {
     std::vector<const ClMemory*> lent;
     for (const Memory* memory : memories) {
-      if (ClMemory::of(*memory).handover() != nullptr) lent.push_back(&ClMemory::of(*memory));
+      const ClMemory& own = ClMemory::of(*memory);
+      if (own.handover() != nullptr && std::ranges::count(acquired_, &own) == 0)
+        lent.push_back(&own);
     }
     // Every thread locks in this order, so none deadlocks.
     std::ranges::sort(lent, {}, [](const ClMemory* memory) {
@@ -146,7 +148,15 @@ class ClQueue final : public Queue {
     std::vector<std::unique_lock<std::mutex>> turns;
     turns.reserve(lent.size());
     for (const ClMemory* memory : lent) turns.emplace_back(memory->handover()->turn);
-    hand_over(commands_, lent, enqueue);
+    const size_t outer = acquired_.size();
+    acquired_.insert(acquired_.end(), lent.begin(), lent.end());
+    try {
+      hand_over(commands_, lent, enqueue);
+    } catch (...) {
+      acquired_.resize(outer);
+      throw;
+    }
+    acquired_.resize(outer);
   }
 
   Event submit() override {
@@ -192,6 +202,7 @@ class ClQueue final : public Queue {
   std::shared_ptr<Turns> turns_;
   std::shared_ptr<Completions> completions_;
   std::vector<TimedLaunch> launches_;
+  std::vector<const ClMemory*> acquired_;  // By the calls of with_access that are under way.
 };
 
 }  // namespace

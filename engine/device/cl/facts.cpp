@@ -43,6 +43,14 @@ GpuTarget target_from_name(std::string_view name) {
   return GpuTarget::unknown;
 }
 
+bool names_a_discrete_card(std::string_view name) {
+  // Mesa names AMD's chips. Those of APUs have other names.
+  constexpr std::array kMarks{"navi",     "polaris", "vega10", "vega20", "cichlid", "flounder",
+                              "cavefish", "goby",    "gfx120", "(DG1)",  "(DG2)",   "(BMG"};
+  return std::ranges::any_of(
+      kMarks, [&](const char* mark) { return name.find(mark) != std::string_view::npos; });
+}
+
 std::optional<int> driver_kit_version(std::string_view device_version) {
   return number_after(device_version, " v1.r");
 }

@@ -14,5 +14,7 @@ std::optional<int> driver_kit_version(std::string_view device_version);
 std::array<size_t, 3> default_local_size(GpuTarget target);
 // For DeviceInfo::item_registers. No driver tells this.
 int item_registers(GpuTarget target);
+// For GLES, which does not tell whose memory a GPU uses.
+bool names_a_discrete_card(std::string_view name);
 
 }  // namespace clnn::opencl

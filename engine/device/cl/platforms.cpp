@@ -45,6 +45,40 @@ int ptx_architecture_of(const cl::Device& device, const std::string& platform) {
                           device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
 }
 
+// These Turing chips have no tensor cores, and run their instructions slowly.
+bool lacks_tensor_cores(const std::string& name) {
+  constexpr std::array kMarks{"GTX 16", " MX",    " T400",  " T500", " T550",
+                              " T600",  " T1000", " T1200", " T2000"};
+  return std::ranges::any_of(
+      kMarks, [&](const char* mark) { return name.find(mark) != std::string::npos; });
+}
+
+int xmx_lanes_of(const cl::Device& device) {
+  constexpr cl_device_info kSubgroupSizes = 0x4108;
+  std::array<size_t, 8> sizes{};
+  if (!has_extension(device, "cl_intel_subgroup_matrix_multiply_accumulate") ||
+      clGetDeviceInfo(device(), kSubgroupSizes, sizeof sizes, sizes.data(), nullptr) != CL_SUCCESS)
+    return 0;
+  return std::ranges::count(sizes, 8) > 0 ? 8 : 16;
+}
+
+// Intel's driver counts execution units, of which a work-group's core has several.
+int compute_units_of(const cl::Device& device, GpuTarget vendor) {
+  constexpr cl_device_info kUnitsInASubslice = 0x4254;
+  const auto units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>());
+  if (vendor != GpuTarget::intel) return units;
+  cl_uint in_a_core = 16;
+  clGetDeviceInfo(device(), kUnitsInASubslice, sizeof in_a_core, &in_a_core, nullptr);
+  return std::max(units / std::max(static_cast<int>(in_a_core), 1), 1);
+}
+
+bool is_proven(const DeviceInfo& device, int driver_major) {
+#ifdef __x86_64__
+  if (device.pocl_version == 3 || device.pocl_version == 7) return device.is_cpu();
+#endif
+  return device.ptx_architecture == 90 && driver_major == 580;
+}
+
 // PoCL runs its kernels on this processor, and takes inline assembly.
 IntegerDot host_integer_dot() {
 #ifdef __x86_64__
@@ -89,7 +123,7 @@ bool imports_handle(const cl::Device& device, cl_uint type, const std::string& e
          std::ranges::find(types, type) != types.end();
 }
 
-std::vector<Route> routes_of(const cl::Device& device) {
+std::vector<Route> routes_of(const cl::Device& device, GpuTarget vendor) {
   const Extensions functions(device());
   const bool external = functions.create_buffer_with_properties != nullptr;
   const DeviceKind kind = kind_of(device);
@@ -106,7 +140,9 @@ std::vector<Route> routes_of(const cl::Device& device) {
       {Route::cl_buffer, true},
       {Route::usm, functions.usm_set_argument != nullptr &&
                        has_extension(device, "cl_intel_unified_shared_memory")},
-      {Route::host_in_place, kind == DeviceKind::cpu || kind == DeviceKind::integrated_gpu},
+      // Mali's driver copies whatever it is given.
+      {Route::host_in_place, kind == DeviceKind::cpu ||
+                                 (kind == DeviceKind::integrated_gpu && vendor != GpuTarget::mali)},
       {Route::host_copy, true},
   }};
   std::vector<Route> routes;
@@ -122,15 +158,19 @@ DeviceInfo describe(const cl::Device& device) {
   const std::string driver = trimmed(device.getInfo<CL_DRIVER_VERSION>());
   int driver_major = 0;
   std::from_chars(driver.data(), driver.data() + driver.size(), driver_major);
-  const int ptx_architecture = ptx_architecture_of(device, platform_name);
   const std::string name = trimmed(device.getInfo<CL_DEVICE_NAME>());
+  int ptx_architecture = ptx_architecture_of(device, platform_name);
+  if (ptx_architecture == 75 && lacks_tensor_cores(name)) ptx_architecture = 70;
+  // A CPU's name tells of its maker too.
+  const GpuTarget vendor =
+      kind_of(device) == DeviceKind::cpu ? GpuTarget::cpu : target_from_name(name);
   DeviceInfo info{
       .name = name,
       .platform = platform_name,
       .driver_version = driver,
       .api_version = trimmed(device.getInfo<CL_DEVICE_VERSION>()),
       .kind = kind_of(device),
-      .compute_units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
+      .compute_units = compute_units_of(device, vendor),
       .max_group_size =
           static_cast<int>(std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
                                     device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0))),
@@ -143,10 +183,13 @@ DeviceInfo describe(const cl::Device& device) {
       .ptx_architecture = ptx_architecture,
       // They need PTX 8.0, which came with driver 525.
       .has_wgmma = ptx_architecture == 90 && driver_major >= 525,
+      .xmx_lanes = xmx_lanes_of(device),
       .pocl_version = platform_name == "Portable Computing Language" ? driver_major : 0,
-      .routes = routes_of(device),
+      .routes = routes_of(device, vendor),
+      .host_alignment = vendor == GpuTarget::cpu ? 1U : 64U,
   };
   info.integer_dot = integer_dot_of(device, info);
+  info.is_proven = is_proven(info, driver_major);
   return info;
 }
 

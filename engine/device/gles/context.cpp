@@ -42,9 +42,22 @@ void Context::create() {
   EGLConfig config = EGL_NO_CONFIG_KHR;
   EGLint count = 0;
   check_egl("eglChooseConfig", eglChooseConfig(display, any_config.data(), &config, 1, &count));
-  const std::array<EGLint, 5> version{EGL_CONTEXT_MAJOR_VERSION, embedded ? 3 : 4,
-                                      EGL_CONTEXT_MINOR_VERSION, embedded ? 1 : 5, EGL_NONE};
-  context_ = eglCreateContext(display, config, parameters_.context, version.data());
+  std::array<EGLint, 7> wanted{EGL_CONTEXT_MAJOR_VERSION,
+                               embedded ? 3 : 4,
+                               EGL_CONTEXT_MINOR_VERSION,
+                               embedded ? 1 : 5,
+                               embedded ? EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT
+                                        : EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY,
+                               EGL_LOSE_CONTEXT_ON_RESET,
+                               EGL_NONE};
+  context_ = eglCreateContext(display, config, parameters_.context, wanted.data());
+  if (context_ != EGL_NO_CONTEXT) {
+    reset_status_ = reinterpret_cast<ResetStatus>(
+        eglGetProcAddress(embedded ? "glGetGraphicsResetStatusEXT" : "glGetGraphicsResetStatus"));
+  } else {  // The driver cannot tell of resets, or the share group does not ask it to.
+    wanted[4] = EGL_NONE;
+    context_ = eglCreateContext(display, config, parameters_.context, wanted.data());
+  }
   check_egl(embedded ? "creating an OpenGL ES 3.1 context" : "creating an OpenGL 4.5 context",
             context_ != EGL_NO_CONTEXT);
   if (eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, context_) != EGL_TRUE) {
@@ -72,7 +85,9 @@ void Context::watch_fences() {
   const GLenum status = glClientWaitSync(fences_.front().sync, 0, kFenceWaitNanoseconds);
   if (status != GL_TIMEOUT_EXPIRED) {
     glDeleteSync(fences_.front().sync);
-    fences_.front().then(status == GL_ALREADY_SIGNALED || status == GL_CONDITION_SATISFIED);
+    // A reset signals every fence, and is reported only until it is over.
+    is_lost_ = is_lost_ || (reset_status_ != nullptr && reset_status_() != GL_NO_ERROR);
+    fences_.front().then(!is_lost_ && status != GL_WAIT_FAILED);
     fences_.pop_front();
   }
   if (!fences_.empty()) post([this] { watch_fences(); });

@@ -43,12 +43,16 @@ class Context {
     std::function<void(bool passed)> then;
   };
 
+  using ResetStatus = GLenum (*)();
+
   void create();
   void watch_fences();
 
   ContextParameters parameters_;
   std::shared_ptr<void> owner_;
   EGLContext context_ = EGL_NO_CONTEXT;
+  ResetStatus reset_status_ = nullptr;
+  bool is_lost_ = false;
   std::deque<Fence> fences_;
   Worker handler_thread_;
   Worker gl_thread_;  // Last, so that it ends before what its tasks use.

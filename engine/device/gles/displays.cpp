@@ -24,7 +24,7 @@ bool is_software(std::string_view renderer) {
 // Plain GLES tells neither a size nor whose memory is used. These only rank kernels and batches.
 void guess_size(DeviceInfo& info) {
   const GpuTarget target = opencl::target_from_name(info.name);
-  const bool large = target == GpuTarget::nvidia;
+  const bool large = target == GpuTarget::nvidia || opencl::names_a_discrete_card(info.name);
   const bool desktop = target == GpuTarget::amd || target == GpuTarget::intel;
   info.kind = is_software(info.name) ? DeviceKind::other
               : large                ? DeviceKind::discrete_gpu
@@ -58,6 +58,7 @@ DeviceInfo describe(Context& context) {
                                        gl_integer(GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS)),
         .routes = {Route::gl_texture}};
     guess_size(info);
+    info.is_proven = info.name.starts_with("llvmpipe");
     if (imports_dma_bufs(context.parameters().display)) info.routes.push_back(Route::egl_image);
     info.routes.push_back(Route::host_copy);
     return info;
@@ -87,8 +88,20 @@ std::vector<FoundDevice> probe(bool software) {
   extension_function<PFNEGLQUERYDEVICESEXTPROC>("eglQueryDevicesEXT")(devices.size(),
                                                                       devices.data(), &count);
   for (EGLDeviceEXT device : std::span(devices).first(count)) {
-    if (lists(device_text(device, EGL_EXTENSIONS), "EGL_MESA_device_software") == software)
-      try_display(device, display_of(EGL_PLATFORM_DEVICE_EXT, device, nullptr), found);
+    const char* extensions = device_text(device, EGL_EXTENSIONS);
+    if (lists(extensions, "EGL_MESA_device_software") != software) continue;
+    constexpr EGLint kRenderNodeFile = 0x3377;
+    const char* node = lists(extensions, "EGL_EXT_device_drm_render_node")
+                           ? device_text(device, kRenderNodeFile)
+                           : nullptr;
+    try_display(device, display_of(EGL_PLATFORM_DEVICE_EXT, device, nullptr), found);
+    if (node != nullptr && !found.empty() && found.back().egl_device == device)
+      found.back().info.render_node = node;
+  }
+  // A board's own driver may stand beside Mesa's, and list no device.
+  if (found.empty() && !software) {
+    try_display(nullptr, eglGetDisplay(EGL_DEFAULT_DISPLAY), found);
+    std::erase_if(found, [](const FoundDevice& each) { return is_software(each.info.name); });
   }
   return found;
 }

@@ -6,7 +6,7 @@ namespace clnn {
 
 extern const KernelFamily kAttentionMma, kAttentionWgmma, kBestClass, kConvBlocked, kConvBytes,
     kConvDirect, kConvMma, kConvMmaSplit, kConvMmaStreaming, kConvTiled, kConvWgmma,
-    kConvWgmmaPatch, kConvWinograd, kDepthwise, kDepthwiseStaged, kElementwise, kExcite,
+    kConvWgmmaPatch, kConvWinograd, kConvXmx, kDepthwise, kDepthwiseStaged, kElementwise, kExcite,
     kExpectation, kGather, kGridSample, kKeepAbove, kLayerNorm, kLayerNormWarp, kMatMul, kMatMulMma,
     kMaxPoolHalves, kPool, kReduce, kResample, kSeparableBlocked, kSeparableMma, kSoftmax, kSqueeze,
     kSuppress, kTopIndices;

@@ -36,14 +36,24 @@ std::string_view rejection(const Problem& problem) {
              : "takes heads of up to 128 channels, in multiples of 8";
 }
 
+// Enough for 128 keys, if they fit. Rows are padded.
+int stages_of(const Problem& problem, int tile_keys) {
+  const Sizes sizes(problem.step);
+  const int64_t stage_bytes = 2 * tile_keys * (sizes.key_depth + sizes.value_depth + 16);
+  return static_cast<int>(std::min<int64_t>(
+      128 / tile_keys, static_cast<int64_t>(problem.target.staging_bytes) / stage_bytes));
+}
+
 std::vector<Parameters> configurations(const Problem& problem) {
   const Sizes sizes(problem.step);
   std::vector<Parameters> all;
   for (const int rows : {16, 32}) {
     if (rows * (sizes.key_depth + sizes.value_depth) > 4096) continue;
     for (const int warps : {2, 4, 7}) {
-      for (const int keys : {32, 64})
-        all.push_back({{"warp_rows", rows}, {"warps", warps}, {"tile_keys", keys}});
+      for (const int keys : {32, 64}) {
+        if (stages_of(problem, keys) >= 2)
+          all.push_back({{"warp_rows", rows}, {"warps", warps}, {"tile_keys", keys}});
+      }
     }
   }
   return all;
@@ -157,7 +167,7 @@ Dispatch finish(KernelBuilder& kernel, const Problem& problem, const Parameters&
 Dispatch dispatch_mma(const Problem& problem, const Parameters& parameters) {
   KernelBuilder kernel(problem.target, "nvidia/attention.cl", 2);
   kernel.include("nvidia/attention_mma.h");
-  return finish(kernel, problem, parameters, 128 / parameters.at("tile_keys"));
+  return finish(kernel, problem, parameters, stages_of(problem, parameters.at("tile_keys")));
 }
 
 Dispatch dispatch_wgmma(const Problem& problem, const Parameters& parameters) {

@@ -41,7 +41,8 @@ GemmWork work_of(const Problem& problem, const Tile& tile, int64_t sample_rows) 
   const int outputs = tile.rows * tile.channels;
   return {.groups = ceil_div(problem.batch * sample_rows, tile.rows) * gemm.channel_tiles(),
           .warps = tile.warps,
-          .resident = resident_groups(tile.warps, outputs / tile.warps, tile.local_bytes()),
+          .resident = resident_groups(problem.target.multiprocessor, tile.warps,
+                                      outputs / tile.warps, tile.local_bytes()),
           .steps = steps,
           .waits = steps <= tile.stages ? 1 : ceil_div(steps, tile.stages - 1),
           .multiply_adds = depth * outputs,
@@ -80,7 +81,11 @@ std::vector<Parameters> gathered_tiles(const Problem& problem) {
       if (wasteful || (depth == 16 && steps > 9) || tile.rows * depth / 8 < 32 * tile.warps)
         continue;
       tile.depth = depth;
-      tile.stages = static_cast<int>(std::min<int64_t>(steps, depth == 64 ? 3 : 4));
+      // A longer ring serves only copies that run on by themselves.
+      const int stages = !problem.target.multiprocessor.copies_asynchronously ? 2
+                         : depth == 64                                        ? 3
+                                                                              : 4;
+      tile.stages = static_cast<int>(std::min<int64_t>(steps, stages));
       if (tile.local_bytes() <= static_cast<int>(problem.target.staging_bytes))
         all.push_back(tile.parameters());
     }
@@ -136,7 +141,8 @@ std::vector<Parameters> separable_tiles(const Problem& problem) {
       const int run = tile.run(problem);
       const bool wasteful = depth > 16 && depth >= 2 * geometry.depth();
       const bool piecemeal = depth < 64 && steps > 3;
-      if (!wasteful && !piecemeal && run >= 1 && run * tile.width(problem) <= 32)
+      const bool fits = tile.local_bytes() <= static_cast<int>(problem.target.staging_bytes);
+      if (fits && !wasteful && !piecemeal && run >= 1 && run * tile.width(problem) <= 32)
         all.push_back(tile.parameters());
     }
   }
@@ -158,8 +164,8 @@ GemmWork separable_work(const Problem& problem, const Parameters& parameters) {
   work.operands = work.steps * tile.depth * tile.rows / run * run_reads;
   work.waits = work.operands / (32 * tile.warps);
   work.resident = resident_groups(
-      tile.warps, tile.rows * tile.channels / tile.warps + 64 * run * tile.width(problem),
-      tile.local_bytes());
+      problem.target.multiprocessor, tile.warps,
+      tile.rows * tile.channels / tile.warps + 64 * run * tile.width(problem), tile.local_bytes());
   return work;
 }
 

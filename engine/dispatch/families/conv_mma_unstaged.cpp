@@ -56,8 +56,8 @@ GemmWork streaming_work(const Problem& problem, const Parameters& parameters) {
   const int64_t depth = steps_of(gemm) * kStepDepth;
   return {.groups = ceil_div(problem.batch * gemm.geometry.rows(), rows) * gemm.channel_tiles(),
           .warps = kStreamingWarps,
-          .resident =
-              resident_groups(kStreamingWarps, (outputs + 8 * at_once * rows) / kStreamingWarps, 0),
+          .resident = resident_groups(problem.target.multiprocessor, kStreamingWarps,
+                                      (outputs + 8 * at_once * rows) / kStreamingWarps, 0),
           .steps = steps_of(gemm),
           .waits = steps_of(gemm) / at_once,
           .multiply_adds = depth * outputs,
@@ -107,7 +107,9 @@ std::vector<Parameters> split_tiles(const Problem& problem) {
   std::vector<Parameters> all;
   for (const auto& [rows, channels, warps, at_once] : kTiles) {
     const Gemm gemm(problem.step, channels);
+    const int local_bytes = 4 * warps * rows * (channels + 2) + 4 * channels;
     if (channels < 2 * round_up(gemm.geometry.channels, 16) &&
+        local_bytes <= static_cast<int>(problem.target.staging_bytes) &&
         warps <= std::max<int64_t>(steps_of(gemm), 2)) {
       all.push_back({{"tile_rows", rows},
                      {"tile_channels", channels},
@@ -127,7 +129,8 @@ GemmWork split_work(const Problem& problem, const Parameters& parameters) {
   const int64_t rounds = ceil_div(steps_of(gemm), warps * at_once);
   return {.groups = ceil_div(problem.batch * gemm.geometry.rows(), rows) * gemm.channel_tiles(),
           .warps = warps,
-          .resident = resident_groups(warps, outputs + 12 * at_once * (rows + gemm.tile_channels),
+          .resident = resident_groups(problem.target.multiprocessor, warps,
+                                      outputs + 12 * at_once * (rows + gemm.tile_channels),
                                       4 * warps * outputs),
           .steps = rounds * at_once,
           .waits = rounds,

@@ -17,12 +17,16 @@ struct Tile {
   int rows;
   int channels;
   int item_rows;
+  bool half_products = false;
 
   static Tile of(const Parameters& parameters) {
-    return {parameters.at("tile_rows"), parameters.at("tile_channels"), parameters.at("item_rows")};
+    return {parameters.at("tile_rows"), parameters.at("tile_channels"), parameters.at("item_rows"),
+            parameters.contains("half_products")};
   }
   Parameters parameters() const {
-    return {{"tile_rows", rows}, {"tile_channels", channels}, {"item_rows", item_rows}};
+    Parameters all{{"tile_rows", rows}, {"tile_channels", channels}, {"item_rows", item_rows}};
+    if (half_products) all["half_products"] = 1;
+    return all;
   }
   int group_size() const { return rows / item_rows * channels / kItemChannels; }
   // The gap puts the four chunks of a pixel in different banks.
@@ -31,7 +35,7 @@ struct Tile {
   // The sums, the operands, and the values and addresses of each row that an item fetches.
   int registers() const {
     const int fetched_rows = rows * kTileDepth / kWidth / group_size();
-    return item_rows * kItemChannels + 16 + 8 * fetched_rows;
+    return item_rows * kItemChannels * (half_products ? 3 : 2) / 2 + 16 + 8 * fetched_rows;
   }
   bool fits(const Target& target) const {
     return registers() <= target.item_registers && group_size() <= target.max_group_size &&
@@ -58,7 +62,8 @@ std::string_view rejection(const Problem& problem) {
   const Geometry geometry = geometry_of(problem.step);
   const TensorView& input = problem.step.inputs[0];
   if (problem.target.is_cpu) return "is for GPUs";
-  if (problem.target.has_matrix_unit(input.quantization ? DataType::i8 : input.type))
+  if (problem.target.inline_ptx && input.type != DataType::f32 &&
+      !problem.target.refused_kernels.contains(kConvMma.name))
     return "leaves FP16 and INT8 to the tensor cores";
   if (problem.target.max_group_size < kUsualGroup) return "needs groups of 128 work-items";
   if (geometry.group_channels() < kItemChannels) return "would leave most of its tile empty";
@@ -75,8 +80,14 @@ std::vector<Parameters> configurations(const Problem& problem) {
   constexpr Tile kTiles[] = {{128, 128, 8}, {128, 64, 8}, {64, 128, 4}, {64, 64, 4},
                              {128, 32, 4},  {32, 64, 2},  {64, 32, 2},  {64, 16, 2}};
   std::vector<Parameters> all;
-  for (const Tile& tile : kTiles) {
+  // A step's sum in halves is about as exact as a result that is stored in them.
+  const bool may_round = problem.target.packs_halves &&
+                         problem.step.inputs[0].type == DataType::f16 &&
+                         problem.step.output.type == DataType::f16;
+  for (Tile tile : kTiles) {
     if (tile.fits(problem.target)) all.push_back(tile.parameters());
+    tile.half_products = true;
+    if (may_round && tile.fits(problem.target)) all.push_back(tile.parameters());
   }
   return all;
 }
@@ -92,7 +103,8 @@ double cost(const Problem& problem, const Parameters& parameters) {
                          ceil_div(geometry.group_channels(), tile.channels);
   const int64_t items = ceil_div(groups, problem.target.compute_units) * tile.group_size();
   const int per_step =
-      kTileDepth * (tile.item_rows * kItemChannels + tile.item_rows + kItemChannels) +
+      (tile.half_products ? kTileDepth / 2 + 2 : kTileDepth) *
+          (tile.item_rows * kItemChannels + tile.item_rows + kItemChannels) +
       kTileDepth * (tile.rows + tile.channels) * kPerFetchedValue / tile.group_size();
   // More sums leave fewer groups on a unit, whose work would overlap with these stores.
   const int to_finish = 32 * tile.item_rows * tile.item_rows;
@@ -160,8 +172,13 @@ Dispatch dispatch(const Problem& problem, const Parameters& parameters) {
   kernel.define("SPARE_REGISTERS", 2 * tile.registers() <= problem.target.item_registers);
   kernel.define("RAGGED_DEPTH", geometry.depth() % kWidth != 0);
   kernel.define("CHUNK_STRIDE", tile.chunk_stride());
-  kernel.shared_array("VALUE", "step_inputs", kTileDepth / kWidth * tile.chunk_stride());
-  kernel.shared_array("VALUE", "step_weights", kTileDepth * tile.channels / kWidth);
+  if (tile.half_products) {
+    kernel.define("HALF_PRODUCTS", 1);
+    kernel.include("gpu/packed_halves.h");
+  }
+  const char* staged = tile.half_products ? "HALF4" : "VALUE";
+  kernel.shared_array(staged, "step_inputs", kTileDepth / kWidth * tile.chunk_stride());
+  kernel.shared_array(staged, "step_weights", kTileDepth * tile.channels / kWidth);
   add_rows(kernel, multiplies_integers(step) ? with_packed_input(step, DataType::f32) : step);
   add_windows(kernel, geometry);
   kernel.integer("depth", geometry.depth());

@@ -61,7 +61,7 @@ struct Plan {
     return 2 * depth * (input_stages() * input_rows() + stages * step_taps * gemm.tile_channels);
   }
   int resident() const {
-    return resident_groups(warps, rows * gemm.tile_channels / warps,
+    return resident_groups({}, warps, rows * gemm.tile_channels / warps,
                            static_cast<int>(local_bytes()));
   }
 

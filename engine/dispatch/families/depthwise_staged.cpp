@@ -30,11 +30,12 @@ struct Tile {
 };
 
 std::vector<Parameters> configurations(const Problem& problem) {
-  constexpr int64_t kMaxBytes = 96 << 10;
+  const int64_t most_bytes =
+      std::min<int64_t>(96 << 10, static_cast<int64_t>(problem.target.staging_bytes));
   constexpr Tile kTiles[] = {{4, 2, 2}, {4, 4, 2}, {4, 7, 1}, {14, 7, 1}, {14, 14, 1}, {8, 16, 1}};
   std::vector<Parameters> all;
   for (const Tile& tile : kTiles) {
-    if (tile.staged_bytes(geometry_of(problem.step)) <= kMaxBytes)
+    if (tile.staged_bytes(geometry_of(problem.step)) <= most_bytes)
       all.push_back({{"tile_y", tile.lines}, {"run", tile.run}, {"runs", tile.runs}});
   }
   return all;

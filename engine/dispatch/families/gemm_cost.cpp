@@ -5,10 +5,12 @@
 
 namespace clnn {
 
-int resident_groups(int warps, int warp_accumulators, int local_bytes) {
+int resident_groups(const Multiprocessor& unit, int warps, int warp_accumulators, int local_bytes) {
   constexpr int kOtherRegisters = 56;
   const int registers = static_cast<int>(round_up(warp_accumulators / 32 + kOtherRegisters, 8));
-  return std::max(std::min((228 << 10) / (local_bytes + 1024), 2048 / (warps * registers)), 1);
+  return std::max(std::min({unit.local_bytes / (local_bytes + 1024), 2048 / (warps * registers),
+                            unit.warps / warps}),
+                  1);
 }
 
 GemmCosts count_costs(const Problem& problem, const GemmWork& work) {
@@ -19,7 +21,8 @@ GemmCosts count_costs(const Problem& problem, const GemmWork& work) {
   };
   constexpr int kScatterPenalty = 3;
   const int scatter = has_unaligned_rows(problem) && !work.stores_whole_rows ? kScatterPenalty : 1;
-  return {.multiply_add = each_group(work.multiply_adds),
+  const Multiprocessor& unit = problem.target.multiprocessor;
+  return {.multiply_add = each_group(work.multiply_adds) * unit.product_time,
           .operand = each_group(work.operands),
           .warp_step = each_group(work.steps * work.warps),
           .output = each_group(work.outputs),
@@ -30,7 +33,8 @@ GemmCosts count_costs(const Problem& problem, const GemmWork& work) {
           .wait = each_wave(work.waits),
           .warp_multiply_add = each_wave(work.multiply_adds / work.warps),
           .warp_output = each_wave(work.outputs / work.warps),
-          .byte = static_cast<double>(moved_bytes(problem.step)) * problem.batch * scatter,
+          .byte = static_cast<double>(moved_bytes(problem.step)) * problem.batch * scatter *
+                  unit.byte_time,
           .launch = 1};
 }
 

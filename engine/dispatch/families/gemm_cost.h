@@ -42,7 +42,7 @@ struct GemmCosts {
 };
 
 // For warps that each hold `warp_accumulators` accumulators.
-int resident_groups(int warps, int warp_accumulators, int local_bytes);
+int resident_groups(const Multiprocessor& unit, int warps, int warp_accumulators, int local_bytes);
 
 // How often a layer pays each of the costs.
 GemmCosts count_costs(const Problem& problem, const GemmWork& work);

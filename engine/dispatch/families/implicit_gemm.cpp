@@ -43,8 +43,12 @@ bool has_whole_vectors(const Step& step, int width) {
 }  // namespace
 
 std::string_view reject_implicit_gemm(const Problem& problem) {
+  return problem.target.has(MatrixUnit::Instruction::mma_sync) ? reject_layer_shape(problem)
+                                                               : "needs tensor cores";
+}
+
+std::string_view reject_layer_shape(const Problem& problem) {
   const Geometry geometry = geometry_of(problem.step);
-  if (!problem.target.has(MatrixUnit::Instruction::mma_sync)) return "needs tensor cores";
   if (problem.step.inputs[0].type == DataType::f32) return "reads FP16 and INT8 only";
   if (is_large(geometry) && (is_padded(geometry.y) || is_padded(geometry.x)))
     return "takes padded windows up to 16 x 16";
@@ -141,8 +145,14 @@ void add_implicit_gemm(KernelBuilder& kernel, const Step& step, const Gemm& gemm
   const std::optional<Quantization>& grid = step.inputs[0].quantization;
   if (grid && grid->zero_point != 0 && (is_padded(geometry.y) || is_padded(geometry.x)))
     kernel.define("FILLS_PADDING", 1);
-  kernel.include("nvidia/row_norm.h");
-  kernel.include("nvidia/implicit_gemm.h");
+  kernel.include("gpu/implicit_gemm.h");
+  const Target& target = kernel.target();
+  if (target.inline_ptx) {
+    kernel.include("nvidia/row_norm.h");
+    kernel.include("nvidia/warp_tiles.h");
+  }
+  if (!target.inline_ptx || !target.multiprocessor.copies_asynchronously)
+    kernel.define("WHOLE_CHUNKS", gemm.channels_read() % kChannelAlignment == 0);
   if (step.inputs.size() > kFirstEpilogueInput && !step.inputs.back().constant)
     kernel.define("OPERAND_RUN", 64 / static_cast<int64_t>(size_of(step.inputs.back().type)));
   kernel.define("LARGE_WINDOW", is_large(geometry));

@@ -4,10 +4,12 @@
 #include "engine/dispatch/integer_layer.h"
 #include "engine/dispatch/layer_geometry.h"
 
-// The host's side of kernels/nvidia/implicit_gemm.h.
+// The host's side of kernels/gpu/implicit_gemm.h.
 
 namespace clnn {
 
+// For any matrix unit, and for tensor cores.
+std::string_view reject_layer_shape(const Problem& problem);
 std::string_view reject_implicit_gemm(const Problem& problem);
 
 // A step as a matrix product, cut into tiles of `tile_channels` columns. The depth counts halves,
@@ -32,6 +34,9 @@ struct Gemm {
 // The weights of a Gemm, by the columns of products; zero wherever a column reads nothing.
 class GemmWeights {
  public:
+  // The `width` with which each column is the channel of its number.
+  static constexpr int kInOrder = 2;
+
   // `width` is that of the kernel's VALUE.
   GemmWeights(const Step& step, const Gemm& gemm, int width);
   // Fills in `count` halves at `to`, which start as zeros, for the channels from `first` on among

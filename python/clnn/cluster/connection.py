@@ -5,9 +5,11 @@ import os
 import secrets
 import site
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+from clnn._engine import opencl_gpus
 
 
 def private_environment(home: Path) -> dict[str, str]:
@@ -39,6 +41,10 @@ def connected(address: str | None, metrics_port: int | None) -> Iterator[None]:
                 "runtime_env": {"env_vars": {"HOME": str(Path.home())}},
                 "_metrics_export_port": metrics_port,
             }
+            # Ray finds Intel's GPUs only through a package that few have.
+            gpus = opencl_gpus()
+            if gpus and all("Intel" in name for name in gpus):
+                options["num_gpus"] = len(gpus)
             os.environ |= private_environment(Path(home))
         import ray
 
@@ -47,6 +53,14 @@ def connected(address: str | None, metrics_port: int | None) -> Iterator[None]:
             yield
         finally:
             ray.shutdown()
+
+
+def confinement(gpus: Sequence[object], environment: Mapping[str, str]) -> dict[str, str]:
+    """What hides all other GPUs from OpenCL. Of the variables that Ray sets, NVIDIA's alone does."""
+    if not gpus or "ROCR_VISIBLE_DEVICES" in environment:  # That one has renumbered AMD's.
+        return {}
+    numbers = ",".join(map(str, gpus))
+    return {"GPU_DEVICE_ORDINAL": numbers, "ZE_AFFINITY_MASK": numbers}
 
 
 def count_devices(use_gpus: bool) -> tuple[int, dict[str, float]]:

@@ -1,8 +1,12 @@
 """The Ray actor that holds one device. Each stream is a call on a thread of its own."""
 
+import os
 import time
 from collections.abc import Iterator
 
+import ray
+
+from clnn.cluster.connection import confinement
 from clnn.cluster.job import Camera, File, Job, Source
 from clnn.cluster.kafka import send_whole
 from clnn.cluster.metrics import Metrics
@@ -22,6 +26,7 @@ class Worker:
     """The streams' detectors have equal settings, so they share one model and its batches."""
 
     def __init__(self, job: Job) -> None:
+        os.environ |= confinement(ray.get_gpu_ids(), os.environ)  # Before a driver is loaded.
         self._job = job
         self._metrics = Metrics()
         self._cameras: set[Pipeline] = set()

@@ -105,7 +105,15 @@ EGLBoolean query_modifiers(EGLDisplay /*display*/, EGLint /*format*/, EGLint /*r
   return EGL_TRUE;
 }
 
+std::atomic<bool> was_reset = false;
+
+GLenum reset_status() {
+  return was_reset.exchange(false) ? GL_GUILTY_CONTEXT_RESET_EXT : GL_NO_ERROR;
+}
+
 }  // namespace
+
+void reset_gpu() { was_reset = true; }
 
 EglImageCounts egl_image_counts() { return {created, alive}; }
 
@@ -130,6 +138,7 @@ const char* eglQueryString(EGLDisplay dpy, EGLint name) {
 __eglMustCastToProperFunctionPointerType eglGetProcAddress(const char* procname) {
   using Any = __eglMustCastToProperFunctionPointerType;
   static const std::map<std::string_view, Any> ours{
+      {"glGetGraphicsResetStatusEXT", reinterpret_cast<Any>(reset_status)},
       {"eglCreateImageKHR", reinterpret_cast<Any>(create_image)},
       {"eglDestroyImageKHR", reinterpret_cast<Any>(destroy_image)},
       {"glEGLImageTargetTexture2DOES", reinterpret_cast<Any>(attach_image)},

@@ -17,6 +17,9 @@ struct EglImageCounts {
 
 EglImageCounts egl_image_counts();
 
+// Fences pass as before, and the driver tells of the reset once, if it is asked.
+void reset_gpu();
+
 // Whether the driver has the extension for modifiers. It has at first.
 void offer_modifiers(bool offered);
 

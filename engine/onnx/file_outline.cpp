@@ -68,7 +68,7 @@ std::optional<FileOutline> read_outline(const std::filesystem::path& path) {
   FileStream file(path);
   io::CopyingInputStreamAdaptor adaptor(&file);
   io::CodedInputStream input(&adaptor);
-  input.PushLimit(static_cast<int>(std::filesystem::file_size(path)));
+  std::ignore = input.PushLimit(static_cast<int>(std::filesystem::file_size(path)));
   FileOutline outline;
   const bool whole =
       copy_fields(input, outline.model, [&](uint32_t tag, io::CodedOutputStream& output) {

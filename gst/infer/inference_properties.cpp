@@ -142,10 +142,10 @@ ElementClass InferenceElement::describe_as(Task task, const char* type_name, con
           {0, 3600, 0.5F}),
       property(&Self::motion_threshold_,
                {"motion-threshold",
-                "Repeat the last results until a part of the picture has changed by this "
-                "brightness, of 255; 0 never does",
+                "Repeat the last results while less than this fraction of the picture has moved; 0 "
+                "never does",
                 true},
-               {0, 255, 0}),
+               {0, 1, 0}),
       property(&Self::inference_interval_, {"inference-interval", "Run on every Nth frame", true},
                {1, G_MAXUINT, 1}),
       property(&Self::batch_size_, {"batch-size", "The largest batch; 0 chooses"}, {0, 1024, 0}),

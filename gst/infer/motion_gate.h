@@ -12,8 +12,8 @@ class MotionGate {
  public:
   explicit MotionGate(std::shared_ptr<Engine> engine);
 
-  // Blocks while the device samples the region. `threshold` is a brightness from 0 to 255. A frame
-  // for which this is true is the one that later ones are compared with.
+  // Blocks while the device samples the region. `threshold` is the fraction of it that must have
+  // moved. A frame for which this is true is the one that later ones are compared with.
   bool has_changed(const Frame& frame, const Rect& region, float threshold);
   // The next frame has changed, whatever it shows.
   void forget() { seen_.clear(); }

@@ -1,5 +1,5 @@
 // Writes the source of every kernel that the tests run, for other compilers to check:
-// dump_kernels FOLDER gives FOLDER/{nvidia,shipped,portable,few_registers}/*.cl.
+// dump_kernels FOLDER gives FOLDER/{nvidia,xmx8,shipped,portable,few_registers}/*.cl.
 // dump_kernels FOLDER MODEL... gives instead the kernels that are chosen for the models, in a
 // folder for each of several GPUs.
 
@@ -29,6 +29,7 @@ void dump_all(const std::filesystem::path& folder) {
   Target few_registers = target_for(Tier::portable);
   few_registers.item_registers = Target().item_registers;
   dump(folder / "nvidia", case_sources(target_for(Tier::tensor_cores), true));
+  dump(folder / "xmx8", case_sources(target_for(Tier::xmx8), true));
   dump(folder / "shipped", shipped_sources());
   for (const bool half : {false, true}) {
     dump(folder / "portable", case_sources(target_for(Tier::portable), half));

@@ -27,7 +27,7 @@ class Motion : public testing::Test {
   }
   uint64_t runs() const { return statistic(harness.element(), "inferred-frames"); }
 
-  Harness harness{"cldetect motion-threshold=8 model=" + tiny_model()};
+  Harness harness{"cldetect motion-threshold=0.005 model=" + tiny_model()};
   Picture scene{kSize, {120, 120, 120}};
 
  private:
@@ -48,6 +48,13 @@ TEST_F(Motion, AnArrivalIsSeenAtOnce) {
   EXPECT_TRUE(show(scene).empty());
   scene.fill({256, 256, 64, 64}, {255, 0, 0});
   EXPECT_FALSE(show(scene).empty());
+}
+
+TEST_F(Motion, ASmallerPartOfThePictureIsIgnored) {
+  show(scene);
+  scene.fill({256, 256, 16, 16}, {255, 255, 255});
+  show(scene);
+  EXPECT_EQ(runs(), 1U);
 }
 
 TEST_F(Motion, ASlowChangeOfLightAddsUp) {

@@ -88,6 +88,7 @@ engine_sources = files(
   'models/families/keypoints.cpp',
   'models/families/maps.cpp',
   'models/families/pose.cpp',
+  'models/families/prompted.cpp',
   'models/families/query.cpp',
   'models/families/raw_yolo.cpp',
   'models/families/box_rows.cpp',
@@ -111,6 +112,12 @@ engine_sources = files(
   'models/picture_frame.cpp',
   'models/picture_input.cpp',
   'models/prepared_model.cpp',
+  'models/prompts/byte_pairs.cpp',
+  'models/prompts/sentence_pieces.cpp',
+  'models/prompts/text_encoder.cpp',
+  'models/prompts/text_files.cpp',
+  'models/prompts/tokenizer.cpp',
+  'models/prompts/towers.cpp',
   'models/recognition.cpp',
   'models/side_file.cpp',
   'models/single_picture.cpp',
@@ -138,6 +145,7 @@ engine_sources = files(
   'onnx/model_folder.cpp',
   'onnx/node_context.cpp',
   'onnx/node_order.cpp',
+  'onnx/pruning.cpp',
   'passes/assign_types.cpp',
   'passes/attend_in_place.cpp',
   'passes/byte_storage.cpp',
@@ -182,6 +190,7 @@ engine_sources = files(
   'stream/host_planes.cpp',
   'stream/preprocessor.cpp',
   'stream/recurrent_runner.cpp',
+  'stream/prompt_input.cpp',
   'stream/scheduler.cpp',
   'tracking/appearance.cpp',
   'tracking/assignment.cpp',
@@ -202,7 +211,19 @@ engine_sources = files(
 )
 
 glib_dep = dependency('glib-2.0', include_type: 'system')
-engine_deps = [device_deps, glib_dep, dependency('yaml-cpp', include_type: 'system')]
+yaml_dep = dependency('yaml-cpp', include_type: 'system')
+engine_deps = [device_deps, glib_dep, yaml_dep, dependency('dl')]
+
+# libclnn loads it from its own folder.
+sentencepiece_dep = dependency('sentencepiece', required: get_option('sentencepiece'), include_type: 'system')
+if sentencepiece_dep.found()
+  shared_library('clnn-sentencepiece', 'models/prompts/sentencepiece_module.cpp',
+    include_directories: root_include,
+    dependencies: sentencepiece_dep,
+    gnu_symbol_visibility: 'inlineshidden',
+    install: true,
+  )
+endif
 
 # Only what include/clnn declares is visible.
 engine_archive = static_library('clnn-engine', device_sources, engine_sources, kernel_files,

@@ -18,13 +18,16 @@ gst_sources = []
 subdir('base')
 subdir('elements')
 subdir('files')
+subdir('index')
 subdir('infer')
 subdir('memory')
 subdir('meta')
 subdir('overlay')
 subdir('publish')
 subdir('record')
+subdir('site')
 subdir('source')
+subdir('store')
 subdir('support')
 subdir('video')
 subdir('zones')
@@ -56,6 +59,7 @@ gst_library = shared_library('clnn-gst', gst_sources,
     dependency('dl'),
     dependency('gio-2.0', include_type: 'system'),
     dependency('gstreamer-tag-1.0', version: gst_version, include_type: 'system'),
+    dependency('sqlite3', version: '>= 3.35', include_type: 'system'),
     engine_dep,
     gst_analytics_dep,
     gst_dep,
@@ -67,6 +71,7 @@ gst_library = shared_library('clnn-gst', gst_sources,
     opencl_dep,
     pangocairo_dep,
     va_interop_dep,
+    yaml_dep,
   ],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   link_depends: 'exports.map',

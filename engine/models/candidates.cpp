@@ -62,6 +62,10 @@ Head box_head(const Candidates& candidates, DecodeBox decode, FinishBox finish) 
   head.decode = [columns = records.extent(1), decode = std::move(decode),
                  finish = std::move(finish)](const Job& job, const Selection& selection) {
     std::vector<Candidate> all = read_records(job.output(0), columns);
+    if (selection.prompts) {  // The spare classes repeat the last prompt.
+      const int last = static_cast<int>(selection.prompts->texts.size()) - 1;
+      for (Candidate& each : all) each.class_index = std::min(each.class_index, last);
+    }
     if (!selection.class_thresholds.empty()) {
       // Before suppression, so that an unwanted class cannot hide a wanted one.
       std::erase_if(all, [&](const Candidate& each) { return !selection.keeps(decode(each)); });

@@ -43,6 +43,9 @@ struct Head {
   std::optional<int> blank;
   std::shared_ptr<const Skeleton> skeleton;
   std::optional<MapKind> map_kind;
+  int max_prompts = 0;
+  int embedding_length = 0;
+  bool ranks_prompts = false;
 };
 
 // A kind of model: how to recognise it, feed it and read it.
@@ -62,6 +65,7 @@ struct Family {
       false;  // An export of a fixed size is fed another way than an open one.
   std::vector<uint64_t> fingerprints;  // Of the published networks that it stands for.
   bool is_second_use = false;  // Of another family's networks, so only its own element offers it.
+  bool takes_prompts_input = false;  // Such a model fits only these families.
 };
 
 // Each table is in a file of its own, with its decoders.
@@ -78,6 +82,7 @@ std::vector<Family> vector_families();
 std::vector<Family> keypoint_families();
 std::vector<Family> semantic_families();
 std::vector<Family> map_families();
+std::vector<Family> prompted_families();
 
 constexpr Recipe kUnitRecipe{.std = {255, 255, 255}};
 constexpr Recipe kCentredRecipe{.mean = {127.5F, 127.5F, 127.5F}, .std = {127.5F, 127.5F, 127.5F}};
@@ -104,6 +109,9 @@ constexpr Recipe padded(Recipe recipe, Size input = {}) {
   recipe.truncates = true;
   return resized(recipe, ResizeMode::letterbox, input);
 }
+
+// Those that the selection keeps, the best first.
+std::vector<ClassScore> best_classes(std::span<const float> scores, const Selection& selection);
 
 struct NotFinite : std::exception {};
 // Throws Error unless the score is one from 0 to 1, which a logit that is taken for one soon is

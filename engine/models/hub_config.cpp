@@ -31,6 +31,9 @@ constexpr std::pair<std::string_view, const char*> kDetectorPresets[] = {
     {"rf_detr", "rfdetr"},
 };
 
+constexpr std::pair<std::string_view, const char*> kPromptedPresets[] = {
+    {"owlvit", "owl-vit"}, {"owlv2", "owlv2"}, {"clip", "clip"}, {"siglip", "siglip"}};
+
 template <typename Read>
 void parse(const char* name, std::string_view text, Read read) {
   if (text.empty()) return;
@@ -85,7 +88,8 @@ void read_preprocessor(const Json& config, SideFile& side_file) {
   RecipeOverrides& recipe = side_file.recipe;
   recipe.color_order =
       config.value("do_flip_channel_order", false) ? ColorOrder::bgr : ColorOrder::rgb;
-  recipe.resize = ResizeMode::stretch;
+  const bool pads = side_file.preset == "owlv2" && config.value("do_pad", true);
+  recipe.resize = pads ? ResizeMode::letterbox_top_left : ResizeMode::stretch;
   const std::optional<Size> size = config.contains("size") && !config.contains("max_size")
                                        ? size_in(config["size"])
                                        : std::nullopt;
@@ -134,6 +138,13 @@ void read_config(const Json& config, SideFile& side_file) {
   const auto is_for = [&](std::string_view task) {
     return !kinds.empty() && kinds[0].find(task) != std::string::npos;
   };
+  for (const auto& [type, preset] : kPromptedPresets) {
+    const std::string stated = config.value("model_type", "");
+    if ((stated != type && stated != std::string(type) + "_vision_model") || is_for("ForImage"))
+      continue;
+    side_file.preset = preset;
+    return;
+  }
   if (is_for("ForImageClassification")) side_file.preset = "classifier";
   if (is_for("ForSemanticSegmentation")) side_file.preset = "semantic";
   if (is_for("ForDepthEstimation"))
@@ -161,7 +172,8 @@ void parse_hub_config(std::string_view config, std::string_view preprocessor, Si
 fs::path read_hub_config(const fs::path& model, SideFile& side_file) {
   std::error_code absent;
   const bool is_folder = fs::is_directory(model, absent);
-  if (!is_folder && !model.filename().string().starts_with("model")) return {};
+  const std::string name = model.filename();
+  if (!is_folder && !name.starts_with("model") && !name.starts_with("vision_model")) return {};
   fs::path folder = is_folder ? model : model.parent_path();
   if (folder.filename() == "onnx" && !fs::exists(folder / kConfig, absent))
     folder = folder.parent_path();

@@ -53,7 +53,53 @@ std::vector<std::string> fitted_labels(const ModelSettings& settings,
   return labels;
 }
 
+void check_prompts(const ModelSettings& settings, const ModelDescription& model) {
+  const std::string path = settings.options.model.string();
+  const auto count = std::ssize(settings.prompts);
+  require(model.max_prompts > 0,
+          "The model {} takes no prompts. OWL-ViT, YOLO-World, CLIP and SigLIP do; for an image "
+          "tower alone, set preset to clip or siglip. To keep some of a detector's classes, set "
+          "classes.",
+          path);
+  require(settings.labels.empty(), "The prompts are the labels of {}. Leave labels out.", path);
+  require(count > 0 || model.task != Task::detect,
+          R"(The model {} finds what it is told to. Set prompts, such as "red backpack,dog".)",
+          path);
+  require(count <= model.max_prompts, "There are {} prompts, and the model {} takes {}.", count,
+          path, model.max_prompts);
+  require(count != 1 || !model.ranks_prompts,
+          R"(The model {} only ranks prompts, so a single one would always score 1. Add what else )"
+          R"(may be in the picture, such as "something else".)",
+          path);
+}
+
 }  // namespace
+
+std::vector<std::string> named_classes(const ModelSettings& settings,
+                                       const ModelDescription& model) {
+  if (model.max_prompts > 0 || !settings.prompts.empty()) {
+    check_prompts(settings, model);
+    return settings.prompts;
+  }
+  std::vector<std::string> labels =
+      settings.labels.empty() ? model.labels : fitted_labels(settings, model);
+  require(!model.blank || !labels.empty(),
+          "The model {} reads text, but does not say what its {} characters are. Set labels-file "
+          "to its dictionary.",
+          settings.options.model.string(), model.class_count);
+  return labels;
+}
+
+std::vector<std::string> all_classes(std::vector<std::string> named,
+                                     const ModelDescription& model) {
+  // A map of class numbers may not say how many there are.
+  const size_t count =
+      model.task == Task::segment && model.class_count == 0 ? 256 : model.class_count;
+  named.resize(std::max(named.size(), count));
+  for (size_t i = 0; i < named.size(); ++i)
+    named[i] = named[i].empty() ? fmt::format("{}", i) : valid_text(named[i].c_str());
+  return named;
+}
 
 LoadedModel::LoadedModel(const std::shared_ptr<Engine>& engine, ModelSettings settings,
                          std::optional<Size> picture)
@@ -61,24 +107,23 @@ LoadedModel::LoadedModel(const std::shared_ptr<Engine>& engine, ModelSettings se
       model_(VisionModel::open(engine, settings_.options, picture)),
       name_(name_of_model(settings_.options.model)) {
   const ModelDescription& model = description();
-  std::vector<std::string> labels =
-      settings_.labels.empty() ? model.labels : fitted_labels(settings_, model);
-  if (model.blank) {
-    require(!labels.empty(),
-            "The model {} reads text, but does not say what its {} characters are. Set labels-file "
-            "to its dictionary.",
-            settings_.options.model.string(), model.class_count);
-  }
-  named_ = labels.size();
-  // A map of class numbers may not say how many there are.
-  const size_t count =
-      model.task == Task::segment && model.class_count == 0 ? 256 : model.class_count;
-  labels.resize(std::max(named_, count));
-  for (size_t i = 0; i < labels.size(); ++i) {
-    labels[i] = labels[i].empty() ? fmt::format("{}", i) : valid_text(labels[i].c_str());
-  }
-  if (model.task == Task::detect) classes_ = {settings_.classes, name_, labels};
-  labels_ = std::make_shared<const std::vector<std::string>>(std::move(labels));
+  std::vector<std::string> named = named_classes(settings_, model);
+  named_ = named.size();
+  labels_ = std::make_shared<const std::vector<std::string>>(all_classes(std::move(named), model));
+  if (model.task == Task::detect) classes_ = {settings_.classes, name_, *labels_};
+  if (settings_.prompts.empty()) return;
+  text_encoder_ = TextEncoder::open(engine, {settings_.options.model, settings_.text_model});
+  prompts_ = text_encoder_->embed(settings_.prompts);
+  require(
+      std::ssize(prompts_->embeddings[0]) == model.embedding_length,
+      "The text tower gives embeddings of length {}, but {} takes {}. Set text-model to its own.",
+      prompts_->embeddings[0].size(), settings_.options.model.string(), model.embedding_length);
+}
+
+Selection LoadedModel::default_selection() const {
+  Selection selection = model_->default_selection();
+  selection.prompts = prompts_;
+  return selection;
 }
 
 std::string LoadedModel::label(int class_index) const { return label(0, class_index); }

@@ -15,7 +15,16 @@ struct ModelSettings {
   std::string labels_file;  // If they are its lines.
   std::string classes;
   ModelInfo info;
+  std::vector<std::string> prompts;
+  std::filesystem::path text_model;
 };
+
+// The names of a model's classes, which may be fewer than those. Throws Error if the user's labels
+// or prompts do not suit it.
+std::vector<std::string> named_classes(const ModelSettings& settings,
+                                       const ModelDescription& model);
+// One for each class. A class with no name has its number.
+std::vector<std::string> all_classes(std::vector<std::string> named, const ModelDescription& model);
 
 // A shared model, with one user's labels. Immutable. Frames in flight keep theirs when an element
 // goes on to another.
@@ -28,6 +37,8 @@ class LoadedModel {
   VisionModel& model() const { return *model_; }
   const ModelDescription& description() const { return model_->description(); }
   const ModelSettings& settings() const { return settings_; }
+  // The family's thresholds, and the prompts.
+  Selection default_selection() const;
   // How many elements share it now.
   int users() const { return static_cast<int>(model_.use_count()); }
   // The file's name, without its extension.
@@ -42,6 +53,8 @@ class LoadedModel {
  private:
   ModelSettings settings_;
   std::shared_ptr<VisionModel> model_;
+  std::shared_ptr<TextEncoder> text_encoder_;  // Held, so that the next words find it built.
+  std::shared_ptr<const Prompts> prompts_;
   std::string name_;
   std::shared_ptr<const std::vector<std::string>> labels_;
   ClassChoice classes_;

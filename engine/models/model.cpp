@@ -31,7 +31,9 @@ ModelSettings settings_of(const std::filesystem::path& path, const OpenOptions& 
                                        : read_labels_file(options.labels_file),
                          .labels_file = options.labels_file,
                          .classes = options.classes,
-                         .info = read_model_info(path)};
+                         .info = read_model_info(path),
+                         .prompts = options.prompts,
+                         .text_model = options.text_model};
   settings.options = {.model = path,
                       .hints = {.task = options.raw ? std::optional(Task::raw) : std::nullopt,
                                 .preset = options.preset,
@@ -44,7 +46,7 @@ ModelSettings settings_of(const std::filesystem::path& path, const OpenOptions& 
 }
 
 Selection selection_of(const LoadedModel& model, const OpenOptions& options) {
-  Selection selection = model.model().default_selection();
+  Selection selection = model.default_selection();
   selection.threshold = options.threshold.value_or(selection.threshold);
   selection.iou_threshold = options.iou_threshold.value_or(selection.iou_threshold);
   selection.top_classes = options.top_k;
@@ -153,6 +155,7 @@ struct Model::State {
     Selection selection = selection_of(*model, options);
     request.frame.ready = ready;
     request.threshold = selection.threshold;
+    request.prompts = selection.prompts;
     request.stream = this;
     return PendingPrediction(std::make_unique<PendingPrediction::State>(
         std::move(model), std::move(selection), std::move(request)));

@@ -41,8 +41,19 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-// Nearest first.
-std::vector<std::string> near(const std::string& label, const std::vector<std::string>& all) {
+std::string advice(const std::string& label, const std::vector<std::string>& all) {
+  if (const std::vector<std::string> names = near_names(label, all); !names.empty())
+    return fmt::format(R"(Did you mean "{}"?)", fmt::join(names, R"(" or ")"));
+  const size_t listed = std::min(all.size(), kMostListed);
+  return fmt::format(
+      R"(Its labels are "{}"{}.{})", fmt::join(std::span(all).first(listed), R"(", ")"),
+      listed < all.size() ? fmt::format(" and {} more", all.size() - listed) : "",
+      !all.empty() && all[0] == "0" ? " Name its classes with labels or labels-file." : "");
+}
+
+}  // namespace
+
+std::vector<std::string> near_names(const std::string& label, const std::vector<std::string>& all) {
   const std::string wanted = stem(label).substr(0, kLongestCompared);
   std::set<std::pair<size_t, std::string>> ranked;
   for (const std::string& each : all) {
@@ -58,18 +69,6 @@ std::vector<std::string> near(const std::string& label, const std::vector<std::s
   }
   return names;
 }
-
-std::string advice(const std::string& label, const std::vector<std::string>& all) {
-  if (const std::vector<std::string> names = near(label, all); !names.empty())
-    return fmt::format(R"(Did you mean "{}"?)", fmt::join(names, R"(" or ")"));
-  const size_t listed = std::min(all.size(), kMostListed);
-  return fmt::format(
-      R"(Its labels are "{}"{}.{})", fmt::join(std::span(all).first(listed), R"(", ")"),
-      listed < all.size() ? fmt::format(" and {} more", all.size() - listed) : "",
-      !all.empty() && all[0] == "0" ? " Name its classes with labels or labels-file." : "");
-}
-
-}  // namespace
 
 void require_known(std::string_view setting, std::span<const std::string> labels,
                    const KnownLabels& known) {

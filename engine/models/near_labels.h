@@ -19,6 +19,9 @@ struct KnownLabels {
   bool is_complete = true;
 };
 
+// Those of `all` that the user may have meant by `label`, the nearest first.
+std::vector<std::string> near_names(const std::string& label, const std::vector<std::string>& all);
+
 // `setting` names the place where the user wrote them. With no labels, any object will do.
 void require_known(std::string_view setting, std::span<const std::string> labels,
                    const KnownLabels& known);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/models/evidence.h"
+#include "engine/onnx/pruning.h"
 
 namespace clnn {
 namespace {
@@ -58,20 +59,6 @@ std::optional<std::string> only_source(const OnnxModel& model) {
     }
   }
   return {};
-}
-
-void drop_unused_nodes(OnnxModel& model) {
-  std::set<std::string> needed;
-  for (const OnnxPort& output : model.outputs) needed.insert(output.name);
-  std::vector<OnnxNode> kept;
-  for (auto node = model.nodes.rbegin(); node != model.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs,
-                             [&](const auto& name) { return needed.contains(name); }))
-      continue;
-    needed.insert(node->inputs.begin(), node->inputs.end());
-    kept.push_back(std::move(*node));
-  }
-  model.nodes.assign(std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend()));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/base/error.h"
+#include "engine/stream/prompt_input.h"
 
 namespace clnn {
 namespace {
@@ -59,7 +60,7 @@ PictureInput::PictureInput(const OnnxModel& model, const InputRoles& stated)
     inputs.push_back(fmt::format("\"{}\" {}", port.name, to_string(port.shape)));
     const auto role = roles_.find(port.name);
     if (role == roles_.end()) {
-      if (!companion(port, {1, 1})) unknown.push_back(&port);
+      if (!companion(port, {1, 1}) && port.name != kPromptsInput) unknown.push_back(&port);
     } else if (!role->second.output.empty()) {
       states_.push_back({port.name, role->second.output});
     }

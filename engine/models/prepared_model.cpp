@@ -13,6 +13,7 @@
 #include "engine/models/own_preprocessing.h"
 #include "engine/models/own_suppression.h"
 #include "engine/models/picture_input.h"
+#include "engine/models/prompts/towers.h"
 #include "engine/models/recognition.h"
 #include "engine/models/single_picture.h"
 #include "engine/vision/placement.h"
@@ -190,7 +191,8 @@ ModelDescription describe(const Recognised& found, const std::optional<std::stri
                                         ? ResizeMode::stretch
                                         : family->recipe.resize,
                           .pad_value = family->recipe.pad_value,
-                          .crop_scale = family->recipe.crop_scale};
+                          .crop_scale = family->recipe.crop_scale,
+                          .bicubic = family->recipe.bicubic};
   return description;
 }
 
@@ -285,6 +287,9 @@ void attach_head(PreparedModel& prepared, const Family& family, const Evidence& 
   description.blank = head.blank;
   description.skeleton = head.skeleton;
   description.map_kind = head.map_kind;
+  description.max_prompts = head.max_prompts;
+  description.embedding_length = head.embedding_length;
+  description.ranks_prompts = head.ranks_prompts;
   prepared.decode = std::move(head.decode);
 }
 
@@ -309,6 +314,12 @@ OnnxModel runnable(OnnxModel model, const ModelHints& hints) {
   refuse_unsupported_operators(model);
   require(!model.outputs.empty(), "it has no outputs");
   const InputRoles stated = stated_inputs(hints);
+  if (hints.task != Task::raw && takes_words(model, stated)) {
+    const auto& [width, height] =
+        std::tie(hints.overrides.input_width, hints.overrides.input_height);
+    model = image_tower(std::move(model),
+                        width && height ? Size{*width, *height} : hints.side_file.input);
+  }
   const PictureInput port(model, stated);
   if (stated.empty() && port.states().empty()) return for_single_picture(std::move(model));
   require(!port.has_fixed_batch(),

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/base/error.h"
+#include "engine/stream/prompt_input.h"
 
 namespace clnn {
 namespace {
@@ -17,7 +18,7 @@ const std::vector<Family>& all_families() {
     for (const auto table :
          {yolo_families, raw_yolo_families, row_families, face_families, grid_families,
           query_families, ssd_families, pose_families, text_families, vector_families,
-          keypoint_families, semantic_families, map_families}) {
+          keypoint_families, semantic_families, map_families, prompted_families}) {
       std::ranges::move(table(), std::back_inserter(joined));
     }
     return joined;
@@ -48,6 +49,12 @@ bool metadata_disagrees(const Evidence& evidence, const Family& family) {
   return task == "detect" && family.task != Task::detect;
 }
 
+std::optional<Fit> fit_of(const Family& family, const Evidence& evidence) {
+  const bool is_prompted =
+      std::ranges::count(evidence.model.inputs, kPromptsInput, &OnnxPort::name) > 0;
+  return is_prompted == family.takes_prompts_input ? family.fit(evidence) : std::nullopt;
+}
+
 // The families whose structure the graph has, the best first.
 class Ranking {
  public:
@@ -62,7 +69,7 @@ class Ranking {
           (family.is_second_use && task != family.task) || metadata_disagrees(evidence, family)) {
         continue;
       }
-      std::optional<Fit> fit = family.fit(evidence);
+      std::optional<Fit> fit = fit_of(family, evidence);
       if (!fit) continue;
       if (std::ranges::count(family.fingerprints, evidence.architecture.fingerprint) > 0)
         fit = {Strength::known, "its layers are those of that published network"};
@@ -106,7 +113,7 @@ Recognised by_name(const Evidence& evidence, const ModelHints& hints, const std:
   if (hints.task == Task::raw) return {&family, {Basis::stated, reason}};
   require(hints.task.value_or(family.task) == family.task, "the preset {} is one for {}", preset,
           element_for(family.task));
-  if (!family.fit(evidence)) {
+  if (!fit_of(family, evidence)) {
     const Ranking others(evidence, hints.task);
     fail("its outputs ({}) do not fit the preset {}{}{}", output_shapes(evidence), preset,
          evidence.side_file.decoder.empty() ? "" : " with the side file's decoder",

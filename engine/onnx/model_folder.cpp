@@ -15,7 +15,9 @@ fs::path onnx_file_of(const fs::path& model) {
   if (!fs::is_directory(model, absent)) return model;
   std::set<std::string> files;
   for (const fs::path& folder : {model, model / "onnx"}) {
-    if (fs::exists(folder / "model.onnx", absent)) return folder / "model.onnx";
+    for (const char* name : {"model.onnx", "vision_model.onnx"}) {
+      if (fs::exists(folder / name, absent)) return folder / name;
+    }
     for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
       if (entry.path().extension() == ".onnx") files.insert(entry.path());
     }

@@ -67,6 +67,7 @@ BatchRunner::BatchRunner(FrameModel model)
         {rows, device.allocate_pinned(std::max<size_t>(program.batch() * rows.bytes, 1))});
   }
   thresholds_ = device.allocate_pinned(program.batch() * sizeof(float));
+  if (model_.prompted()) prompts_.emplace(program.inputs()[1], program.batch());
   queue_ = device.make_queue(false);
   replay_ = std::make_unique<Replay>(model_.program, *queue_);
   warm_up();
@@ -101,6 +102,8 @@ void BatchRunner::enqueue_pictures(std::span<Ticket> tickets) {
             : place(request.region, orientation, request.frame.pixel_aspect, model_.recipe);
     std::memcpy(&thresholds_->bytes()[(tickets_.size() + placements.size()) * sizeof(float)],
                 &request.threshold, sizeof(float));
+    if (prompts_)
+      prompts_->write(*queue_, *replay_, tickets_.size() + placements.size(), request.prompts);
     placements.push_back(ticket.job->placement);
   }
   tickets[0].job->host_copy_bytes += preprocessor_.enqueue(
@@ -128,7 +131,7 @@ void BatchRunner::keep_picture(const Frame& frame, Job& job) {
 void BatchRunner::enqueue_network() {
   const Program& program = *model_.program;
   if (model_.filtered()) {
-    queue_->write(*replay_->memory(program.inputs()[1]), 0,
+    queue_->write(*replay_->memory(program.inputs().back()), 0,
                   thresholds_->bytes().first(tickets_.size() * sizeof(float)));
   }
   replay_->enqueue(*queue_, static_cast<int>(tickets_.size()));
@@ -188,6 +191,7 @@ void BatchRunner::admit_all(std::span<Ticket> tickets) {
 
 Event BatchRunner::start(std::vector<Ticket> tickets) {
   tickets = by_frame(std::move(tickets));
+  if (prompts_) prompts_->forget_unused();
   try {
     admit_all(tickets);
     if (!tickets_.empty()) enqueue_network();

@@ -7,17 +7,21 @@
 #include "engine/runtime/replay.h"
 #include "engine/stream/job.h"
 #include "engine/stream/preprocessor.h"
+#include "engine/stream/prompt_input.h"
 
 namespace clnn {
 
-// A program that takes a picture. If it also takes a threshold, its first output is
-// op::KeepAbove's.
+// A program that takes a picture, and perhaps prompts. If it takes a threshold after those, its
+// first output is op::KeepAbove's.
 struct FrameModel {
   std::shared_ptr<const Program> program;
   Recipe recipe;
   bool channels_last = false;  // Whether the picture's shape is NHWC.
 
-  bool filtered() const { return program->inputs().size() > 1; }
+  bool prompted() const {
+    return program->inputs().size() > 1 && program->inputs()[1].name == kPromptsInput;
+  }
+  bool filtered() const { return program->inputs().size() > (prompted() ? 2 : 1); }
 };
 
 // A request on its way, with the job that it fills in.
@@ -65,6 +69,7 @@ class BatchRunner {
   TensorView picture_;
 
   std::unique_ptr<PinnedMemory> thresholds_;
+  std::optional<PromptInput> prompts_;
   std::vector<Readback> readbacks_;
   std::shared_ptr<Memory> kept_picture_;
   std::vector<Ticket> tickets_;

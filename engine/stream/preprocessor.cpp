@@ -117,10 +117,12 @@ void describe(Sink& to, const Frame& frame, const Placement& placement, const Re
 }
 
 // Keeps only the arguments that describe() does not set, which come last.
-Dispatch make_dispatch(const Target& device, const Frame& frame, const TensorView& target) {
+Dispatch make_dispatch(const Target& device, const Frame& frame, const TensorView& target,
+                       bool bicubic) {
   const int width = device.is_cpu && !is_in_images(frame) ? 8 : 1;
   KernelBuilder kernel(device, "portable/preprocess.cl", width);
   kernel.define("WIDE_SAMPLES", has_wide_samples(frame));
+  kernel.define("BICUBIC", bicubic);
   kernel.define("IMAGES", is_in_images(frame));
   for (const char* name : {"plane0", "plane1", "plane2"}) {
     is_in_images(frame) ? kernel.image(name) : kernel.input(name, {{DataType::u8}});
@@ -142,8 +144,9 @@ Dispatch make_dispatch(const Target& device, const Frame& frame, const TensorVie
 
 }  // namespace
 
-KernelSource preprocess_source(const Target& device, const Frame& frame, const TensorView& target) {
-  return make_dispatch(device, frame, target).source;
+KernelSource preprocess_source(const Target& device, const Frame& frame, const TensorView& target,
+                               bool bicubic) {
+  return make_dispatch(device, frame, target, bicubic).source;
 }
 
 struct [[gnu::visibility("hidden")]] Preprocessor::State {
@@ -156,7 +159,7 @@ struct [[gnu::visibility("hidden")]] Preprocessor::State {
                  const Recipe& recipe, const PictureTarget& target);
 
   Engine& engine;
-  std::map<std::tuple<bool, bool, DataType, Shape>, Variant> variants;
+  std::map<std::tuple<bool, bool, bool, DataType, Shape>, Variant> variants;
   HostPlanes host_planes{engine.device()};
 };
 
@@ -187,12 +190,13 @@ size_t Preprocessor::State::enqueue(Queue& queue, const Frame& frame,
             "the region is empty or lies outside the frame");
   }
   check_layout(frame);
-  Variant& variant =
-      variants[{is_in_images(frame), has_wide_samples(frame), target.view.type, target.view.shape}];
+  Variant& variant = variants[{is_in_images(frame), has_wide_samples(frame), recipe.bicubic,
+                               target.view.type, target.view.shape}];
   if (!variant.kernel) {
-    const Target device = fit_groups(
-        engine, [&](const Target& facts) { return preprocess_source(facts, frame, target.view); });
-    variant.dispatch = make_dispatch(device, frame, target.view);
+    const Target device = fit_groups(engine, [&](const Target& facts) {
+      return preprocess_source(facts, frame, target.view, recipe.bicubic);
+    });
+    variant.dispatch = make_dispatch(device, frame, target.view, recipe.bicubic);
     variant.kernel =
         text_of(variant.dispatch.source).build(engine.compile_context())->make_kernel(kEntryPoint);
   }

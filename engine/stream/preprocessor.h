@@ -8,6 +8,7 @@
 namespace clnn {
 
 // The kernel that Preprocessor would run, for checking its source.
-KernelSource preprocess_source(const Target& device, const Frame& frame, const TensorView& target);
+KernelSource preprocess_source(const Target& device, const Frame& frame, const TensorView& target,
+                               bool bicubic);
 
 }  // namespace clnn

@@ -31,7 +31,7 @@ class MetadataElement : public InPlaceElement {
   Size picture() const { return picture_; }
   // For the frame in process().
   bool may_have_tracks() const { return upstream_.may_have_tracks(); }
-  // Makes it an error if nothing upstream can give these. Call it in start().
+  // Makes it an error if nothing upstream can give these. Call it in start() or process().
   void want_labels(std::vector<WantedLabels> wanted) { wanted_ = std::move(wanted); }
 
  private:

@@ -10,7 +10,7 @@ gboolean register_elements(GstPlugin* plugin) {
          register_map(plugin) && register_infer(plugin) && register_overlay(plugin) &&
          register_publish(plugin) && register_source(plugin) && register_track(plugin) &&
          register_transfers(plugin) && register_zones(plugin) && register_file_source(plugin) &&
-         register_record(plugin);
+         register_record(plugin) && register_index(plugin);
 }
 
 }  // namespace clnn::gst

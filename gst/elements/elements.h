@@ -10,6 +10,7 @@ gboolean register_elements(GstPlugin* plugin);
 bool register_classify(GstPlugin* plugin);
 bool register_detect(GstPlugin* plugin);
 bool register_file_source(GstPlugin* plugin);
+bool register_index(GstPlugin* plugin);
 bool register_infer(GstPlugin* plugin);
 bool register_map(GstPlugin* plugin);
 bool register_record(GstPlugin* plugin);

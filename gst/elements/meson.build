@@ -3,6 +3,7 @@ gst_sources += files(
   'detect.cpp',
   'elements.cpp',
   'file_source.cpp',
+  'index.cpp',
   'infer.cpp',
   'map.cpp',
   'overlay.cpp',

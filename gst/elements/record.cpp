@@ -30,6 +30,7 @@ constexpr uint64_t kLeastSizeLimit = 100'000;
 // How long after its moment an event may arrive.
 constexpr double kEventDelaySeconds = 4;
 constexpr int64_t kSurveyIntervalUs = G_USEC_PER_SEC;
+constexpr int64_t kWarningIntervalUs = int64_t{10} * G_USEC_PER_SEC;
 // A snapshot is replaced by one that scores this much better.
 constexpr float kBetterView = 1.1F;
 
@@ -88,6 +89,10 @@ class Recorder : public MetadataElement {
             property(&Recorder::buffer_limit_,
                      {"buffer-limit", "Bytes of memory for the pre-roll, and again for snapshots"},
                      {1024, 1U << 31, 64U << 20}),
+            property(
+                &Recorder::stops_on_error_,
+                {"stop-on-error", "Fail if a file cannot be written; otherwise warn, and go on"},
+                true),
         }};
   }
 
@@ -106,7 +111,9 @@ class Recorder : public MetadataElement {
   // All that lasts from a start to a stop.
   struct Run {
     std::shared_ptr<RecordFolder> folder;
+    std::set<Type> stated_types;
     std::set<Type> types;
+    std::optional<int64_t> warned_at_us;
     double pre_roll = 0;
     double post_roll = 0;
     double max_clip_seconds = 0;
@@ -129,19 +136,40 @@ class Recorder : public MetadataElement {
     require(setting(size_limit_) >= kLeastSizeLimit,
             "size-limit is in bytes, and must be {} or more", kLeastSizeLimit);
     run_ = std::make_unique<Run>();
-    run_->types = parse_types(setting(event_types_));
+    run_->stated_types = parse_types(setting(event_types_));
     run_->folder = RecordFolder::open(setting(location_), setting(size_limit_));
     run_->pre_roll = setting(pre_roll_);
     run_->post_roll = setting(post_roll_);
     run_->max_clip_seconds = setting(max_clip_seconds_);
     run_->camera = SnapshotCamera(setting(buffer_limit_));
     if (!setting(saves_clips_)) return;
+    start_clips();
+    tap_decoders_around(element());
+  }
+
+  void start_clips() {
     // A clip must leave room for others in a small folder.
     run_->clips.emplace(
         run_->folder,
         ClipRecorder::Limits{run_->pre_roll + kEventDelaySeconds, run_->max_clip_seconds,
                              setting(buffer_limit_), setting(size_limit_) / 8});
-    tap_decoders_around(element());
+  }
+
+  // After a failure, the clip ends with what was written, and the next event tries again.
+  template <typename Write>
+  void try_to(Write write) {
+    try {
+      write();
+    } catch (const Error& error) {
+      if (setting(stops_on_error_)) throw;
+      run_->encoder.reset();
+      run_->last_packet.reset();
+      if (run_->clips) start_clips();
+      const int64_t now = g_get_monotonic_time();
+      if (run_->warned_at_us && now - *run_->warned_at_us < kWarningIntervalUs) return;
+      run_->warned_at_us = now;
+      post(GST_MESSAGE_WARNING, fmt::format("Recordings are being lost. {}", error.what()));
+    }
   }
 
   void stop() override {
@@ -164,8 +192,8 @@ class Recorder : public MetadataElement {
   void cut() override { end_stream({}); }
 
   void end_stream(const std::vector<SceneEvent>& events) {
-    for (const SceneEvent& event : events) save(event, nullptr);
-    interrupt_clip();
+    for (const SceneEvent& event : events) try_to([&] { save(event, nullptr); });
+    try_to([&] { interrupt_clip(); });
   }
 
   void interrupt_clip() {
@@ -186,29 +214,31 @@ class Recorder : public MetadataElement {
     GstPad* sink = GST_BASE_TRANSFORM_SINK_PAD(element());
     if (!run.info) {
       run.info = parse_video_caps(adopt(gst_pad_get_current_caps(sink)).get());
-      if (run.encoder) interrupt_clip();
+      if (run.encoder) try_to([&] { interrupt_clip(); });
     }
     run.time = time;
     const SnapshotCamera::View view{buffer, *run.info, run.orientation.get(sink),
                                     time.stream_seconds()};
-    if (run.clips) keep_stream(view);
+    if (run.clips) try_to([&] { keep_stream(view); });
 
-    for (const SceneEvent& event : events) save(event, &view);
+    for (const SceneEvent& event : events) try_to([&] { save(event, &view); });
     run.subjects.advance(time.steady_seconds, results,
                          [](uint64_t /*id*/, Subject& /*subject*/) {});
     for (const Object& object : objects) {
-      if (object.track_id && !object.predicted) watch(object, view);
+      if (object.track_id && !object.predicted) try_to([&] { watch(object, view); });
     }
   }
 
   void choose_types(const FrameResults& results) {
-    std::set<Type>& types = run_->types;
-    if (types.empty()) {
-      types = results.zones.empty() ? std::set{Type::track}
-                                    : std::set{Type::crossing, Type::visit, Type::wrong_way,
-                                               Type::loitering, Type::crowding};
-    }
-    require(!results.zones.empty() || types.contains(Type::track),
+    static const std::set kOfTracks{Type::track};
+    static const std::set kOfZones{Type::crossing, Type::visit, Type::wrong_way, Type::loitering,
+                                   Type::crowding};
+    const std::set<Type>& types = !run_->stated_types.empty() ? run_->stated_types
+                                  : results.zones.empty()     ? kOfTracks
+                                                              : kOfZones;
+    if (run_->types != types) run_->types = types;
+    // A clzones with no shapes yet has left its mark beside the tracker's.
+    require(!results.zones.empty() || results.event_marks.size() > 1 || types.contains(Type::track),
             "These events need zones or tripwires. Put clzones before clrecord.");
   }
 
@@ -328,7 +358,11 @@ class Recorder : public MetadataElement {
           {"file", clip->name},
           {"offset_sec", std::round(std::max(moment - clip->start, 0.0) * 1000) / 1000}};
     }
-    write(name + ".json", fields.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
+    const std::string text = fields.dump(-1, ' ', false, Json::error_handler_t::replace);
+    write(name + ".json", text + "\n");
+    GstStructure* content =
+        gst_structure_new(kRecordMessage, "json", G_TYPE_STRING, text.c_str(), nullptr);
+    gst_element_post_message(element(), gst_message_new_element(GST_OBJECT(element()), content));
   }
 
   void write(const std::string& name, std::string_view bytes) const {
@@ -341,6 +375,7 @@ class Recorder : public MetadataElement {
   std::string event_types_;
   std::string source_;
   bool saves_clips_ = false;
+  bool stops_on_error_ = false;
   float pre_roll_ = 0;
   float post_roll_ = 0;
   float max_clip_seconds_ = 0;

@@ -1,3 +1,5 @@
+#include <atomic>
+
 #include "engine/base/error.h"
 #include "engine/models/labels.h"
 #include "gst/base/metadata_element.h"
@@ -33,11 +35,11 @@ class Zones : public MetadataElement {
         .sink_caps = any_video(),
         .source_caps = any_video(),
         .properties = {
-            property(&Zones::config_, {"config", "A JSON file with zones and tripwires"}),
-            property(&Zones::zones_, {"zones", "More zones, as a JSON array"}),
-            property(&Zones::tripwires_, {"tripwires", "More tripwires, as a JSON array"}),
-            property(&Zones::ground_,
-                     {"ground", "Four points and their distances in metres, as a JSON object"}),
+            shapes(&Zones::config_, {"config", "A JSON file with zones and tripwires", true}),
+            shapes(&Zones::zones_, {"zones", "More zones, as a JSON array", true}),
+            shapes(&Zones::tripwires_, {"tripwires", "More tripwires, as a JSON array", true}),
+            shapes(&Zones::ground_,
+                   {"ground", "Four points and their distances in metres, as a JSON object", true}),
             property(&Zones::point_, {"evaluation-point", "The point of a box that counts"},
                      "GstClnnEvaluationPoint",
                      {{EvaluationPoint::center, "center", "Its centre"},
@@ -62,20 +64,24 @@ class Zones : public MetadataElement {
   }
 
  private:
-  void start() override {
+  static Property shapes(std::string Zones::*member, const PropertyName& name) {
+    return flagging(property(member, name), &Zones::shapes_were_set_);
+  }
+
+  ZoneList read_shapes(std::vector<WantedLabels>& wanted) {
+    shapes_were_set_ = false;
     ZoneList list;
     if (const auto path = setting(config_); !path.empty()) list.add_file(path);
     if (const auto json = setting(zones_); !json.empty()) list.add_inline(Kind::zone, json);
     if (const auto json = setting(tripwires_); !json.empty()) list.add_inline(Kind::tripwire, json);
     if (const auto json = setting(ground_); !json.empty()) list.set_ground(json);
-    if (list.zones.empty() && !list.ground) {
+    if (list.zones.empty() && !list.ground && setting(zones_).empty()) {
       post(GST_MESSAGE_WARNING, "There is nothing to count. Set config, zones or tripwires.");
     }
     for (const std::string& key : list.unknown_keys) {
       post(GST_MESSAGE_WARNING, fmt::format(R"(The key "{}" is unknown, and is ignored)", key));
     }
     const std::vector<std::string> labels = split_list(setting(object_class_));
-    std::vector<WantedLabels> wanted;
     if (!labels.empty()) wanted.push_back({"object-class", labels});
     for (Zone& zone : list.zones) {
       if (zone.labels.empty()) {
@@ -84,6 +90,24 @@ class Zones : public MetadataElement {
         wanted.push_back({"The " + name_of(zone), zone.labels});
       }
     }
+    return list;
+  }
+
+  void follow_shapes() {
+    try {
+      std::vector<WantedLabels> wanted;
+      ZoneList list = read_shapes(wanted);
+      const auto lock = events_.log().lock();
+      counter_->replace(std::move(list));
+      want_labels(std::move(wanted));
+    } catch (const Error& error) {
+      post(GST_MESSAGE_WARNING, fmt::format("The old zones stay. {}", error.what()));
+    }
+  }
+
+  void start() override {
+    std::vector<WantedLabels> wanted;
+    ZoneList list = read_shapes(wanted);
     want_labels(std::move(wanted));
     counter_ = std::make_unique<ZoneCounter>(
         std::move(list),
@@ -112,6 +136,7 @@ class Zones : public MetadataElement {
   }
 
   void process(GstBuffer* buffer, const FrameTime& time) override {
+    if (shapes_were_set_) follow_shapes();
     require(may_have_tracks() || !counter_->needs_tracks(), "{}", kNoTracker);
     FrameResults results = read_frame_results(buffer, picture());
     std::vector<Object> objects = read_objects(buffer, picture());
@@ -146,6 +171,7 @@ class Zones : public MetadataElement {
   std::string zones_;
   std::string tripwires_;
   std::string ground_;
+  std::atomic<bool> shapes_were_set_ = false;
   EvaluationPoint point_{};
   bool settle_classes_ = false;
   std::string object_class_;

@@ -7,6 +7,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/files.h"
+#include "gst/files/photo.h"
 #include "gst/support/ref.h"
 
 namespace clnn::gst {
@@ -73,6 +74,14 @@ std::string_view photo_format_in(const fs::path& file) {
 
 std::string lowercase_extension(const fs::path& file) {
   return OwnedString(g_ascii_strdown(file.extension().c_str(), -1)).get();
+}
+
+PhotoFrame load_photo(const std::filesystem::path& file) {
+  return with_context("cannot read " + file.string(), [&] {
+    const std::string_view format = photo_format_in(file);
+    require(!format.empty(), "it is not a photo");
+    return read_photo(file, format).at(0);
+  });
 }
 
 }  // namespace clnn::gst

@@ -1,6 +1,8 @@
 gst_sources += files(
   'demuxer_repairs.cpp',
+  'file_digest.cpp',
   'file_kind.cpp',
+  'inputs.cpp',
   'length_check.cpp',
   'lost_frames.cpp',
   'photo_source.cpp',

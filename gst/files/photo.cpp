@@ -17,7 +17,6 @@ namespace {
 
 constexpr size_t kMaxFileMib = 2048;
 constexpr int64_t kMaxDecodedBytes = int64_t{4} << 30;
-constexpr unsigned kJpegAndWebpQuality = 95;
 constexpr GstClockTime kGifTick = 10 * GST_MSECOND;
 // Browsers show a frame for this long if it states less than two ticks.
 constexpr GstClockTime kUsualFrameDuration = 10 * kGifTick;
@@ -142,7 +141,9 @@ Images with_whole_frames(Images images) {
                       : std::move(images);
 }
 
-std::vector<PhotoFrame> decode(std::string_view bytes, std::string_view format) {
+}  // namespace
+
+std::vector<PhotoFrame> decode_photo(std::string_view bytes, std::string_view format) {
   const Settings settings = settings_for(format);
   Problem problem;
   Images images =
@@ -161,16 +162,15 @@ std::vector<PhotoFrame> decode(std::string_view bytes, std::string_view format) 
   return frames;
 }
 
-}  // namespace
-
 std::vector<PhotoFrame> read_photo(const std::filesystem::path& file, std::string_view format) {
   return with_context(fmt::format("cannot decode this {} file", format),
-                      [&] { return decode(read_file(file, kMaxFileMib), format); });
+                      [&] { return decode_photo(read_file(file, kMaxFileMib), format); });
 }
 
-std::string encode_photo(const PhotoFrame& frame, std::string_view format, bool with_alpha) {
+std::string encode_photo(const PhotoFrame& frame, std::string_view format, bool with_alpha,
+                         unsigned quality) {
   const Settings settings = settings_for(format);
-  if (format == "JPEG" || format == "WEBP") settings->quality = kJpegAndWebpQuality;
+  if (format == "JPEG" || format == "WEBP") settings->quality = quality;
   const MappedFrame source(frame.pixels.get(), frame.info, GST_MAP_READ);
   const char* channels = with_alpha && GST_VIDEO_INFO_HAS_ALPHA(&frame.info) ? "RGBA" : "RGBP";
   Problem problem;

@@ -10,7 +10,7 @@
 #include "clnn/results.hpp"
 #include "gst/support/ref.h"
 
-// Photos, through GraphicsMagick. A `format` is one that photo_format_of() gives. Both functions
+// Photos, through GraphicsMagick. A `format` is one that photo_format_of() gives. All functions
 // block, and throw Error with the reason; the caller says which file it was.
 
 namespace clnn::gst {
@@ -24,7 +24,12 @@ struct PhotoFrame {
 // One frame, or each of an animated GIF, or each page of a TIFF.
 std::vector<PhotoFrame> read_photo(const std::filesystem::path& file, std::string_view format);
 
-// A file of the frame, turned upright, with no metadata.
-std::string encode_photo(const PhotoFrame& frame, std::string_view format, bool with_alpha);
+std::vector<PhotoFrame> decode_photo(std::string_view bytes, std::string_view format);
+// The first frame of any photo. Its errors name the file.
+PhotoFrame load_photo(const std::filesystem::path& file);
+
+// A file of the frame, turned upright, with no metadata. `quality` is for JPEG and WebP.
+std::string encode_photo(const PhotoFrame& frame, std::string_view format, bool with_alpha,
+                         unsigned quality = 95);
 
 }  // namespace clnn::gst

@@ -15,8 +15,12 @@ std::vector<PhotoFrame> read_photo(const std::filesystem::path& /*file*/,
   refuse();
 }
 
+std::vector<PhotoFrame> decode_photo(std::string_view /*bytes*/, std::string_view /*format*/) {
+  refuse();
+}
+
 std::string encode_photo(const PhotoFrame& /*frame*/, std::string_view /*format*/,
-                         bool /*with_alpha*/) {
+                         bool /*with_alpha*/, unsigned /*quality*/) {
   refuse();
 }
 

@@ -239,7 +239,7 @@ Work InferenceElement::submit(Ref<GstBuffer>& buffer) {
   set_frames_in_flight(frames_to_hold());
 
   const auto pass = std::make_shared<Pass>(model(), picture, number);
-  pass->selection = pass->model->model().default_selection();
+  pass->selection = pass->model->default_selection();
   if (const float threshold = setting(threshold_); threshold >= 0)
     pass->selection.threshold = threshold;
   if (const float overlap = setting(iou_threshold_); overlap >= 0)
@@ -342,7 +342,8 @@ Event InferenceElement::start_crops(Frame frame, const VisibleArea& area, Pass& 
                       .keep_picture = !dump_folder_.empty(),
                       .rotated = crop.rotated,
                       // Objects and tiles are not one series of pictures.
-                      .state = several || region.object ? nullptr : state_};
+                      .state = several || region.object ? nullptr : state_,
+                      .prompts = pass.selection.prompts};
       if (request.rotated) {
         request.rotated->centre.x += static_cast<float>(area.picture.x);
         request.rotated->centre.y += static_cast<float>(area.picture.y);

@@ -24,6 +24,11 @@ namespace clnn::gst {
 // What every element that runs a model shares: its properties, its engine and model, and the way
 // from a buffer to decoded results. A subclass may adjust the crops, and attaches the results.
 class InferenceElement : public AsyncElement {
+ public:
+  // What the properties say now. Both throw Error for a value that makes no sense.
+  ModelSettings read_model_settings() const;
+  RegionChoice read_region_choice() const;
+
  protected:
   InferenceElement(GstElement* element, Task task)
       : AsyncElement(element), task_(task), engine_slot_(*this) {}
@@ -76,8 +81,6 @@ class InferenceElement : public AsyncElement {
   bool answer_context_query(GstPad* pad, GstQuery* query) const override;
 
   Tuning read_tuning() const;
-  ModelSettings read_model_settings() const;
-  RegionChoice read_region_choice() const;
   OwnedStructure statistics() const { return statistics_.to_structure(typical_delay()); }
 
   void open(const GstCaps* caps);
@@ -94,6 +97,8 @@ class InferenceElement : public AsyncElement {
 
   // Properties.
   std::string model_;
+  std::string prompts_;
+  std::string text_model_;
   std::string device_;
   Precision precision_{};
   std::string preset_;

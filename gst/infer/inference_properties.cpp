@@ -57,16 +57,12 @@ ElementClass InferenceElement::describe_as(Task task, const char* type_name, con
                                            const char* description,
                                            const std::vector<Property>& own) {
   using Self = InferenceElement;
-  Property model =
-      property(&Self::model_,
-               {"model", "Path of an ONNX file; a new one takes over once it is built", true});
-  // Also the same path, as the file may be new.
-  model.set = [store = model.set](Element& element, const GValue* value) {
-    store(element, value);
-    static_cast<Self&>(element).model_was_set_ = true;
-  };
+  // Also for the same value, as the file may be new.
+  const auto reloading = [](const Property& row) { return flagging(row, &Self::model_was_set_); };
   std::vector<Property> table{
-      model,
+      reloading(
+          property(&Self::model_,
+                   {"model", "Path of an ONNX file; a new one takes over once it is built", true})),
       property(&Self::device_, {"device", EngineSlot::kSelectorDescription}, "auto"),
       property(
           &Self::precision_, {"precision", "How weights and activations are stored"},
@@ -169,6 +165,14 @@ ElementClass InferenceElement::describe_as(Task task, const char* type_name, con
       property(&Self::statistics,
                {"stats", "Device, frames, batches, delay, routes and copies so far"}),
   };
+  if (task == Task::detect || task == Task::classify) {
+    table.push_back(reloading(
+        property(&Self::prompts_,
+                 {"prompts", "What to look for, with commas between: red backpack,dog", true})));
+    table.push_back(
+        property(&Self::text_model_,
+                 {"text-model", "The text tower for prompts, if it is a file of its own"}));
+  }
   table.insert(table.end(), own.begin(), own.end());
   const Ref<GstCaps> caps = with_unpackable(any_inference_caps());
   return {element_for(task), type_name, title, "Filter/Analyzer/Video",
@@ -202,7 +206,9 @@ ModelSettings InferenceElement::read_model_settings() const {
   ModelSettings settings{.labels = read_user_labels(setting(labels_file_), setting(labels_)),
                          .labels_file = setting(labels_file_),
                          .classes = chosen_classes(),
-                         .info = read_model_info(path)};
+                         .info = read_model_info(path),
+                         .prompts = split_list(setting(prompts_)),
+                         .text_model = setting(text_model_)};
   settings.options = {
       .model = path,
       .hints = {.task = task_,

@@ -1,42 +1,16 @@
 #include <fmt/format.h>
-#include <glib.h>
 
 #include <cmath>
 
 #include "engine/base/error.h"
-#include "engine/base/text.h"
+#include "gst/publish/csv_cell.h"
 #include "gst/publish/result_format.h"
 
 namespace clnn::gst {
 namespace {
 
-// Without a byte-order mark, Excel reads UTF-8 as the system's code page.
 FileLayout layout_with(std::string_view columns) {
-  return {begins_with_header, fmt::format("\xEF\xBB\xBF{}", columns)};
-}
-
-// A formula, or what a spreadsheet would turn into another number, a date or a truth value.
-bool is_changed_by_spreadsheets(const std::string& text) {
-  constexpr const char* kMonth = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*";
-  static GRegex* const pattern = g_regex_new(
-      fmt::format(R"(^\s*([=+\-@'\x{{FF1D}}\x{{FF0B}}\x{{FF0D}}\x{{FF20}}]|)"
-                  R"((?![1-9]\d{{0,10}}$|0$)[\d.,(][\d.,:/ %()-]*(e[+-]?\d+|[ap]m?)?\s*$|)"
-                  R"((\d+[ /-]?{0}([ /-]?\d+)?|{0}[ /-]?\d+|true|false)\s*$))",
-                  kMonth)
-          .c_str(),
-      G_REGEX_CASELESS, GRegexMatchFlags{}, nullptr);
-  return g_regex_match(pattern, text.c_str(), GRegexMatchFlags{}, nullptr);
-}
-
-std::string text_cell(const std::string& raw) {
-  std::string text = valid_text(raw.c_str());
-  // A row is one line, so that a cut one can be found.
-  std::ranges::replace_if(text, [](char each) { return g_ascii_iscntrl(each); }, ' ');
-  if (is_changed_by_spreadsheets(text)) text = fmt::format("'{}", text);
-  if (text.find_first_of("\",; ") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char each : text) quoted.append(each == '"' ? 2 : 1, each);
-  return quoted + '"';
+  return {begins_with_header, fmt::format("{}{}", kCsvStart, columns)};
 }
 
 template <typename Number>
@@ -176,7 +150,7 @@ class TotalsCsv : public ResultFormat {
 
   void add_row(const std::string& front, const Place& place, const std::string& label,
                const Tally& tally) {
-    const auto growth = [&](uint64_t ClassCounts::* counter) {
+    const auto growth = [&](uint64_t ClassCounts::*counter) {
       return static_cast<int64_t>(tally.latest.*counter - tally.written.*counter);
     };
     rows_.push_back(fmt::format(

@@ -29,4 +29,16 @@ Ref<GstBuffer> host_pixels(GstBuffer* frame, const GstVideoInfo& info, Rect part
   return copy;
 }
 
+PhotoFrame host_photo(GstBuffer* frame, const GstVideoInfo& info, Orientation orientation,
+                      Rect part, int longest_side) {
+  const double width =
+      static_cast<double>(part.width) * std::max(info.par_n, 1) / std::max(info.par_d, 1);
+  const double scale = std::min(longest_side / std::max<double>(width, part.height), 1.0);
+  const auto side = [&](double length) { return std::max<guint>(std::lround(length * scale), 1); };
+  PhotoFrame photo{.orientation = orientation};
+  gst_video_info_set_format(&photo.info, GST_VIDEO_FORMAT_RGBx, side(width), side(part.height));
+  photo.pixels = host_pixels(frame, info, part, photo.info);
+  return photo;
+}
+
 }  // namespace clnn::gst

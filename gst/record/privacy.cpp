@@ -42,6 +42,7 @@ bool is_foreign_effect(GstElement* element) {
 
 void PrivacyCheck::survey(GstElement* recorder) {
   *this = {};
+  recorder_ = factory_name(recorder);
   const Elements before = upstream_of(recorder);
   const auto is_before = [&](const auto& each) { return before.contains(each.first); };
   for (const auto& [element, reference] : before) {
@@ -57,14 +58,19 @@ void PrivacyCheck::survey(GstElement* recorder) {
   }
 }
 
-bool PrivacyCheck::frames_hide_something() const {
+std::vector<std::string> PrivacyCheck::hidden_labels() const {
   std::vector<std::string> labels;
-  bool background = false;
-  for (const Ref<GstElement>& overlay : overlays_before_) {
-    const Contribution given = Element::of(overlay.get()).contribution();
-    labels.insert(labels.end(), given.hidden_labels.begin(), given.hidden_labels.end());
-    background = background || given.hides_background;
-  }
+  for (const Ref<GstElement>& overlay : overlays_before_)
+    std::ranges::move(Element::of(overlay.get()).contribution().hidden_labels,
+                      std::back_inserter(labels));
+  return labels;
+}
+
+bool PrivacyCheck::frames_hide_something() const {
+  const std::vector<std::string> labels = hidden_labels();
+  const bool background = std::ranges::any_of(overlays_before_, [](const Ref<GstElement>& overlay) {
+    return Element::of(overlay.get()).contribution().hides_background;
+  });
   const auto is_hidden = [&](const std::string& label) {
     return std::ranges::count(labels, label) + std::ranges::count(labels, "*") > 0;
   };
@@ -75,9 +81,9 @@ bool PrivacyCheck::frames_hide_something() const {
       continue;
     }
     fail(
-        "{0} blurs this video, and the recordings would show what it hides. Put clrecord after "
+        "{0} blurs this video, and the recordings would show what it hides. Put {1} after "
         "{0}.",
-        OwnedString(gst_element_get_name(overlay.get())).get());
+        OwnedString(gst_element_get_name(overlay.get())).get(), recorder_);
   }
   return has_foreign_effect_ || background || !labels.empty();
 }

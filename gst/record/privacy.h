@@ -2,6 +2,7 @@
 
 #include <gst/gst.h>
 
+#include <string>
 #include <vector>
 
 #include "gst/support/ref.h"
@@ -17,8 +18,11 @@ class PrivacyCheck {
   // Whether an element upstream blurs, crops or paints over the frames. Throws Error if a cloverlay
   // of the same video blurs something that reaches the recorder clear.
   bool frames_hide_something() const;
+  // What the overlays upstream blur.
+  std::vector<std::string> hidden_labels() const;
 
  private:
+  std::string_view recorder_;
   bool has_foreign_effect_ = false;
   std::vector<Ref<GstElement>> overlays_before_;
   std::vector<Ref<GstElement>> other_overlays_;

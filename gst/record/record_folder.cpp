@@ -25,6 +25,12 @@ bool is_own(const std::string& name) {
 
 std::string hidden(const std::string& name) { return "." + name; }
 
+std::string name_start(int64_t microseconds) {
+  return fmt::format("clnn-{:%Y%m%d-%H%M%S}-{:06}",
+                     fmt::gmtime(std::time_t{microseconds / G_USEC_PER_SEC}),
+                     microseconds % G_USEC_PER_SEC);
+}
+
 }  // namespace
 
 std::shared_ptr<RecordFolder> RecordFolder::open(const fs::path& path, uint64_t limit_bytes) {
@@ -48,10 +54,17 @@ std::shared_ptr<RecordFolder> RecordFolder::open(const fs::path& path, uint64_t 
 }
 
 std::string RecordFolder::new_name(std::string_view kind) {
-  const int64_t now = g_get_real_time();
-  return fmt::format("clnn-{:%Y%m%d-%H%M%S}-{:06}-{:04x}-{}",
-                     fmt::gmtime(std::time_t{now / G_USEC_PER_SEC}), now % G_USEC_PER_SEC,
-                     g_random_int() & 0xFFFFU, kind);
+  return fmt::format("{}-{:04x}-{}", name_start(g_get_real_time()), g_random_int() & 0xFFFFU, kind);
+}
+
+void RecordFolder::delete_before(const fs::path& path, int64_t microseconds_since_1970) {
+  const std::string first_kept = name_start(std::max<int64_t>(microseconds_since_1970, 0));
+  std::error_code gone;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path, gone)) {
+    std::string name = entry.path().filename();
+    if (name.starts_with('.')) name.erase(0, 1);
+    if (name < first_kept && is_own(name)) fs::remove(entry.path(), gone);
+  }
 }
 
 void RecordFolder::scan() {

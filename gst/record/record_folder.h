@@ -11,6 +11,9 @@
 
 namespace clnn::gst {
 
+// The name of the element message for each saved event. Its field `json` is the record's text.
+constexpr const char* kRecordMessage = "clnn-record";
+
 // A folder of clips and snapshots that stays under a size, by losing its oldest. Only files with
 // the names that new_name() gives are counted or deleted. Any thread may use it, and failures throw
 // Error.
@@ -44,6 +47,8 @@ class RecordFolder {
 
   // With no extension. Names sort by time, in UTC.
   static std::string new_name(std::string_view kind);
+  // Deletes the files with such names that were begun before this time.
+  static void delete_before(const std::filesystem::path& path, int64_t microseconds_since_1970);
 
  private:
   struct Entry {

@@ -43,12 +43,29 @@ void add(Zone& zone, const std::string& label, const ClassCounts& counts, int si
   if (is_empty(zone.state.classes[label])) zone.state.classes.erase(label);
 }
 
+Point factors_between(Size from, Size to) {
+  return {static_cast<float>(to.width) / static_cast<float>(from.width),
+          static_cast<float>(to.height) / static_cast<float>(from.height)};
+}
+
+void fit(std::vector<Zone>& zones, std::optional<GroundPlane>& ground, Size first_picture) {
+  for (Zone& zone : zones)
+    stretch(zone, first_scale(zone.state.points, first_picture, name_of(zone)));
+  if (ground) ground = ground->stretched(first_scale(ground->corners(), first_picture, "ground"));
+}
+
+void stretch(std::vector<Zone>& zones, std::optional<GroundPlane>& ground, Point factors) {
+  for (Zone& zone : zones) stretch(zone, factors);
+  if (ground) ground = ground->stretched(factors);
+}
+
 }  // namespace
 
 ZoneCounter::ZoneCounter(ZoneList layout, const Options& options,
                          std::function<void(SceneEvent)> report)
     : zones_(std::move(layout.zones)),
       ground_(layout.ground),
+      ground_definition_(std::move(layout.ground_definition)),
       options_(options),
       report_(std::move(report)),
       crowds_(zones_.size()) {}
@@ -61,15 +78,9 @@ bool ZoneCounter::needs_tracks() const {
 
 void ZoneCounter::set_picture(Size picture) {
   const Size before = std::exchange(picture_, picture);
-  if (before == Size{}) {
-    for (Zone& zone : zones_) stretch(zone, first_scale(zone.state.points, picture, name_of(zone)));
-    if (ground_) ground_ = ground_->stretched(first_scale(ground_->corners(), picture, "ground"));
-    return;
-  }
-  const Point factors{static_cast<float>(picture.width) / static_cast<float>(before.width),
-                      static_cast<float>(picture.height) / static_cast<float>(before.height)};
-  for (Zone& zone : zones_) stretch(zone, factors);
-  if (ground_) ground_ = ground_->stretched(factors);
+  if (before == Size{}) return fit(zones_, ground_, first_picture_ = picture);
+  const Point factors = factors_between(before, picture);
+  stretch(zones_, ground_, factors);
   tracks_.for_each([&](uint64_t /*id*/, Track& track) {
     track.path.stretch(factors);
     if (track.last) track.last->at = stretched(track.last->at, factors);
@@ -78,6 +89,51 @@ void ZoneCounter::set_picture(Size picture) {
       if (relation.visit) relation.visit->furthest = stretched(relation.visit->furthest, factors);
     }
   });
+}
+
+void ZoneCounter::replace(ZoneList layout) {
+  if (picture_ != Size{}) {
+    fit(layout.zones, layout.ground, first_picture_);
+    stretch(layout.zones, layout.ground, factors_between(first_picture_, picture_));
+  }
+  std::vector<std::optional<size_t>> new_index(zones_.size());  // Of those that are unchanged.
+  std::vector<Crowd> crowds(layout.zones.size());
+  for (size_t index = 0; index < zones_.size(); ++index) {
+    const Zone& old = zones_[index];
+    const auto heir = std::ranges::find_if(layout.zones, [&](const Zone& each) {
+      return each.state.kind == old.state.kind && each.state.id == old.state.id;
+    });
+    if (heir != layout.zones.end() && heir->definition == old.definition) {
+      *heir = old;
+      crowds[new_index[index].emplace(heir - layout.zones.begin())] = crowds_[index];
+      continue;
+    }
+    end_crowd(index);
+    if (heir == layout.zones.end()) continue;
+    ZoneState& state = heir->state;
+    std::tie(state.inside, state.entered, state.forward, state.backward, state.classes) =
+        std::tie(old.state.inside, old.state.entered, old.state.forward, old.state.backward,
+                 old.state.classes);
+  }
+  const bool has_new_ground =
+      std::exchange(ground_definition_, layout.ground_definition) != layout.ground_definition;
+  tracks_.for_each([&](uint64_t /*id*/, Track& track) {
+    std::vector<Relation> relations(layout.zones.size());
+    for (size_t index = 0; index < zones_.size(); ++index) {
+      if (!new_index[index]) end_visit(track, index);
+      if (new_index[index]) relations[*new_index[index]] = std::move(track.relations[index]);
+    }
+    release(track, std::numeric_limits<double>::infinity());
+    track.relations = std::move(relations);
+    if (!has_new_ground) return;
+    track.speedometer = {};
+    for (Relation& relation : track.relations) {
+      if (relation.visit) relation.visit->first_reading = relation.visit->last_reading = {};
+    }
+  });
+  zones_ = std::move(layout.zones);
+  ground_ = layout.ground;
+  crowds_ = std::move(crowds);
 }
 
 void ZoneCounter::update(Moment now, const FrameResults& frame, std::span<Object> objects) {
@@ -301,7 +357,7 @@ void ZoneCounter::end(Track& track) {
   release(track, std::numeric_limits<double>::infinity());
 }
 
-void ZoneCounter::count(Track& track, size_t index, uint64_t ClassCounts::* counter) {
+void ZoneCounter::count(Track& track, size_t index, uint64_t ClassCounts::*counter) {
   ClassCounts one;
   one.*counter = 1;
   add(zones_[index], track.label, one, 1);

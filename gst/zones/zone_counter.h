@@ -27,6 +27,9 @@ class ZoneCounter {
   // Call it before the first update(), and for each new size. Throws Error for a shape that is not
   // in the first picture.
   void set_picture(Size picture);
+  // Shapes that keep their id keep their counts, and unchanged ones their visits too. Throws Error
+  // as set_picture() does, and then changes nothing.
+  void replace(ZoneList layout);
   // Tells which edge of a box is its bottom.
   void set_orientation(Orientation orientation) { orientation_ = orientation; }
   // Adds to each object's zones and crossings, and sets its place on the ground.
@@ -84,7 +87,7 @@ class ZoneCounter {
   void describe(Object& object, Track* track, Moment now, bool counts);
   void tend(Track& track, Moment now);
   void end(Track& track);
-  void count(Track& track, size_t index, uint64_t ClassCounts::* counter);
+  void count(Track& track, size_t index, uint64_t ClassCounts::*counter);
   void hold(Track& track, size_t index, SceneEvent event, Moment start, Moment end);
   void release(Track& track, double held_before);
   void watch_crowd(size_t index, Moment now);
@@ -92,8 +95,10 @@ class ZoneCounter {
 
   std::vector<Zone> zones_;
   std::optional<GroundPlane> ground_;
+  std::string ground_definition_;
   Options options_;
   std::function<void(SceneEvent)> report_;
+  Size first_picture_;
   Size picture_;
   Orientation orientation_;
   TrackTable<Track> tracks_;

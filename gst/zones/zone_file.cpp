@@ -183,7 +183,7 @@ void read_options(const Json& entry, Zone& zone) {
   }
 }
 
-void note_unknown_keys(const Json& object, std::initializer_list<std::string_view> known,
+void note_unknown_keys(const Json& object, std::span<const std::string_view> known,
                        ZoneList& list) {
   constexpr size_t kMostNoted = 10;
   for (const auto& item : object.items()) {
@@ -204,7 +204,7 @@ std::string id_of(const Json& entry) {
 
 void add_entry(Kind kind, const Json& entry, ZoneList& list) {
   require(list.zones.size() < kMaxZones, "there are more than {} zones and tripwires", kMaxZones);
-  Zone zone{.state = {.kind = kind, .id = id_of(entry)}};
+  Zone zone{.state = {.kind = kind, .id = id_of(entry)}, .definition = entry.dump()};
   if (zone.state.id.empty()) {
     fail(R"(each {} needs an "id" such as "door", but one is {})", name_of(kind), excerpt(entry));
   }
@@ -216,11 +216,7 @@ void add_entry(Kind kind, const Json& entry, ZoneList& list) {
     if (kind == Kind::zone) read_rules(entry, zone);
     read_options(entry, zone);
   });
-  note_unknown_keys(
-      entry,
-      {"id", "type", "points", "center", "radius", "track-dwell-time", "object-retention",
-       "object-class", "color", "thickness", "max-objects", "max-dwell-time", "direction"},
-      list);
+  note_unknown_keys(entry, kShapeKeys, list);
   list.zones.push_back(std::move(zone));
 }
 
@@ -262,8 +258,9 @@ void read_ground(const Json& entry, ZoneList& list) {
   with_context("ground", [&] {
     const Quadrilateral picture = four_points(entry, "points");
     list.ground.emplace(picture, metres_of(entry));
+    list.ground_definition = entry.dump();
   });
-  note_unknown_keys(entry, {"points", "metres", "meters", "distances", "width", "length"}, list);
+  note_unknown_keys(entry, kGroundKeys, list);
 }
 
 }  // namespace
@@ -279,7 +276,7 @@ void ZoneList::add_file(const std::string& path) {
     if (plane) read_ground(*plane, *this);
     if (areas) add_entries(Kind::zone, *areas, *this);
     if (wires) add_entries(Kind::tripwire, *wires, *this);
-    note_unknown_keys(file, {"zones", "tripwires", "ground"}, *this);
+    note_unknown_keys(file, std::array<std::string_view, 3>{"zones", "tripwires", "ground"}, *this);
   });
 }
 

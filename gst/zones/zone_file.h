@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -21,6 +22,7 @@ struct Circle {
 // A zone or a tripwire.
 struct Zone {
   ZoneState state;
+  std::string definition;  // As it was given, to tell whether it has changed.
   std::optional<Circle> circle;
   std::vector<std::string> labels;  // Empty for all.
   bool track_dwell_time = false;
@@ -42,8 +44,26 @@ struct ZoneList {
 
   std::vector<Zone> zones;
   std::optional<GroundPlane> ground;
+  std::string ground_definition;
   std::vector<std::string> unknown_keys;  // Each once.
 };
+
+// The keys of a zone or a tripwire, and those of the ground.
+constexpr std::array<std::string_view, 13> kShapeKeys{"id",
+                                                      "type",
+                                                      "points",
+                                                      "center",
+                                                      "radius",
+                                                      "track-dwell-time",
+                                                      "object-retention",
+                                                      "object-class",
+                                                      "color",
+                                                      "thickness",
+                                                      "max-objects",
+                                                      "max-dwell-time",
+                                                      "direction"};
+constexpr std::array<std::string_view, 6> kGroundKeys{"points",    "metres", "meters",
+                                                      "distances", "width",  "length"};
 
 // "zone" or "tripwire".
 std::string_view name_of(ZoneState::Kind kind);

@@ -6,5 +6,6 @@
 #include "clnn/model.hpp"
 #include "clnn/onnx.hpp"
 #include "clnn/program.hpp"
+#include "clnn/prompts.hpp"
 #include "clnn/sharing.hpp"
 #include "clnn/vision_model.hpp"

@@ -115,6 +115,7 @@ struct Recipe {
   // An object's box is widened to the input's shape and then enlarged by this; 0 takes it as it is.
   float crop_scale = 0;
   bool aligns_faces = false;  // By their five landmarks, as ArcFace is trained.
+  bool bicubic = false;       // With antialiasing, as Pillow resizes. Otherwise it is bilinear.
 };
 
 // What the user set. Each wins over the model's metadata and the family's default.

@@ -72,6 +72,9 @@ struct OpenOptions {
   int batch_size = 0;
   RecipeOverrides recipe;
   bool raw = false;  // Gives the output tensors undecoded, as clinfer does.
+  // Models that differ only in these share one program, so another set of words costs no build.
+  std::vector<std::string> prompts;
+  std::filesystem::path text_model;
 };
 
 // A picture that is on its way. Destroying it waits, so the pixels need only outlive it.

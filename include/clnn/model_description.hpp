@@ -108,6 +108,9 @@ struct ModelDescription {
   float threshold = 0;
   float iou_threshold = 1;                 // 1 where the model needs no suppression.
   std::vector<OutputDescription> outputs;  // The model's own, before any decoding.
+  int max_prompts = 0;                     // Above 0, its classes are whatever prompts it is given.
+  int embedding_length = 0;                // Of each prompt.
+  bool ranks_prompts = false;  // Its scores are a softmax, and say nothing about a single prompt.
 };
 
 std::vector<std::string> preset_names(std::optional<Task> task = {});

@@ -14,6 +14,7 @@
 
 #include "clnn/model_description.hpp"
 #include "clnn/program.hpp"
+#include "clnn/prompts.hpp"
 
 #pragma GCC visibility push(default)
 
@@ -34,6 +35,7 @@ struct Request {
   std::optional<RotatedBox> rotated;  // The part of `region` to take, set upright.
   // Without one, a recurrent model sees the region as a stream's first and only frame.
   std::shared_ptr<RecurrentState> state;
+  std::shared_ptr<const Prompts> prompts;  // For a detector that takes them.
 };
 
 // A submitted request. Read the fields below `done` only once it has succeeded.
@@ -93,6 +95,8 @@ struct Selection {
   int top_classes = 1;
   // For detectors, if not empty: the lowest score of each class. None may be under `threshold`.
   std::vector<float> class_thresholds;
+  // The request's. Without them, a classifier that takes prompts gives its embedding.
+  std::shared_ptr<const Prompts> prompts;
   static constexpr float kNever = std::numeric_limits<float>::infinity();
 
   bool keeps(const Detection& found) const {

@@ -63,9 +63,59 @@ FUNCTION VALUE blend(VALUE a, VALUE b, VALUE weight) { return a + (b - a) * weig
   blend(to_reals(SAMPLES(load, at + x.first)), to_reals(SAMPLES(load, at + x.second)), x.weight)
 #define BILINEAR(load, x, y) blend(ROW(load, y.first, x), ROW(load, y.second, x), y.weight)
 
+#if BICUBIC
+// Catmull-Rom's cubic. Taps outside the region have no weight.
+FUNCTION VALUE cubic_weight(VALUE tap, VALUE position, float reach, int first, int last) {
+  VALUE t = larger(tap - position, position - tap) / reach;
+  VALUE inner = (1.5f * t - 2.5f) * t * t + 1.0f;
+  VALUE outer = ((2.5f - 0.5f * t) * t - 4.0f) * t + 2.0f;
+  VALUE weight = t < 1.0f ? inner : outer;
+  return t < 2.0f && tap >= to_float(first) && tap <= to_float(last) ? weight : splat(0.0f);
+}
+
+FUNCTION VALUE within(VALUE x, int first, int last) {
+  return smaller(larger(x, splat(first)), splat(last));
+}
+
+// The filter is widened by the pixels that shrink into one, so that none of them is skipped.
+#define FILTER(result, load, scale_x, scale_y, x0, x1, y0, y1, step, stride)            \
+  {                                                                                     \
+    float wide = larger(reach_x * scale_x, 1.0f);                                       \
+    float high = larger(reach_y * scale_y, 1.0f);                                       \
+    VALUE at_x = within(source_x, x0, x1);                                              \
+    VALUE at_y = within(source_y, y0, y1);                                              \
+    VALUE left = to_reals(to_integers(larger(at_x - 2.0f * wide + 1.0f, splat(0.0f)))); \
+    VALUE top = to_reals(to_integers(larger(at_y - 2.0f * high + 1.0f, splat(0.0f))));  \
+    VALUE sum = splat(0.0f);                                                            \
+    VALUE weights = splat(0.0f);                                                        \
+    for (float j = 0.0f; j < 4.0f * high; j += 1.0f) {                                  \
+      VALUE row_weight = cubic_weight(top + j, at_y, high, y0, y1);                     \
+      INTEGERS row = to_integers(within(top + j, y0, y1)) * stride;                     \
+      for (float i = 0.0f; i < 4.0f * wide; i += 1.0f) {                                \
+        VALUE weight = row_weight * cubic_weight(left + i, at_x, wide, x0, x1);         \
+        INTEGERS tap = row + to_integers(within(left + i, x0, x1)) * step;              \
+        sum += weight * to_reals(SAMPLES(load, tap));                                   \
+        weights += weight;                                                              \
+      }                                                                                 \
+    }                                                                                   \
+    result = sum / weights;                                                             \
+  }
+#else
+#define FILTER(result, load, scale_x, scale_y, x0, x1, y0, y1, step, stride) \
+  {                                                                          \
+    TAPS across = taps_at(source_x, x0, x1, step);                           \
+    TAPS down = taps_at(source_y, y0, y1, stride);                           \
+    result = BILINEAR(load, across, down);                                   \
+  }
+#endif
+
 FUNCTION VALUE to_byte_range(VALUE x) { return smaller(larger(x, splat(0.0f)), splat(255.0f)); }
 
 KERNEL {
+#if BICUBIC
+  float reach_x = sqrt(x_from_x * x_from_x + x_from_y * x_from_y);
+  float reach_y = sqrt(y_from_x * y_from_x + y_from_y * y_from_y);
+#endif
   FOR_EACH_OUTER(y) {
     FOR_EACH_INNER(run_number) {
       int x = run_number * WIDTH;
@@ -78,17 +128,15 @@ KERNEL {
         // In luma samples, with a sample's centre on a whole number.
         VALUE source_x = x_from_x * xs + x_from_y * to_float(y) + x_origin;
         VALUE source_y = y_from_x * xs + y_from_y * to_float(y) + y_origin;
-        TAPS across = taps_at(source_x, first_x, last_x, step0);
-        TAPS down = taps_at(source_y, first_y, last_y, stride0);
-        VALUE c0 = BILINEAR(load_plane0, across, down);
+        VALUE c0, c1, c2;
+        FILTER(c0, load_plane0, 1.0f, 1.0f, first_x, last_x, first_y, last_y, step0, stride0);
 
         source_x = source_x * chroma_scale_x + chroma_origin_x;
         source_y = source_y * chroma_scale_y + chroma_origin_y;
-        across = taps_at(source_x, chroma_first_x, chroma_last_x, chroma_step);
-        down = taps_at(source_y, chroma_first_y, chroma_last_y, stride1);
-        VALUE c1 = BILINEAR(load_plane1, across, down);
-        down = taps_at(source_y, chroma_first_y, chroma_last_y, stride2);
-        VALUE c2 = BILINEAR(load_plane2, across, down);
+        FILTER(c1, load_plane1, chroma_scale_x, chroma_scale_y, chroma_first_x, chroma_last_x,
+               chroma_first_y, chroma_last_y, chroma_step, stride1);
+        FILTER(c2, load_plane2, chroma_scale_x, chroma_scale_y, chroma_first_x, chroma_last_x,
+               chroma_first_y, chroma_last_y, chroma_step, stride2);
 
         out0 = IN_PICTURE(xs, to_byte_range(m00 * c0 + m01 * c1 + m02 * c2 + m03));
         out1 = IN_PICTURE(xs, to_byte_range(m10 * c0 + m11 * c1 + m12 * c2 + m13));

@@ -43,6 +43,8 @@ std::unique_ptr<Model> open_model(const std::filesystem::path& path, const py::k
   read("top_k", options.top_k);
   read("batch_size", options.batch_size);
   read("raw", options.raw);
+  read("prompts", options.prompts);
+  read("text_model", options.text_model);
   read("mean", options.recipe.mean);
   read("std", options.recipe.std);
   read("input_width", options.recipe.input_width);
@@ -179,6 +181,11 @@ void define(py::module_& module) {
     }
     return names;
   });
+  py::class_<Tokenizer>(module, "Tokenizer")
+      .def(py::init([](const std::filesystem::path& model) {
+        return std::make_unique<Tokenizer>(PromptedModel{model});
+      }))
+      .def("tokens", &Tokenizer::tokens);
   py::class_<Model>(module, "Model")
       .def(py::init(&open_model))
       .def("run", run_model)

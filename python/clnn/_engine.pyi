@@ -8,6 +8,10 @@ from clnn.results import Result
 
 def opencl_gpus() -> list[str]: ...
 
+class Tokenizer:
+    def __init__(self, model: os.PathLike[str], /) -> None: ...
+    def tokens(self, text: str, /) -> list[int]: ...
+
 class Model:
     labels: list[str]
     capacity: int

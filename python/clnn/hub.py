@@ -6,9 +6,10 @@ from pathlib import Path
 
 from clnn.errors import Error
 
-DESCRIPTIONS = ["config.json", "preprocessor_config.json"]
+DESCRIPTIONS = ["*config.json", "tokenizer.json", "spiece.model"]
 # A repository may hold a dozen quantised variants beside these.
 USUAL_FILES = ["model.onnx*", "onnx/model.onnx*"]
+TOWERS = ["*vision_model.onnx*", "*text_model.onnx*"]
 
 
 def locate(model: str | os.PathLike[str], revision: str | None = None) -> Path:
@@ -19,7 +20,7 @@ def locate(model: str | os.PathLike[str], revision: str | None = None) -> Path:
         return path
     from huggingface_hub import snapshot_download
 
-    for wanted in (USUAL_FILES, ["*.onnx*"]):
+    for wanted in (USUAL_FILES, TOWERS, ["*.onnx*"]):
         try:
             folder = Path(
                 snapshot_download(

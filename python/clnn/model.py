@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -49,12 +50,15 @@ class Model:
         input_width: int | None = None,
         input_height: int | None = None,
         raw: bool = False,
+        prompts: Sequence[str] = (),
+        text_model: Path | None = None,
         revision: str | None = None,
     ) -> None:
         process.claim_engine()
         if classes is not None and not isinstance(classes, str):
             classes = json.dumps(dict(classes) if isinstance(classes, Mapping) else list(classes))
-        self._model = _engine.Model(
+        self._open = partial(
+            _engine.Model,
             locate(path, revision),
             device=str(device),
             precision=precision,
@@ -73,12 +77,27 @@ class Model:
             input_width=input_width,
             input_height=input_height,
             raw=raw,
+            text_model=text_model and locate(text_model),
         )
-        process.abandon_in_child(self._model)
+        self.prompts = prompts
         self._threads = ThreadPoolExecutor(self._model.capacity, "clnn")
-        self.labels = self._model.labels
         self.device = self._model.device
         self.preset = self._model.preset
+
+    @property
+    def prompts(self) -> Sequence[str]:
+        """What the model looks for. Setting them runs the text tower, and builds nothing anew."""
+        return self._prompts
+
+    @prompts.setter
+    def prompts(self, texts: Sequence[str]) -> None:
+        process.refuse_after_fork()
+        if isinstance(texts, str):
+            raise Error(f"prompts is a list of texts, such as [{texts!r}]")
+        self._model = self._open(prompts=list(texts))
+        process.abandon_in_child(self._model)
+        self._prompts = tuple(texts)
+        self.labels = self._model.labels
 
     def __call__(
         self, picture: ArrayLike, *, bgr: bool = False, region: Region | None = None

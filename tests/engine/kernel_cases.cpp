@@ -420,10 +420,11 @@ std::vector<Choice> choices_to_test(const Problem& problem, size_t limit, size_t
 
 std::vector<KernelSource> case_sources(const Target& device, bool half) {
   const Frame frame{.planes = {{}}};
-  std::vector<KernelSource> sources{preprocess_source(
-      device, frame, row_major_view({3, 8, 8}, half ? DataType::f16 : DataType::f32))};
+  const TensorView picture = row_major_view({3, 8, 8}, half ? DataType::f16 : DataType::f32);
+  std::vector<KernelSource> sources{preprocess_source(device, frame, picture, false),
+                                    preprocess_source(device, frame, picture, true)};
   for (const std::string& name : kernel_case_names()) {
-    if (!device.has_matrix_unit(DataType::f16) && needs_tensor_cores(name)) continue;
+    if (!device.inline_ptx && needs_tensor_cores(name)) continue;
     if (!device.multiplies_bytes() && is_quantized_case(name)) continue;
     for (const Step& step : kernel_case_steps(name, device, half)) {
       for (const Choice& choice : choices_to_test({step, device}, 2, sources.size())) {

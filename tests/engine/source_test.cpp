@@ -114,8 +114,9 @@ TEST_F(SourceTree, EachEngineFolderIncludesOnlyThoseBelowIt) {
 TEST_F(SourceTree, EachGstFolderIncludesOnlyThoseBelowIt) {
   std::string below;
   ptrdiff_t folders = 0;
-  for (const char* name : {"support", "video", "meta", "memory", "base", "files", "overlay",
-                           "publish", "record", "source", "zones", "infer", "elements", "plugin"}) {
+  for (const char* name :
+       {"support", "video", "meta", "memory", "base", "files", "overlay", "publish", "record",
+        "source", "zones", "infer", "store", "index", "elements", "site", "plugin"}) {
     below += fmt::format("|gst/{}/.*", name);
     expect_includes(root_ / "gst" / name, "(clnn|engine|kernels|va_interop)/.*" + below);
     ++folders;

@@ -66,8 +66,9 @@ void write_trace(const std::filesystem::path& file, const Program& program, Stop
                         {"output", to_string(launch.shape)},
                         {"kernel", to_string(launch.choice)}}}});
   }
-  with_context("cannot write the trace " + file.string(),
-               [&] { write_file(file, to_text({{"traceEvents", events}})); });
+  with_context("cannot write the trace " + file.string(), [&] {
+    write_file(file, to_text({{"traceEvents", events}}));
+  });
 }
 
 }  // namespace
@@ -76,8 +77,8 @@ void bench(const Options& options) {
   const auto start = std::chrono::steady_clock::now();
   const OnnxModel model = read_onnx_model(options.model);
   const auto engine = Engine::open(options.device);
-  const auto program = Program::build(
-      engine, import_onnx(model, input_shapes(model, options.shapes)), build_options(options));
+  const auto program = Program::build(engine, network_of(model, options.model, options.shapes),
+                                      build_options(options));
   Stopwatch stopwatch(program);
   const std::chrono::duration<double> start_up = std::chrono::steady_clock::now() - start;
   engine->compile_context().save();

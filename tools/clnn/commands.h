@@ -48,18 +48,35 @@ struct Options {
   std::filesystem::path images;
   size_t choice = 0;  // 0 for the best.
   bool dry_run = false;
+  std::string prompts;
+  std::filesystem::path text_model;
+  std::filesystem::path data;  // Empty if not given.
+  std::string listen;
+  bool loops = false;
+  bool prints_pipeline = false;
+  std::filesystem::path detector;
+  double interval_seconds = 2;
+  std::string source;
+  size_t count = 10;
 };
 
 void detect(const Options& options);
 void redact(const Options& options);
 void eval(const Options& options);
 void fit(const Options& options);
+void serve(const Options& options);
+void index(const Options& options);
+void search(const Options& options);
 void devices(const Options& options);
 void inspect(const Options& options);
 void run(const Options& options);
 void bench(const Options& options);
 void check(const Options& options);
 void tune(const Options& options);
+
+inline std::filesystem::path data_folder(const Options& options) {
+  return options.data.empty() ? "clnn-data" : options.data;
+}
 
 // With the inputs as cldetect's pre-processing writes them.
 inline BuildOptions build_options(const Options& options) {

@@ -53,7 +53,7 @@ void append_publisher(Playback& playback, const fs::path& input, const Result& r
 }
 
 // `last` keeps the model loaded until the next file's pipeline has taken it over.
-Result process(const Options& options, const Input& input, OutputFolder& folder,
+Result process(const Options& options, const gst::Input& input, OutputFolder& folder,
                std::unique_ptr<Playback>& last) {
   const Clock::time_point start = Clock::now();
   const std::string_view photo = still_format_in(input.file);
@@ -83,7 +83,7 @@ Result process(const Options& options, const Input& input, OutputFolder& folder,
 }
 
 // Such as "12 forward (car 9, truck 3)".
-std::string count_text(const gst::ZoneState& zone, uint64_t gst::ClassCounts::* counter,
+std::string count_text(const gst::ZoneState& zone, uint64_t gst::ClassCounts::*counter,
                        const char* name) {
   uint64_t total = 0;
   std::vector<std::string> classes;
@@ -147,7 +147,7 @@ void detect(const Options& options) {
   start_gstreamer();
   if (!options.zones.empty()) gst::ZoneList().add_file(options.zones);  // A fault is told once.
   const fs::path path = options.output_dir.empty() ? "clnn-output" : options.output_dir;
-  const Inputs inputs = find_inputs(options.videos, path);
+  const gst::Inputs inputs = gst::find_inputs(options.videos, path);
   Json report{{"videos", Json::array()}, {"left_out", Json::array()}};
   for (const fs::path& file : inputs.left_out) {
     fmt::print(stderr, "clnn: left out: {}\n", file.string());
@@ -161,7 +161,7 @@ void detect(const Options& options) {
 
   int failures = 0;
   std::unique_ptr<Playback> last;
-  for (const Input& input : inputs.files) {
+  for (const gst::Input& input : inputs.files) {
     if (is_interrupted()) break;
     Json entry{{"video", input.file.string()}};
     try {

@@ -86,7 +86,7 @@ std::optional<double> score_of(PhotoModel& model, const PictureSet& set, const O
   if (!set.classes.empty()) return evaluate_on(set, model, options.threshold).figure;
   double sum = 0;
   for (const PictureSet::Picture& picture : set.pictures) {
-    const gst::PhotoFrame photo = load_photo(picture.file);
+    const gst::PhotoFrame photo = gst::load_photo(picture.file);
     if (is_blank(photo)) continue;  // It would reward the recipe that sees most where nothing is.
     const auto one =
         agreement(model.run(photo, options.threshold), model.run(photo, options.threshold, true));
@@ -164,7 +164,7 @@ void fit(const Options& options) {
   std::vector<gst::PhotoFrame> shown;
   const size_t count = std::min(kPhotosOnSheet, set.pictures.size());
   for (size_t i = 0; i < count; ++i)
-    shown.push_back(load_photo(set.pictures[i * set.pictures.size() / count].file));
+    shown.push_back(gst::load_photo(set.pictures[i * set.pictures.size() / count].file));
   const fs::path model = onnx_file_of(options.model);
   const fs::path sheet =
       options.output.empty() ? fs::path(model.stem()) += ".fit.png" : options.output;

@@ -24,10 +24,19 @@ void add_choice(CLI::App& app, const char* name, Enum& target,
   app.add_option_function<std::string>(name, set, description)->check(CLI::IsMember(values));
 }
 
+CLI::App* add_command(CLI::App& app, Options& options, const char* name, const char* description,
+                      void (*action)(const Options&)) {
+  return app.add_subcommand(name, description)->callback([&options, action] { action(options); });
+}
+
 void add_detector_options(CLI::App& command, Options& options) {
   command.add_option("-m,--model", options.model, "An ONNX detector")
       ->envname("CLNN_MODEL")
-      ->required();
+      ->required(command.get_name() != "serve");
+  command.add_option("--prompts", options.prompts,
+                     "For OWL-ViT and YOLO-World, what to find: red backpack,dog");
+  command.add_option("--text-model", options.text_model,
+                     "Their text tower, if it is a file of its own");
   command.add_option("--labels-file", options.labels_file, "One class name a line");
   command.add_option("--classes", options.classes,
                      "Only these labels, each perhaps with a threshold: person,car:0.6");
@@ -88,6 +97,50 @@ void add_accuracy_options(CLI::App& eval, CLI::App& fit, Options& options) {
   fit.add_flag("--dry-run", options.dry_run, "Save no recipe");
 }
 
+void add_site_commands(CLI::App& app, Options& options) {
+  CLI::App* serve =
+      add_command(app, options, "serve", "Run a site's cameras, with a page to watch them on",
+                  clnn::tool::serve);
+  serve->add_option("site", options.inputs, "A site file; or with --model, cameras and files")
+      ->required();
+  add_detector_options(*serve, options);
+  serve->add_option("--preset", options.preset, "The model's family, if it is not recognised");
+  serve->add_option("--listen", options.listen, "HOST:PORT; by default, 127.0.0.1:8080");
+  serve->add_flag("--loop", options.loops, "Play the files again and again");
+  serve->add_flag("--print-pipeline", options.prints_pipeline,
+                  "Check the site, print it as a gst-launch-1.0 line, and exit");
+
+  CLI::App* index =
+      add_command(app, options, "index", "Add videos and photos to the index that search reads",
+                  clnn::tool::index);
+  index->add_option("input", options.videos, "Videos, photos, and folders of them")->required();
+  index
+      ->add_option("--detector", options.detector,
+                   "Also add the best crop of each track that this model finds")
+      ->check(CLI::ExistingPath);
+  index
+      ->add_option("--interval", options.interval_seconds,
+                   "Seconds between the frames that are added")
+      ->capture_default_str();
+
+  CLI::App* search = add_command(
+      app, options, "search", "Find moments in the index by their description", clnn::tool::search);
+  search->add_option("words", options.inputs, "Such as: a person in a red jacket");
+  search->add_option("--like", options.input, "A photo, in place of words");
+  search->add_option("-n,--count", options.count, "How many moments to give")
+      ->capture_default_str();
+  search->add_option("--source", options.source, "Only this camera or file");
+  search->add_option("--sheet", options.output, "Gets their pictures, as a PNG");
+  for (CLI::App* each : {index, search}) {
+    each->add_option("-m,--model", options.model,
+                     "SigLIP or CLIP; by default, the one that the index was made with");
+    each->add_option("--text-model", options.text_model,
+                     "Its text tower, if that is a file of its own");
+  }
+  for (CLI::App* each : {serve, index, search})
+    each->add_option("--data", options.data, "The folder of the database; by default, clnn-data");
+}
+
 // Before any message can quote one, with its password.
 void refuse_addresses(std::span<char*> arguments) {
   for (std::string_view argument : arguments) {
@@ -96,7 +149,8 @@ void refuse_addresses(std::span<char*> arguments) {
       continue;
     if (argument.starts_with("--")) argument.remove_prefix(argument.find('=') + 1);
     clnn::fail(
-        "{} is an address, and clnn reads only files. For a camera, use the element clsource",
+        "{} is an address, and clnn reads only files. For a camera, use clnn serve or the element "
+        "clsource",
         clnn::gst::without_credentials(std::string(argument)));
   }
 }
@@ -104,12 +158,13 @@ void refuse_addresses(std::span<char*> arguments) {
 void add_commands(CLI::App& app, Options& options) {
   const auto command = [&](const char* name, const char* description,
                            void (*action)(const Options&)) {
-    return app.add_subcommand(name, description)->callback([&options, action] { action(options); });
+    return add_command(app, options, name, description, action);
   };
   CLI::App* detect =
       command("detect", "Find objects in videos and photos, and draw them", clnn::tool::detect);
   CLI::App* redact = command("redact", "Make a copy in which all that a model finds is blurred",
                              clnn::tool::redact);
+  add_site_commands(app, options);
   CLI::App* eval =
       command("eval", "Measure a model's accuracy on labelled pictures", clnn::tool::eval);
   CLI::App* fit =
@@ -162,7 +217,16 @@ void add_commands(CLI::App& app, Options& options) {
 }
 
 int run_tool(int argc, char** argv) {
-  refuse_addresses(std::span(argv, argc));
+  // Of all arguments, only those of serve that follow no option may be cameras.
+  bool serves = false;
+  for (int i = 1; i < argc; ++i) {
+    const std::string_view before = argv[i - 1];
+    const bool is_value =
+        argv[i][0] == '-' || (before.starts_with('-') && before.find('=') == before.npos &&
+                              before != "--loop" && before != "--print-pipeline");
+    if (!serves || is_value) refuse_addresses({&argv[i], 1});
+    serves |= argv[i] == std::string_view("serve");
+  }
   if (char* model = std::getenv("CLNN_MODEL")) refuse_addresses({&model, 1});
   CLI::App app("Runs ONNX models on OpenCL devices.", "clnn");
   app.require_subcommand(1)->fallthrough()->set_version_flag("--version", CLNN_VERSION);

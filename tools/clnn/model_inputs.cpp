@@ -4,6 +4,9 @@
 #include <regex>
 
 #include "engine/base/error.h"
+#include "engine/models/model_info.h"
+#include "engine/models/prepared_model.h"
+#include "engine/models/prompts/towers.h"
 
 namespace clnn::tool {
 
@@ -35,6 +38,13 @@ InputBindings input_shapes(const OnnxModel& model, const std::vector<std::string
     bindings.insert_or_assign(port.name, parse_extents(text));
   }
   return bindings;
+}
+
+Topology network_of(const OnnxModel& model, const std::filesystem::path& path,
+                    const std::vector<std::string>& assignments) {
+  if (!takes_words(model) || !assignments.empty())
+    return import_onnx(model, input_shapes(model, assignments));
+  return prepare_model(model, {.side_file = read_model_info(path).side_file}).topology;
 }
 
 Shape parse_extents(const std::string& text) {

@@ -16,6 +16,10 @@ std::pair<const OnnxPort&, std::string> split_assignment(const OnnxModel& model,
 // else 640.
 InputBindings input_shapes(const OnnxModel& model, const std::vector<std::string>& assignments);
 
+// The graph with those shapes. Of a model that takes words, it is what runs for each picture.
+Topology network_of(const OnnxModel& model, const std::filesystem::path& path,
+                    const std::vector<std::string>& assignments);
+
 // The whole numbers in the text, whatever separates them.
 Shape parse_extents(const std::string& text);
 

@@ -53,7 +53,7 @@ void tune(const Options& options) {
     layers.push_back(report_layer(problem, trials, layers.size() + 1));
   };
   // A model is tuned as `bench` runs it and as its element does; they differ in a few last layers.
-  build_program(engine, import_onnx(model, input_shapes(model, options.shapes)), build, progress);
+  build_program(engine, network_of(model, options.model, options.shapes), build, progress);
   std::optional<PreparedModel> prepared;
   try {
     prepared = prepare_model(model, {.preset = options.preset});

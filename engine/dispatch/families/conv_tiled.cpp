@@ -85,7 +85,10 @@ std::vector<Parameters> configurations(const Problem& problem) {
                          problem.step.inputs[0].type == DataType::f16 &&
                          problem.step.output.type == DataType::f16;
   for (Tile tile : kTiles) {
-    if (tile.fits(problem.target)) all.push_back(tile.parameters());
+    // Without the instruction, Xe-LP's compiler spills the bytes that it unpacks.
+    const int unpacked = multiplies_integers(problem.step) ? 1 : 0;
+    if (tile.fits(problem.target) && tile.registers() + unpacked <= problem.target.item_registers)
+      all.push_back(tile.parameters());
     tile.half_products = true;
     if (may_round && tile.fits(problem.target)) all.push_back(tile.parameters());
   }

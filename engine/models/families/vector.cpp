@@ -1,11 +1,10 @@
 // Models that sum a picture up in a vector: classifiers, embeddings and plain values.
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "engine/models/family.h"
+#include "engine/vision/embeddings.h"
 
 namespace clnn {
 namespace {
@@ -125,19 +124,6 @@ std::optional<Fit> fit_face_embedding(const Evidence& evidence) {
              : offered_if(vector->size() >= 32 && evidence.input.width <= 160);
 }
 
-std::vector<ClassScore> best_classes(std::span<const float> scores, const Selection& selection) {
-  std::vector<ClassScore> classes;
-  for (size_t i = 0; i < scores.size(); ++i) {
-    if (scores[i] >= selection.threshold || selection.threshold == 0)
-      classes.push_back({static_cast<int>(i), checked_score(scores[i])});
-  }
-  std::vector<ClassScore> best(std::min<size_t>(classes.size(), selection.top_classes));
-  std::ranges::partial_sort_copy(classes, best, [](ClassScore a, ClassScore b) {
-    return std::pair(a.score, b.class_index) > std::pair(b.score, a.class_index);
-  });
-  return best;
-}
-
 // With `as_values`, no output holds classes. Nor does one of a single number that is no
 // probability.
 Head vector_head(const Evidence& evidence, bool as_values) {
@@ -210,15 +196,12 @@ Family published(std::string_view preset, const Recipe& recipe, bool as_values,
 
 Head head_embedding(const Evidence& evidence) {
   const Vector first = vectors_of(evidence).at(0);
-  return {.outputs = {first.values},
-          .decode = [name = first.name](const Job& job, const Selection& /*selection*/) {
-            const std::span values = checked_finite(job.output(0));
-            const auto length = static_cast<float>(
-                std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 1e-24)));
-            Verdict verdict{name};
-            for (const float value : values) verdict.embedding.push_back(value / length);
-            return Results{.verdicts = {verdict}};
-          }};
+  return {
+      .outputs = {first.values},
+      .decode = [name = first.name](const Job& job, const Selection& /*selection*/) {
+        return Results{.verdicts = {{.output = name,
+                                     .embedding = l2_normalised(checked_finite(job.output(0)))}}};
+      }};
 }
 
 // ImageNet models are scored on the middle 224 pixels of 256.
@@ -251,6 +234,19 @@ Family classifier(std::string_view preset, Recipe recipe) {
 }
 
 }  // namespace
+
+std::vector<ClassScore> best_classes(std::span<const float> scores, const Selection& selection) {
+  std::vector<ClassScore> classes;
+  for (size_t i = 0; i < scores.size(); ++i) {
+    if (scores[i] >= selection.threshold || selection.threshold == 0)
+      classes.push_back({static_cast<int>(i), checked_score(scores[i])});
+  }
+  std::vector<ClassScore> best(std::min<size_t>(classes.size(), selection.top_classes));
+  std::ranges::partial_sort_copy(classes, best, [](ClassScore a, ClassScore b) {
+    return std::pair(a.score, b.class_index) > std::pair(b.score, a.class_index);
+  });
+  return best;
+}
 
 std::vector<Family> vector_families() {
   return {

@@ -21,9 +21,9 @@ constexpr int kLeastColumns = 2;  // For the title.
 
 // From a photo's stored pixels to its place on the sheet, upright.
 struct Thumbnail {
-  Thumbnail(const gst::PhotoFrame& photo, int x, int y)
+  Thumbnail(const gst::PhotoFrame& photo, int x, int y, Size cell = kCell)
       : placement(place({0, 0, photo.info.width, photo.info.height}, photo.orientation, 1,
-                        {.input = kCell, .resize = ResizeMode::letterbox})),
+                        {.input = cell, .resize = ResizeMode::letterbox})),
         area{x + placement.picture.x, y + placement.picture.y, placement.picture.width,
              placement.picture.height} {
     const auto& m = placement.to_frame;
@@ -95,6 +95,14 @@ std::vector<gst::Object> objects_of(const Results& results, const SheetRow& row,
   return objects;
 }
 
+gst::PhotoFrame blank_sheet(Size size) {
+  gst::PhotoFrame sheet;
+  gst_video_info_set_format(&sheet.info, GST_VIDEO_FORMAT_RGBx, size.width, size.height);
+  sheet.pixels = gst::adopt(gst_buffer_new_allocate(nullptr, sheet.info.size, nullptr));
+  gst_buffer_memset(sheet.pixels.get(), 0, 32, sheet.info.size);
+  return sheet;
+}
+
 }  // namespace
 
 void write_contact_sheet(const std::filesystem::path& file, std::span<const gst::PhotoFrame> photos,
@@ -102,10 +110,7 @@ void write_contact_sheet(const std::filesystem::path& file, std::span<const gst:
   const int row_height = kTitleHeight + kCell.height + kGap;
   const Size size{std::max(static_cast<int>(photos.size()), kLeastColumns) * (kCell.width + kGap),
                   static_cast<int>(rows.size()) * row_height};
-  gst::PhotoFrame sheet;
-  gst_video_info_set_format(&sheet.info, GST_VIDEO_FORMAT_RGBx, size.width, size.height);
-  sheet.pixels = gst::adopt(gst_buffer_new_allocate(nullptr, sheet.info.size, nullptr));
-  gst_buffer_memset(sheet.pixels.get(), 0, 32, sheet.info.size);
+  const gst::PhotoFrame sheet = blank_sheet(size);
   gst::TextMasks text(kFontSize, size.width);
   const gst::Style style{.line_width = 2, .mask_opacity = 0.45F};
   for (int number = 0; number < std::ssize(rows); ++number) {
@@ -129,6 +134,29 @@ void write_contact_sheet(const std::filesystem::path& file, std::span<const gst:
     const auto line = static_cast<float>(top - kGap);
     captions.add_beside({0, line, 0, line}, rows[number].title, gst::kLight);
     gst::caption_objects(captions, objects, style);
+    gst::paint_on_host(std::move(scene), pixels, {0, 0, size.width, size.height});
+  }
+  write_file(file, gst::encode_photo(sheet, "PNG", false));
+}
+
+void write_gallery(const std::filesystem::path& file, std::span<const gst::PhotoFrame> photos,
+                   std::span<const std::string> titles) {
+  constexpr Size kSmallCell{256, 192};
+  constexpr Size kStep{kSmallCell.width + kGap, kTitleHeight + kSmallCell.height + kGap};
+  const int count = static_cast<int>(photos.size());
+  const int columns = std::min(count, 5);
+  const Size size{columns * kStep.width, (count + columns - 1) / columns * kStep.height};
+  const gst::PhotoFrame sheet = blank_sheet(size);
+  gst::TextMasks text(kFontSize, kSmallCell.width - 4 * kGap);
+  for (int number = 0; number < count; ++number) {
+    const gst::MappedFrame pixels(sheet.pixels.get(), sheet.info, GST_MAP_READWRITE);
+    const int left = number % columns * kStep.width;
+    const int top = number / columns * kStep.height + kTitleHeight;
+    paste(photos[number], Thumbnail(photos[number], left, top, kSmallCell), pixels);
+    gst::Scene scene(size, gst::pixel_format(sheet.info));
+    const Point corner{static_cast<float>(left), static_cast<float>(top - kGap)};
+    gst::Captions(scene, gst::UprightView(scene, {}), text)
+        .add_beside({corner.x, corner.y, corner.x, corner.y}, titles[number], gst::kLight);
     gst::paint_on_host(std::move(scene), pixels, {0, 0, size.width, size.height});
   }
   write_file(file, gst::encode_photo(sheet, "PNG", false));

@@ -20,4 +20,8 @@ struct SheetRow {
 void write_contact_sheet(const std::filesystem::path& file, std::span<const gst::PhotoFrame> photos,
                          std::span<const SheetRow> rows);
 
+// A PNG of small photos in rows, each under its title.
+void write_gallery(const std::filesystem::path& file, std::span<const gst::PhotoFrame> photos,
+                   std::span<const std::string> titles);
+
 }  // namespace clnn::tool

@@ -24,7 +24,7 @@ Evaluation evaluate_boxes(const PictureSet& set, PhotoModel& model, float thresh
   const std::vector<std::optional<int>> classes = match_classes(model.labels(), set);
   Evaluation result;
   for (int i = 0; i < std::ssize(set.pictures); ++i) {
-    const gst::PhotoFrame photo = load_photo(set.pictures[i].file);
+    const gst::PhotoFrame photo = gst::load_photo(set.pictures[i].file);
     const gst::Affine map = to_labelled_pixels(photo, set.pictures[i].stated_size);
     for (Detection& found : model.run(photo, threshold).detections) {
       const auto known =
@@ -47,7 +47,7 @@ Evaluation evaluate_classes(const PictureSet& set, PhotoModel& model) {
   Evaluation result;
   std::map<int, int> counts;
   for (const PictureSet::Picture& picture : set.pictures) {
-    const Verdict verdict = model.run(load_photo(picture.file), 0).verdicts.at(0);
+    const Verdict verdict = model.run(gst::load_photo(picture.file), 0).verdicts.at(0);
     require(!verdict.classes.empty(), "the model gives no classes");
     const double is_right =
         classes.at(verdict.classes[0].class_index) == picture.class_index ? 1 : 0;

@@ -2,19 +2,10 @@
 
 #include "engine/base/error.h"
 #include "engine/models/labels.h"
-#include "gst/files/file_kind.h"
 #include "gst/video/mapped_frame.h"
 #include "gst/video/video_format.h"
 
 namespace clnn::tool {
-
-gst::PhotoFrame load_photo(const std::filesystem::path& file) {
-  return with_context("cannot read " + file.string(), [&] {
-    const std::string_view format = gst::photo_format_in(file);
-    require(!format.empty(), "it is not a photo");
-    return gst::read_photo(file, format).at(0);
-  });
-}
 
 ModelSettings settings_of(const Options& options) {
   ModelSettings settings{.labels_file = options.labels_file,

@@ -6,9 +6,6 @@
 
 namespace clnn::tool {
 
-// Throws Error with the file's name.
-gst::PhotoFrame load_photo(const std::filesystem::path& file);
-
 // What the options and the side files say of the model.
 ModelSettings settings_of(const Options& options);
 

@@ -13,18 +13,13 @@ namespace clnn::tool {
 namespace {
 
 using gst::adopt;
+using gst::text_of;
 using Clock = std::chrono::steady_clock;
 
 constexpr GstClockTime kProgressInterval = 100 * GST_MSECOND;
 // Most demuxers and decoders end the stream after their error, but not all.
 constexpr std::chrono::seconds kTimeToEndAfterDamage(5);
 constexpr std::chrono::seconds kTimeToGiveUpAfterDamage(60);
-
-std::string text_of(GstMessage* message) {
-  GError* error = nullptr;
-  gst_structure_get(gst_message_get_structure(message), "gerror", G_TYPE_ERROR, &error, nullptr);
-  return Owned<GError, g_error_free>(error)->message;
-}
 
 // From then on the pad answers GST_FLOW_EOS, which stops what is upstream.
 void end_stream_at(GstElement* element) {
@@ -42,16 +37,6 @@ std::string describe_progress(uint64_t frames, Clock::duration time) {
 void start_gstreamer() {
   gst_init(nullptr, nullptr);
   require(gst::register_elements(nullptr), "cannot register the elements");
-}
-
-void set(GstElement* element, const char* property, const std::string& value) {
-  if (value.empty()) return;
-  // A path may hold quotes and backslashes, and need not be UTF-8.
-  if (G_IS_PARAM_SPEC_STRING(g_object_class_find_property(G_OBJECT_GET_CLASS(element), property))) {
-    g_object_set(element, property, value.c_str(), nullptr);
-  } else {
-    gst_util_set_object_arg(G_OBJECT(element), property, value.c_str());
-  }
 }
 
 GstBuffer* Passing::writable() const {
@@ -111,6 +96,8 @@ GstElement* Playback::append_detector(const Options& options) {
   set(detector_, "device", options.device);
   set(detector_, "preset", options.preset);
   set(detector_, "labels-file", options.labels_file);
+  set(detector_, "prompts", options.prompts);
+  set(detector_, "text-model", options.text_model);
   set(detector_, "classes", options.classes);
   set(detector_, "min-size", std::to_string(options.min_size));
   if (options.precision != Precision::automatic)

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "engine/base/error.h"
+#include "gst/support/as_text.h"
 #include "gst/support/ref.h"
 #include "tools/clnn/commands.h"
 
@@ -25,8 +26,7 @@ class DetectorError : public Error {
 // Registers the tool's own elements, so that it works wherever GStreamer looks for plugins.
 void start_gstreamer();
 
-// The value is as gst-launch-1.0 takes it. An empty one leaves the default.
-void set(GstElement* element, const char* property, const std::string& value);
+using gst::set;
 
 // A buffer or an event as it passes a pad.
 struct Passing {

@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
+#include "gst/files/inputs.h"
 #include "tools/clnn/media/draft.h"
-#include "tools/clnn/media/inputs.h"
 
 namespace clnn::tool {
 
@@ -26,14 +26,14 @@ struct ResultFiles {
 // Chooses names that destroy no input, and no result of another input.
 class OutputFolder {
  public:
-  OutputFolder(std::filesystem::path folder, std::span<const Input> inputs);
+  OutputFolder(std::filesystem::path folder, std::span<const gst::Input> inputs);
 
   // `picture_extension` is the annotated file's, or empty for none. Throws Error.
-  ResultFiles claim(const Input& input, const std::string& picture_extension);
+  ResultFiles claim(const gst::Input& input, const std::string& picture_extension);
 
  private:
   bool is_free(const std::filesystem::path& name, const std::string& picture_extension,
-               const Input& input, const std::string& digest) const;
+               const gst::Input& input, const std::string& digest) const;
 
   std::filesystem::path folder_;
   std::set<std::filesystem::path> taken_;

@@ -1,4 +1,4 @@
-#include "tools/clnn/media/inputs.h"
+#include "gst/files/inputs.h"
 
 #include <gst/base/gsttypefindhelper.h>
 
@@ -10,7 +10,7 @@
 #include "gst/files/file_kind.h"
 #include "gst/support/ref.h"
 
-namespace clnn::tool {
+namespace clnn::gst {
 namespace {
 
 namespace fs = std::filesystem;
@@ -23,11 +23,11 @@ constexpr std::string_view kMediaExtensions[] = {
     ".mov", ".mp4",  ".mxf", ".ogv", ".png",  ".tif",  ".tiff", ".webm", ".webp", ".y4m"};
 
 bool is_media(const fs::path& file) try {
-  if (std::ranges::count(kMediaExtensions, gst::lowercase_extension(file)) > 0) return true;
+  if (std::ranges::count(kMediaExtensions, lowercase_extension(file)) > 0) return true;
   const std::string start = read_start(file, kBytesToRecognise);
   if (start.empty()) return false;
-  if (!gst::photo_format_of(start).empty()) return true;
-  const auto caps = gst::adopt(gst_type_find_helper_for_data(
+  if (!photo_format_of(start).empty()) return true;
+  const auto caps = adopt(gst_type_find_helper_for_data(
       nullptr, reinterpret_cast<const guint8*>(start.data()), start.size(), nullptr));
   const std::string_view type =
       caps ? gst_structure_get_name(gst_caps_get_structure(caps.get(), 0)) : "";
@@ -84,4 +84,4 @@ Inputs find_inputs(std::span<const fs::path> named, const fs::path& output_folde
   return found;
 }
 
-}  // namespace clnn::tool
+}  // namespace clnn::gst

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace clnn::tool {
+namespace clnn::gst {
 
 struct Input {
   std::filesystem::path file;
@@ -22,4 +22,4 @@ struct Inputs {
 Inputs find_inputs(std::span<const std::filesystem::path> named,
                    const std::filesystem::path& output_folder);
 
-}  // namespace clnn::tool
+}  // namespace clnn::gst

@@ -1,0 +1,6 @@
+gst_sources += files(
+  'embedder.cpp',
+  'file_indexer.cpp',
+  'index_writer.cpp',
+  'searcher.cpp',
+)

@@ -1,0 +1,6 @@
+gst_sources += files(
+  'database.cpp',
+  'event_store.cpp',
+  'moment_store.cpp',
+  'vector_scan.cpp',
+)

@@ -85,6 +85,37 @@ def rt_detr(depths: list[int], layer_type: str, **settings: Any) -> Network:
     return Network(model, 640, lambda found: [found["logits"], found["pred_boxes"]])
 
 
+class Owl(torch.nn.Module):
+    """What OWL-ViT does for each picture, once it has the embeddings of 20 prompts."""
+
+    def __init__(self) -> None:
+        import transformers
+
+        super().__init__()
+        self.model = transformers.OwlViTForObjectDetection(transformers.OwlViTConfig())
+        self.register_buffer("prompts", torch.randn(1, 20, 512))
+        # A plain attribute would stay on the host, and be copied in each call.
+        self.register_buffer("box_bias", self.model.box_bias.clone())
+        # The library's own deviation of 1 would saturate the boxes.
+        for layer in [*self.model.box_head.modules(), *self.model.class_head.modules()]:
+            if isinstance(layer, torch.nn.Linear):
+                layer.reset_parameters()
+
+    def forward(self, pictures: torch.Tensor) -> list[torch.Tensor]:
+        grid = self.model.image_embedder(pictures)[0]
+        patches = grid.flatten(1, 2)
+        prompts = self.prompts.expand(len(pictures), -1, -1)
+        logits = self.model.class_predictor(patches, prompts)[0]
+        boxes = self.model.box_head(patches) + self.box_bias
+        return [logits, boxes.sigmoid()]
+
+
+# These are exported only when they are named.
+IMAGE_TOWERS: dict[str, Callable[[], Network]] = {
+    "owl_vit_b32": lambda: Network(Owl(), 768, list),
+    "siglip_b16": partial(from_transformers, "SiglipVisionModel", 224, "pooler_output"),
+}
+
 NETWORKS: dict[str, Callable[[], Network]] = {
     "yolo11n": partial(from_ultralytics, "yolo11n"),
     "yolo11m": partial(from_ultralytics, "yolo11m"),
@@ -112,7 +143,7 @@ NETWORKS: dict[str, Callable[[], Network]] = {
 def build(name: str) -> Network:
     """Gives the same weights in every process."""
     torch.manual_seed(1)
-    network = NETWORKS[name]()
+    network = (NETWORKS | IMAGE_TOWERS)[name]()
     calibrate(network)
     return network
 

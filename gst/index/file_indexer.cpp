@@ -79,7 +79,7 @@ Ref<GstElement> FileIndexer::make_pipeline(const fs::path& file,
     require(last == nullptr || gst_element_link(last, element), "cannot link {}", factory);
     last = element;
   };
-  append("clfilesrc", {{"location", file}, {"name", "file"}});
+  append("clfilesrc", {{"location", file}});
   gst_pad_add_probe(adopt(gst_element_get_static_pad(last, "src")).get(), GST_PAD_PROBE_TYPE_BUFFER,
                     drop_if_indexed, new double(source.seconds),
                     [](gpointer seconds) { delete static_cast<double*>(seconds); });
@@ -98,7 +98,7 @@ Ref<GstElement> FileIndexer::make_pipeline(const fs::path& file,
 bool FileIndexer::play(GstElement* pipeline,
                        const std::function<bool(std::optional<double>)>& goes_on) {
   const auto bus = adopt(gst_element_get_bus(pipeline));
-  const auto source = adopt(gst_bin_get_by_name(GST_BIN(pipeline), "file"));
+  const auto source = share(GST_ELEMENT(g_list_last(GST_BIN_CHILDREN(pipeline))->data));
   gst_element_set_state(pipeline, GST_STATE_PLAYING);
   std::string damage;
   for (int polls_left = kPollsAfterDamage; polls_left > 0; polls_left -= damage.empty() ? 0 : 1) {
@@ -134,9 +134,12 @@ FileIndexer::Outcome FileIndexer::add(const fs::path& file,
   Ref<GstElement> pipeline = make_pipeline(file, source);
   try {
     source.complete = play(pipeline.get(), goes_on);
-  } catch (...) {
+  } catch (const Error& error) {
     stop(pipeline);
-    throw;
+    std::string cause = error.what();
+    if (const std::string name = file.string() + ": "; cause.starts_with(name))
+      cause.erase(0, name.size());
+    throw Error(cause);
   }
   stop(source.complete ? std::exchange(last_, pipeline) : pipeline);
   if (!source.complete) return Outcome::interrupted;

@@ -103,7 +103,7 @@ void restart_source(Database& database, IndexedSource& source) {
 void update_source(Database& database, const IndexedSource& source) {
   database.execute(
       "UPDATE sources SET seconds = max(seconds, ?), has_objects = max(has_objects, ?), complete = "
-      "? WHERE id = ?",
+      "max(complete, ?) WHERE id = ?",
       {source.seconds, int64_t{source.has_objects}, int64_t{source.complete}, source.id});
 }
 

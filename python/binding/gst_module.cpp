@@ -10,6 +10,7 @@
 #include "gst/meta/objects.h"
 #include "gst/support/pipeline_graph.h"
 #include "python/binding/changes.h"
+#include "python/binding/site.h"
 
 namespace clnn::python {
 namespace {
@@ -151,6 +152,9 @@ gboolean register_all(GstPlugin* plugin) {
 }
 
 void register_elements() {
+  static bool is_done = false;
+  if (std::exchange(is_done, true)) return;
+  gst_init(nullptr, nullptr);
   require(gst_plugin_register_static(GST_VERSION_MAJOR, GST_VERSION_MINOR, "clnn",
                                      "Neural networks on OpenCL", register_all, CLNN_VERSION,
                                      "Apache 2.0", "gst-clnn", "gst-clnn", "Python"),
@@ -166,4 +170,5 @@ PYBIND11_MODULE(_gst, module) {
   module.def("take_frame", clnn::python::take_frame);
   module.def("take_events", clnn::python::take_events);
   module.def("attach", clnn::python::attach);
+  clnn::python::define_site(module);
 }

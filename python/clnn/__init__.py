@@ -14,6 +14,7 @@ from clnn.results import (
     Keypoint,
     Map,
     Mask,
+    Moment,
     Object,
     Result,
     RotatedBox,
@@ -29,6 +30,7 @@ ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
 # These need GStreamer, so they are imported at their first use.
 _VIDEO_MODULES = {
     "Arrays": "array_source",
+    "Index": "index",
     "Pipeline": "pipeline",
     "element": "stages",
     "stats": "stages",
@@ -37,6 +39,7 @@ _VIDEO_MODULES = {
 
 if TYPE_CHECKING:
     from clnn.array_source import Arrays
+    from clnn.index import Index
     from clnn.pipeline import Pipeline
     from clnn.stages import element, stats, video
 else:
@@ -55,10 +58,12 @@ __all__ = [
     "Error",
     "Event",
     "Frame",
+    "Index",
     "Keypoint",
     "Map",
     "Mask",
     "Model",
+    "Moment",
     "Network",
     "Object",
     "Pipeline",

@@ -8,10 +8,11 @@ python_package = [
   ),
 ]
 if has_gstreamer
-  python_package += python.extension_module('_gst', '../binding/changes.cpp', '../binding/gst_module.cpp',
+  python_package += python.extension_module('_gst',
+    '../binding/changes.cpp', '../binding/gst_module.cpp', '../binding/site.cpp',
     cpp_args: '-DCLNN_VERSION="@0@"'.format(meson.project_version()),
     link_with: python_conversions,
-    dependencies: [python_deps, clnn_gst_dep],
+    dependencies: [python_deps, clnn_gst_dep, json_dep],
     subdir: 'clnn',
     install: get_option('wheel'),
   )
@@ -27,6 +28,7 @@ foreach name : [
   'errors.py',
   'gstreamer.py',
   'hub.py',
+  'index.py',
   'model.py',
   'pictures.py',
   'pipeline.py',

@@ -197,3 +197,17 @@ class Frame(Findings):
         data = rgb.extract_dup(0, rgb.get_size())
         shape = (self.height, self.width, 3)
         return np.ndarray(shape, np.uint8, data, offset, (stride, 4, 1)).copy()
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A frame or an object that a search has found."""
+
+    score: float  # The cosine of its embedding and the query's.
+    source: str  # A file's path, or a camera's name.
+    seconds: float  # In the stream.
+    time: float | None  # From a camera, in seconds since 1970.
+    label: str | None  # None for a whole frame.
+    track_id: int | None
+    box: Box
+    jpeg: bytes = field(repr=False)  # A small picture of it.

@@ -243,6 +243,26 @@ def test_a_camera_that_failed_starts_again(tmp_path, head, command, cameras):
         assert run.wait() == 1
 
 
+def test_a_site_file_gives_each_camera_its_own_zones(tmp_path, head, model, cameras):
+    zones = {name: {"id": name, "center": [0.5, 0.5], "radius": 0.2} for name in ("till", "door")}
+    site = {
+        "model": str(model),
+        "record": False,
+        "publish": {"file-path": "{camera}.jsonl"},
+        "cameras": {
+            "north": {"uri": cameras[0], "zones": [zones["till"]]},
+            "south": {"uri": cameras[1], "zones": [zones["door"]]},
+        },
+    }
+    (tmp_path / "site.yaml").write_text(json.dumps(site))
+    outputs = [tmp_path / "north.jsonl", tmp_path / "south.jsonl"]
+    with Command(tmp_path / "log", tmp_path / "site.yaml", "--workers", 1) as run:
+        run.until(lambda: all(path.exists() and path.stat().st_size for path in outputs))
+        run.process.send_signal(signal.SIGTERM)
+        assert run.wait() == 0
+    assert [read_lines(path)[0]["zones"][0]["zone_id"] for path in outputs] == ["till", "door"]
+
+
 def test_a_worker_is_confined_in_the_words_that_opencl_drivers_know():
     from clnn.cluster.connection import confinement
 

@@ -79,6 +79,7 @@ void print_pipeline(const Options& options) {
   std::vector<std::string> variables;
   fmt::print("{}\n",
              gst::launch_line(complete_site(stated_site(options), models, gpus), variables));
+  std::fflush(stdout);
   if (!variables.empty())
     fmt::print(stderr, "clnn: secrets are left out. Set these variables: {}\n",
                fmt::join(variables, ", "));

@@ -1,4 +1,4 @@
-"""Detects and tracks objects in a folder of videos or on a list of cameras, on a Ray cluster."""
+"""Detects and tracks objects in a folder of videos or on cameras, on a Ray cluster."""
 
 import argparse
 import asyncio
@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 from clnn.addresses import without_secrets
 from clnn.cluster.connection import connected, count_devices
-from clnn.cluster.job import Job, Kafka, Source, read_cameras
+from clnn.cluster.job import Camera, Job, Kafka, Source, read_cameras, read_site
 from clnn.cluster.output_folder import OutputFolder
 from clnn.cluster.videos import Videos
 from clnn.errors import Error
@@ -47,7 +47,7 @@ def absolute_path(text: str) -> Path:
 def parse_arguments() -> argparse.Namespace:
     parser = Parser(prog="clnn-cluster", description=__doc__)
     sources = parser.add_mutually_exclusive_group(required=True)
-    sources.add_argument("folder", nargs="?", type=Path, help="of videos, at any depth")
+    sources.add_argument("folder", nargs="?", type=Path, help="of videos, or else a site file")
     sources.add_argument("--cameras", type=Path, metavar="FILE", help="a name and a URI a line")
 
     add = parser.add_argument
@@ -57,7 +57,7 @@ def parse_arguments() -> argparse.Namespace:
         "default": [],
         "metavar": "NAME=VALUE",
     }
-    add("-m", "--model", type=absolute_path, required=True, help="an ONNX detector")
+    add("-m", "--model", type=absolute_path, help="an ONNX detector")
     add("--set", **properties, help="a property of cldetect")
     add("--then", default="cltrack", metavar="ELEMENTS", help="what follows it (default: cltrack)")
     add("--publish", **properties, help="a property of clpublish")
@@ -72,6 +72,16 @@ def parse_arguments() -> argparse.Namespace:
     add("--metrics-port", type=count, help="of the local cluster's Prometheus metrics")
 
     arguments = parser.parse_args()
+    is_site = arguments.folder and arguments.folder.suffix in (".yaml", ".yml")
+    arguments.site, arguments.folder = (
+        (arguments.folder, None) if is_site else (None, arguments.folder)
+    )
+    if is_site and (arguments.model or arguments.set or arguments.then != "cltrack"):
+        parser.error("a site file names its own models and stages")
+    if not is_site and not arguments.model:
+        parser.error("the following arguments are required: -m/--model")
+    if is_site and arguments.output_dir and arguments.kafka:
+        parser.error("cameras take either --output-dir or --kafka")
     if arguments.folder and not arguments.output_dir:
         parser.error("a folder needs --output-dir, which also records what is finished")
     if arguments.cameras and bool(arguments.output_dir) == bool(arguments.kafka):
@@ -95,13 +105,27 @@ def make_job(arguments: argparse.Namespace) -> Job:
         kafka=arguments.kafka and Kafka(arguments.kafka, arguments.topic, arguments.kafka_config),
     )
     for file in filter(None, [job.model, arguments.kafka_config]):
-        if not file.is_file():
+        if not (file.is_file() or (arguments.site and file.is_dir())):
             raise Error(f"There is no file {file}")
     return job
 
 
-def watch_cameras(arguments: argparse.Namespace, job: Job) -> None:
-    cameras = read_cameras(arguments.cameras)
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.folder:
+        return process_folder(arguments, make_job(arguments))
+    if arguments.cameras:
+        return watch_cameras(arguments, make_job(arguments), read_cameras(arguments.cameras))
+    cameras = read_site(arguments.site)
+    for camera in cameras:
+        if not (arguments.output_dir or arguments.kafka or "clpublish" in dict(camera.stages)):
+            raise Error(f"{camera.key} has no output. Set publish, --output-dir or --kafka")
+    # Each worker tries the first camera's detector before it takes any camera.
+    detector = dict(cameras[0].stages[1][1])
+    arguments.model, arguments.set = Path(detector.pop("model")), detector.items()
+    return watch_cameras(arguments, make_job(arguments), cameras)
+
+
+def watch_cameras(arguments: argparse.Namespace, job: Job, cameras: list[Camera]) -> None:
     if job.output:
         job.output.mkdir(parents=True, exist_ok=True)
     with connected(arguments.address, arguments.metrics_port):
@@ -130,8 +154,8 @@ def spread(arguments: argparse.Namespace, job: Job, sources: Sequence[Source]) -
         # `auto` would quietly take the CPU on a node that lacks the GPU's OpenCL driver.
         job = replace(job, detector_properties={"device": "gpu"} | job.detector_properties)
     workers = arguments.workers or max(min(devices, len(sources)), 1)
-    streams = arguments.streams or (CAMERAS_PER_WORKER if arguments.cameras else FILES_PER_WORKER)
-    if arguments.cameras and len(sources) > workers * streams:
+    streams = arguments.streams or (FILES_PER_WORKER if arguments.folder else CAMERAS_PER_WORKER)
+    if not arguments.folder and len(sources) > workers * streams:
         raise Error(
             f"{workers} workers with --streams {streams} cannot take {len(sources)} cameras"
         )
@@ -144,7 +168,7 @@ def spread(arguments: argparse.Namespace, job: Job, sources: Sequence[Source]) -
     try:
         asyncio.run(pool.run(sources))
     except KeyboardInterrupt:
-        if not arguments.cameras:
+        if arguments.folder:
             raise
         pool.stop_cameras()
     if pool.failed:
@@ -156,7 +180,7 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
     log.setLevel(logging.INFO)
     try:
-        (watch_cameras if arguments.cameras else process_folder)(arguments, make_job(arguments))
+        run(arguments)
     except ModuleNotFoundError as error:
         sys.exit(f"clnn-cluster: {error}. Install this package with its extra, [cluster]")
     except (Error, OSError, UnicodeError) as error:

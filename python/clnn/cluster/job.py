@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from clnn import _gst
 from clnn.errors import Error
 from clnn.gstreamer import Gst
 from clnn.stages import element
@@ -43,6 +44,8 @@ class File:
 class Camera:
     key: str
     uri: str = field(repr=False)  # It may hold a password.
+    # From a site file: its elements with their properties, from the source on.
+    stages: tuple[tuple[str, dict[str, str]], ...] = field(default=(), repr=False)
 
 
 Source = File | Camera
@@ -66,3 +69,14 @@ def read_cameras(listing: Path) -> list[Camera]:
     if not cameras:
         raise Error(f"{listing} names no camera")
     return list(cameras.values())
+
+
+def read_site(file: Path) -> list[Camera]:
+    """The index is left to `clnn serve`, as its database cannot be shared between machines."""
+    cameras = []
+    for name, stages in _gst.read_site(file).items():
+        if "uri" not in stages[0][1]:
+            raise Error(f"{file}: {name} is a file. The cluster takes those as a folder")
+        kept = tuple(each for each in stages if each[0] not in ("clindex", "fakesink"))
+        cameras.append(Camera(name, stages[0][1]["uri"], kept))
+    return cameras

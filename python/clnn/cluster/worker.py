@@ -99,14 +99,27 @@ class Worker:
                 topic=kafka.topic,
                 kafka_config=kafka.config,
             )
-        assert job.output
+        if not job.output:
+            return self._play_camera(camera)
         with OutputFolder(job.output).recording(camera) as path:
             return self._play_camera(camera, file_path=path)
 
+    def _site_elements(self, camera: Camera) -> list[Gst.Element]:
+        device = {"device": self._job.detector_properties.get("device", "auto")}
+        return [
+            element(factory, **(device | settings if "model" in settings else settings))
+            for factory, settings in camera.stages
+        ]
+
     def _play_camera(self, camera: Camera, **target: object) -> int:
-        publisher = self._job.publisher(source=camera.key, **target)
-        detector = self._job.detector(no_block=True)
-        pipeline = self._chain(element("clsource", uri=camera.uri), detector, publisher)
+        """Without a target, the camera's own stages publish."""
+        outputs = [self._job.publisher(source=camera.key, **target)] if target else []
+        if camera.stages:
+            elements = self._site_elements(camera) + outputs
+            detector, publisher, pipeline = elements[1], elements[-1], Pipeline(*elements)
+        else:
+            detector, publisher = self._job.detector(no_block=True), outputs[0]
+            pipeline = self._chain(element("clsource", uri=camera.uri), detector, publisher)
         self._cameras.add(pipeline)
         try:
             with self._metrics.counting(detector, publisher):

@@ -37,7 +37,7 @@ std::string PicturePainter::paint(const Shot& shot, int longest_side) {
   gst::draw_maps(scene, results.findings, style, true);
   gst::draw_segmentations(scene, results.findings, style);
   gst::draw_objects(scene, objects, {}, style);
-  const int font_size = std::max(size.width / 64, 12);
+  const int font_size = std::max(size.width / 80, 12);
   gst::Captions captions(
       scene, gst::UprightView(scene, shot.orientation),
       fonts_.try_emplace(font_size, font_size, kWidestCaptionInLetters * font_size).first->second);

@@ -10,7 +10,7 @@ const TYPES = [
 
 function sentence(event) {
   const place = event.zone_id ?? event.tripwire_id;
-  const seconds = `${Math.round(event.duration_sec)} s`;
+  const seconds = `${Math.round(event.duration_sec)}\u00a0s`;
   return {
     crossing: `${event.label} crossed ${place} ${event.direction > 0 ? "forward" : "backward"}`,
     visit: `${event.label} was in ${place} for ${seconds}`,
@@ -91,7 +91,7 @@ export function eventsView() {
   return {
     element: html("section", {}, filters, note, list, more),
     update({ cameras, totals }) {
-      if (newestRequest === 0 && !totals.some((each) => each.kind !== "camera")) type.value = "";
+      if (newestRequest === 0) type.value = totals.some((each) => each.kind !== "camera") ? "-track" : "";
       offer(camera, [["", "All"], ...named([...cameras.map((each) => each.name), ...totals.map((each) => each.camera)])]);
       offer(label, [["", "All"], ...named(totals.flatMap((each) => Object.keys(each.classes)))]);
       if (shown.length <= PAGE && !isLoading && !document.querySelector("dialog")) load();

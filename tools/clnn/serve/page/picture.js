@@ -40,12 +40,13 @@ export class Picture {
 
   async #fetch() {
     const pixels = Math.max(this.element.clientWidth, this.element.clientHeight) * devicePixelRatio;
-    const size = Math.min(Math.max(Math.ceil(pixels / 160) * 160, 320), 1280);
+    const size = Math.min(Math.max(Math.ceil(pixels / 160) * 160, 640), 1280);
     const response = await fetch(address("api/picture", { camera: this.camera.name, size }));
     if (!response.ok) throw new Error("no picture");
     const bitmap = await createImageBitmap(await response.blob());
     Object.assign(this.canvas, { width: bitmap.width, height: bitmap.height });
     this.canvas.getContext("2d").drawImage(bitmap, 0, 0);
+    this.element.style.setProperty("--aspect", bitmap.width / bitmap.height);
     bitmap.close();
     this.element.classList.add("shown");
   }

@@ -103,7 +103,10 @@ std::vector<SiteEntry> SiteEntry::members() const {
     all.push_back(member);
   }
   for (const SiteEntry& each : merged) {
-    if (seen.insert(each.key_).second) all.push_back(each);
+    const auto is_same = [&](const SiteEntry& other) {
+      return canonical(other.key_) == canonical(each.key_);
+    };
+    if (std::ranges::none_of(all, is_same)) all.push_back(each);
   }
   return all;
 }

@@ -77,6 +77,12 @@ FUNCTION VALUE within(VALUE x, int first, int last) {
   return smaller(larger(x, splat(first)), splat(last));
 }
 
+// These models learned from Pillow's pictures, which are rounded to bytes after each pass. Without
+// that, OWL-ViT's scores fall by up to a fifth.
+FUNCTION VALUE whole(VALUE x) {
+  return to_reals(to_integers(within(x, 0, WIDE_SAMPLES != 0 ? 65535 : 255) + 0.5f));
+}
+
 // The filter is widened by the pixels that shrink into one, so that none of them is skipped.
 #define FILTER(result, load, scale_x, scale_y, x0, x1, y0, y1, step, stride)            \
   {                                                                                     \
@@ -89,14 +95,18 @@ FUNCTION VALUE within(VALUE x, int first, int last) {
     VALUE sum = splat(0.0f);                                                            \
     VALUE weights = splat(0.0f);                                                        \
     for (float j = 0.0f; j < 4.0f * high; j += 1.0f) {                                  \
-      VALUE row_weight = cubic_weight(top + j, at_y, high, y0, y1);                     \
       INTEGERS row = to_integers(within(top + j, y0, y1)) * stride;                     \
+      VALUE row_sum = splat(0.0f);                                                      \
+      VALUE row_weights = splat(0.0f);                                                  \
       for (float i = 0.0f; i < 4.0f * wide; i += 1.0f) {                                \
-        VALUE weight = row_weight * cubic_weight(left + i, at_x, wide, x0, x1);         \
+        VALUE weight = cubic_weight(left + i, at_x, wide, x0, x1);                      \
         INTEGERS tap = row + to_integers(within(left + i, x0, x1)) * step;              \
-        sum += weight * to_reals(SAMPLES(load, tap));                                   \
-        weights += weight;                                                              \
+        row_sum += weight * to_reals(SAMPLES(load, tap));                               \
+        row_weights += weight;                                                          \
       }                                                                                 \
+      VALUE row_weight = cubic_weight(top + j, at_y, high, y0, y1);                     \
+      sum += row_weight * whole(row_sum / row_weights);                                 \
+      weights += row_weight;                                                            \
     }                                                                                   \
     result = sum / weights;                                                             \
   }
@@ -109,7 +119,13 @@ FUNCTION VALUE within(VALUE x, int first, int last) {
   }
 #endif
 
-FUNCTION VALUE to_byte_range(VALUE x) { return smaller(larger(x, splat(0.0f)), splat(255.0f)); }
+FUNCTION VALUE to_byte_range(VALUE x) {
+  VALUE inside = smaller(larger(x, splat(0.0f)), splat(255.0f));
+#if BICUBIC
+  inside = whole(inside);
+#endif
+  return inside;
+}
 
 KERNEL {
 #if BICUBIC

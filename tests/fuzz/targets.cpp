@@ -3,6 +3,7 @@
 #include <glib.h>
 
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <random>
 
 #include "engine/base/files.h"
@@ -15,12 +16,15 @@
 #include "engine/models/labels.h"
 #include "engine/models/model_info.h"
 #include "engine/models/prepared_model.h"
+#include "engine/models/prompts/byte_pairs.h"
 #include "engine/models/side_file.h"
 #include "engine/onnx/model.h"
 #include "engine/runtime/loaded_program.h"
+#include "gst/elements/elements.h"
 #include "gst/files/demuxer_repairs.h"
 #include "gst/files/file_kind.h"
 #include "gst/publish/result_format.h"
+#include "gst/site/page_edits.h"
 #include "gst/support/secret_property.h"
 #include "gst/video/exif_orientation.h"
 #include "gst/video/jpeg_exif.h"
@@ -281,6 +285,61 @@ Seeds tuning_caches() {
               "parameters":{"pixels":6},"microseconds":12.5}}}})"};
 }
 
+gst::Site site_of(const std::string& text) {
+  gst_init(nullptr, nullptr);
+  if (!gst_registry_check_feature_version(gst_registry_get(), "clzones", 0, 0, 0))
+    gst::register_elements(nullptr);
+  folder().write("m.onnx", "");
+  return gst::parse_site(text, folder() / "site.yaml", folder().path());
+}
+
+void read_site_file(const std::string& bytes) {
+  const gst::Site site = site_of(bytes);
+  std::vector<std::string> variables;
+  const std::string line = gst::launch_line(site, variables);
+  expect(g_shell_parse_argv(line.c_str(), nullptr, nullptr, nullptr), "a quote is left open");
+  expect(!site.cameras.empty(), "a site has no camera");
+}
+
+Seeds site_files() {
+  return {"model: m.onnx\ncameras: {door: 'rtsp://camera/1'}\n", R"(
+keep-days: 7
+detect: &usual {model: m.onnx, classes: [car, person: 0.6]}
+cameras:
+  - name: yard
+    uri: rtsp://a:b@camera/1
+    detect: {<<: *usual, threshold: 0.2}
+    tripwires: [{id: gate, points: [[0, 0], [9, 9]]}]
+)"};
+}
+
+void read_page_edits(const std::string& bytes) {
+  static const gst::Site stated = site_of(site_files()[0]);
+  gst::Site site = stated;
+  std::filesystem::create_directories(folder() / "layouts");
+  folder().write("layouts/door.json", bytes);
+  gst::apply_page_edits(site);
+  expect(site.cameras.at(0).stages[0].settings == stated.cameras[0].stages[0].settings,
+         "a drawing changed the source");
+}
+
+Seeds page_edit_files() {
+  return {R"({"version":1,"base":{"zones":[],"tripwires":[]},"edited":{"zones":[],
+              "tripwires":[{"id":"a","points":[[0,0],[9,9]]}]}})"};
+}
+
+void read_prompt(const std::string& bytes) {
+  require(g_utf8_validate_len(bytes.data(), bytes.size(), nullptr), "it is not text");
+  static const BytePairs pairs(
+      {{"a", 0}, {"a</w>", 1}, {"b", 2}, {"b</w>", 3}, {"ab", 4}, {"ab</w>", 5}, {"'</w>", 6}},
+      nlohmann::json::array({"a b", "a b</w>"}));
+  std::vector<int64_t> tokens;
+  pairs.encode(bytes, tokens);
+  expect(tokens.size() <= bytes.size(), "there are more tokens than bytes");
+}
+
+Seeds prompts() { return {"ab abab\tba", " a ' b "}; }
+
 }  // namespace
 
 std::span<const FuzzTarget> fuzz_targets() {
@@ -300,6 +359,9 @@ std::span<const FuzzTarget> fuzz_targets() {
       {"exif", read_exif, jpeg_headers},
       {"kernel_cache", read_kernel_cache, kernel_caches},
       {"tuning_cache", read_tuning_cache, tuning_caches},
+      {"site", read_site_file, site_files},
+      {"page_edits", read_page_edits, page_edit_files},
+      {"prompt", read_prompt, prompts},
   };
   return kTargets;
 }

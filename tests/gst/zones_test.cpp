@@ -75,6 +75,19 @@ TEST_F(Zones, CountsABoxThatTremblesOnTheLineOnce) {
   EXPECT_THAT(walk({{494, 200}, {505, 200}, {540, 200}}), ElementsAre(1, 0, -1));
 }
 
+TEST_F(Zones, KeepsALinesCountWhileShapesChange) {
+  const auto line_at = [](int x) {
+    return fmt::format(R"([{{"id":"door","points":[[{0},100],[{0},300]]}}])", x);
+  };
+  stream.emplace("clzones");
+  g_object_set(stream->element(), "tripwires", line_at(500).c_str(), nullptr);
+  EXPECT_THAT(walk({{540, 200}, {460, 200}}), ElementsAre(0, 1));
+  // The line passes over the object, which is no crossing.
+  g_object_set(stream->element(), "tripwires", line_at(400).c_str(), nullptr);
+  EXPECT_THAT(walk({{460, 200}, {440, 200}, {360, 200}}), ElementsAre(0, 0, 1));
+  EXPECT_EQ(state().forward, 2U);
+}
+
 TEST_F(Zones, DoesNotCountTheWayRoundALine) {
   start(kDoor);
   EXPECT_THAT(walk({{450, 200}, {450, 400}, {550, 400}, {550, 200}, {450, 200}}),

@@ -24,7 +24,7 @@ TEXTS = [
     *["red backpack", "A Person in a RED jacket.", "  two   spaces\tand a tab ", "it's Bob's"],
     *["route 66, 3.14", "wow! a dog!!", "a-b_c (d) #e", "café", "cafe\u0301 CRÈME", "Straße"],
     *["İstanbul", "ΟΔΟΣ", "красный", "红色背包", "赤い犬", "빨간 가방", "كلب", "כלב", "कुत्ता"],  # noqa: RUF001
-    *["🐕 🎒", "ｆｕｌｌ ½ ﬁ", "a\u00a0b\u3000c", "dog <|endoftext|> cat", "dog </s> cat"],  # noqa: RUF001
+    *["🐕 🎒", "ｆｕｌｌ", "½ ﬁ", "a\u00a0b\u3000c", "dog <|endoftext|> cat", "dog </s> cat"],  # noqa: RUF001
     *["“quoted” — dash…", "o'clock 'em", "a\u200bb", "x²", "-dog", "▁dog"],
 ]
 
@@ -156,10 +156,11 @@ def check_embeddings() -> bool:
     lines = play([*element, f"prompts={','.join(PROMPTS)}"], pictures)
     for line, logits in zip(lines, theirs.logits_per_image, strict=True):
         best = line["objects"][-1]["best"]
-        gaps.append(abs(best["confidence"] - float(logits[best["label_id"]].sigmoid())))
-        gaps.append(abs(best["confidence"] - float(logits.max().sigmoid())))
-    print(f"embeddings: the lowest cosine is {cosine:.5f}, and scores differ by {max(gaps):.5f}")
-    return cosine > 0.999 and max(gaps) < 0.01
+        # SigLIP's scores are tiny, so they are compared as logits.
+        logit = float(torch.tensor(best["confidence"]).logit())
+        gaps += [abs(logit - float(each)) for each in (logits[best["label_id"]], logits.max())]
+    print(f"embeddings: the lowest cosine is {cosine:.5f}, and logits differ by {max(gaps):.4f}")
+    return cosine > 0.999 and max(gaps) < 0.1
 
 
 def average_precision(ranked: list[str], relevant: set[str]) -> float:

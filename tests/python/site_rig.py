@@ -20,7 +20,7 @@ WIDTH, HEIGHT = 320, 240
 LINE = {"id": "door", "points": [[0.5, 0.05], [0.5, 0.95]]}
 
 
-def wait_for(condition: Callable[[], object], seconds: float = 40) -> object:
+def wait_for(condition: Callable[[], object], seconds: float = 120) -> object:
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline

@@ -20,7 +20,7 @@ Json report_layer(const Problem& problem, const std::vector<Measurement>& trials
                     {"parameters", trial.choice->parameters},
                     {"estimate", trial.choice->cost}});
     if (const GemmCostModel* model = trial.choice->family->cost_model) {
-      list.back()["costs"] = by_name(model->costs_for(problem));
+      list.back()["costs"] = by_name(model->costs);
       list.back()["counts"] =
           by_name(count_costs(problem, model->work(problem, trial.choice->parameters)));
     }

@@ -120,6 +120,14 @@ Dispatch dispatch_gathered(const Problem& problem, const Parameters& parameters)
   return over_tiles(kernel, gemm, tile.warps, tile.rows, gemm.geometry.rows());
 }
 
+// Hopper's limit is measured. For the others, it is what ptxas assembles with no spill.
+bool holds_in_registers(const Problem& problem, const Tile& tile) {
+  const int values = tile.run(problem) * tile.width(problem);
+  if (problem.target.has(MatrixUnit::Instruction::wgmma)) return values <= 32;
+  const int accumulators = tile.rows * tile.channels / (32 * tile.warps);
+  return values <= 16 && (geometry_of(problem.step).taps() <= 9 || accumulators <= 32);
+}
+
 std::vector<Parameters> separable_tiles(const Problem& problem) {
   constexpr Tile kTiles[] = {
       {64, 16, 4, 1},  {128, 16, 4, 1}, {32, 32, 2, 1},  {64, 32, 4, 1},  {128, 32, 4, 1},
@@ -142,7 +150,7 @@ std::vector<Parameters> separable_tiles(const Problem& problem) {
       const bool wasteful = depth > 16 && depth >= 2 * geometry.depth();
       const bool piecemeal = depth < 64 && steps > 3;
       const bool fits = tile.local_bytes() <= static_cast<int>(problem.target.staging_bytes);
-      if (fits && !wasteful && !piecemeal && run >= 1 && run * tile.width(problem) <= 32)
+      if (fits && !wasteful && !piecemeal && run >= 1 && holds_in_registers(problem, tile))
         all.push_back(tile.parameters());
     }
   }

@@ -54,17 +54,11 @@ std::map<std::string, double> by_name(const GemmCosts& costs);
 struct GemmCostModel {
   GemmWork (*work)(const Problem& problem, const Parameters& parameters);
   GemmCosts costs;  // On Hopper.
-  std::optional<GemmCosts> integer_costs;
-
-  const GemmCosts& costs_for(const Problem& problem) const {
-    return integer_costs && multiplies_integers(problem.step) ? *integer_costs : costs;
-  }
 };
 
 template <const GemmCostModel& Model>
 double estimate_with(const Problem& problem, const Parameters& parameters) {
-  return estimate_microseconds(count_costs(problem, Model.work(problem, parameters)),
-                               Model.costs_for(problem));
+  return estimate_microseconds(count_costs(problem, Model.work(problem, parameters)), Model.costs);
 }
 
 }  // namespace clnn

@@ -60,8 +60,11 @@ Topology run_passes(Topology topology, const Target& target, const BuildOptions&
     return fold_layer_norm(each, options.batch);
   };
   const auto join_pairs = [&](const Topology& each) {
-    return join_separable(each,
-                          target.is_cpu ? kMaxElements : kMostDeepSeparablePixels / options.batch);
+    SeparableLimits limits;
+    if (!target.is_cpu) limits.deep_pixels = kMostDeepSeparablePixels / options.batch;
+    // Turing's copies pass through registers, which leaves too few for a larger window.
+    if (!target.multiprocessor.copies_asynchronously) limits.span = 3;
+    return join_separable(each, limits);
   };
   const bool spare_buffers = target.max_kernel_buffers > kMostFusedBuffers;
   // Only a CPU's integer products suit a first layer.

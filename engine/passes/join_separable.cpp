@@ -7,12 +7,12 @@ namespace {
 
 // Past these, one group's walk through all the channels takes longer than a second launch.
 constexpr int64_t kMaxChannels = 256;
-constexpr int64_t kMaxSpan = 5;
 constexpr int64_t kManyChannels = 128;
 
-bool is_small(const op::Window& window) { return window.span() <= kMaxSpan && window.stride <= 2; }
-
-std::optional<Value> join(Value value, const Readers& readers, int64_t max_deep_pixels) {
+std::optional<Value> join(Value value, const Readers& readers, const SeparableLimits& limits) {
+  const auto is_small = [&](const op::Window& window) {
+    return window.span() <= limits.span && window.stride <= 2;
+  };
   if (!is_pointwise(value)) return {};
   const Value between = value.input(0);
   const auto* first = between.as<op::Conv>();
@@ -22,7 +22,7 @@ std::optional<Value> join(Value value, const Readers& readers, int64_t max_deep_
       value.extent(1) > kMaxChannels) {
     return {};
   }
-  if (between.extent(1) > kManyChannels && between.size() / between.extent(1) > max_deep_pixels)
+  if (between.extent(1) > kManyChannels && between.size() / between.extent(1) > limits.deep_pixels)
     return {};
   const op::SeparableConv both{*first, between.input(1).constant(), between.input(2).constant(),
                                value.as<op::Conv>()->epilogue};
@@ -31,10 +31,9 @@ std::optional<Value> join(Value value, const Readers& readers, int64_t max_deep_
 
 }  // namespace
 
-Topology join_separable(const Topology& topology, int64_t max_deep_pixels) {
-  return rewrite(topology, [&](Value value, const Readers& readers) {
-    return join(value, readers, max_deep_pixels);
-  });
+Topology join_separable(const Topology& topology, const SeparableLimits& limits) {
+  return rewrite(topology,
+                 [&](Value value, const Readers& readers) { return join(value, readers, limits); });
 }
 
 }  // namespace clnn

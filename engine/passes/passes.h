@@ -61,9 +61,14 @@ Topology split_large_layers(const Topology& topology, int64_t max_weights);
 // their layers wrote them, and each reader gathers its own.
 Topology gather_shuffles(const Topology& topology);
 
-// For tensor cores, after fuse: a depthwise convolution and the pointwise one that alone reads it
-// become op::SeparableConv. One with over 128 channels must also have at most `max_deep_pixels`.
-Topology join_separable(const Topology& topology, int64_t max_deep_pixels = kMaxElements);
+struct SeparableLimits {
+  int64_t deep_pixels = kMaxElements;  // Of a layer with over 128 channels.
+  int64_t span = 5;                    // Of its window.
+};
+
+// After fuse: a depthwise convolution and the pointwise one that alone reads it become
+// op::SeparableConv.
+Topology join_separable(const Topology& topology, const SeparableLimits& limits = {});
 
 // After fuse: layers that do the same to the same input, with other weights, become one.
 Topology merge_siblings(const Topology& topology);

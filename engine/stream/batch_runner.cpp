@@ -122,7 +122,8 @@ void BatchRunner::keep_picture(const Frame& frame, Job& job) {
   const bool grey = model_.recipe.color_order == ColorOrder::grey;
   preprocessor_.enqueue(*queue_, frame, job.placement,
                         {.color_order = grey ? ColorOrder::grey : ColorOrder::rgb,
-                         .pad_value = model_.recipe.pad_value},
+                         .pad_value = model_.recipe.pad_value,
+                         .bicubic = model_.recipe.bicubic},
                         {kept_picture_, packed});
   queue_->read(*kept_picture_, {.bytes = job.picture.size()},
                std::as_writable_bytes(std::span(job.picture)).data());

@@ -120,12 +120,11 @@ Dispatch dispatch_gathered(const Problem& problem, const Parameters& parameters)
   return over_tiles(kernel, gemm, tile.warps, tile.rows, gemm.geometry.rows());
 }
 
-// Hopper's limit is measured. For the others, it is what ptxas assembles with no spill.
+// What ptxas assembles with no spill. On Hopper, larger tiles were measured to be faster even so.
 bool holds_in_registers(const Problem& problem, const Tile& tile) {
   const int values = tile.run(problem) * tile.width(problem);
-  if (problem.target.has(MatrixUnit::Instruction::wgmma)) return values <= 32;
   const int accumulators = tile.rows * tile.channels / (32 * tile.warps);
-  return values <= 16 && (geometry_of(problem.step).taps() <= 9 || accumulators <= 32);
+  return geometry_of(problem.step).taps() <= 9 ? values <= 16 : values <= 8 && accumulators <= 32;
 }
 
 std::vector<Parameters> separable_tiles(const Problem& problem) {
@@ -137,6 +136,7 @@ std::vector<Parameters> separable_tiles(const Problem& problem) {
   };
   const Geometry geometry = geometry_of(problem.step);
   std::vector<Parameters> all;
+  std::vector<Parameters> unspilled;
   for (Tile tile : kTiles) {
     // Each further tile of channels repeats the depthwise work.
     if (tile.channels >= 2 * round_up(geometry.channels, 16) ||
@@ -150,11 +150,12 @@ std::vector<Parameters> separable_tiles(const Problem& problem) {
       const bool wasteful = depth > 16 && depth >= 2 * geometry.depth();
       const bool piecemeal = depth < 64 && steps > 3;
       const bool fits = tile.local_bytes() <= static_cast<int>(problem.target.staging_bytes);
-      if (fits && !wasteful && !piecemeal && run >= 1 && holds_in_registers(problem, tile))
-        all.push_back(tile.parameters());
+      if (!fits || wasteful || run < 1) continue;
+      if (!piecemeal && run * tile.width(problem) <= 32) all.push_back(tile.parameters());
+      if (holds_in_registers(problem, tile)) unspilled.push_back(tile.parameters());
     }
   }
-  return all;
+  return problem.target.has(MatrixUnit::Instruction::wgmma) || unspilled.empty() ? all : unspilled;
 }
 
 int64_t sample_runs(const Geometry& geometry, int run) {

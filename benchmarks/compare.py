@@ -109,25 +109,36 @@ def relative_error(outputs: list[np.ndarray], exact: list[np.ndarray]) -> float:
 
 
 def our_ms(options: argparse.Namespace, path: Path, batch: int, seconds: float) -> float:
-    return float(run_clnn(options, "bench", path, "--batch", batch, "--seconds", seconds)["median_ms"])
+    return float(
+        run_clnn(options, "bench", path, "--batch", batch, "--seconds", seconds)["median_ms"]
+    )
 
 
 def prepare_row(
     options: argparse.Namespace, original: Path, path: Path, batch: int, peer: str
 ) -> tuple[Callable[[], float], str]:
     """Gives what times the peer, and the errors of both sides once they are found to be small."""
-    extents = onnx.load(original).graph.input[0].type.tensor_type.shape.dim
-    shape = [min(batch, 32) if peer == "float" else batch] + [extent.dim_value for extent in extents[1:]]
+    graph = onnx.load(original).graph
+    extents = graph.input[0].type.tensor_type.shape.dim
+    shape = [min(batch, 32) if peer == "float" else batch] + [
+        extent.dim_value for extent in extents[1:]
+    ]
     random = np.random.default_rng(1)
     pictures = random.random(shape, np.float32)
     if options.quantize:
         quantize(original, path, options.quantize, random.random([4, 1, *shape[1:]], np.float32))
     _, exact = prepare_onnxruntime(original, pictures)
     run, theirs = prepare_peer("onnxruntime" if peer == "float" else peer, path, pictures)
-    our_error = relative_error(our_outputs(options, path, pictures), exact)
+    ours = our_outputs(options, path, pictures)
+    ranks = any(node.op_type == "TopK" for node in graph.node)
+    if ranks:
+        # Random weights give near ties, which rounding puts in another order.
+        ours, theirs, exact = ([np.sort(a, axis=1) for a in each] for each in (ours, theirs, exact))
+    our_error = relative_error(ours, exact)
     peer_error = relative_error(theirs, exact)
-    # Rounding to 8 bits moves the outputs of a deep random network far.
-    if not our_error < max(1e-4, 2 * peer_error) < (1.5 if options.quantize else 0.2):
+    # Rounding to 8 bits moves the outputs of a deep random network far, as does another top k.
+    limit = 1.5 if options.quantize else 0.5 if ranks else 0.2
+    if not our_error < max(1e-4, 2 * peer_error) < limit:
         raise SystemExit(f"{path.name}: our error is {our_error:.1e}, {peer}'s {peer_error:.1e}")
     errors = f"{our_error:.0e}, {peer_error:.0e}"
     our_ms(options, path, batch, 0)
@@ -165,6 +176,15 @@ def compare(
     )
 
 
+def compare_and_wait(
+    options: argparse.Namespace, row: tuple[Path, int, str], all_rows: Barrier, turn: Lock
+) -> None:
+    try:
+        compare(options, row, all_rows, turn)
+    finally:
+        all_rows.wait()  # A process that exits would disturb the row that is being timed.
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", type=Path)
@@ -186,7 +206,9 @@ def main() -> None:
     rows = list(itertools.product(options.models, options.batches, options.peers))
     context = multiprocessing.get_context("spawn")
     shared = context.Barrier(len(rows)), context.Lock()
-    processes = [context.Process(target=compare, args=(options, row, *shared)) for row in rows]
+    processes = [
+        context.Process(target=compare_and_wait, args=(options, row, *shared)) for row in rows
+    ]
     for process in processes:
         process.start()
     for process in processes:

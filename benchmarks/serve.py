@@ -157,7 +157,9 @@ def measure_memory(options: argparse.Namespace) -> None:
                     time.sleep(3)
                 time.sleep(max(start + 60 * minute - time.monotonic(), 0))
                 memory = f"{mebibytes(pid):.1f} MiB"
-                print(f"minute {minute}: {memory}, {visits} visits, {pictures} pictures", flush=True)
+                print(
+                    f"minute {minute}: {memory}, {visits} visits, {pictures} pictures", flush=True
+                )
 
 
 def measure_events(options: argparse.Namespace) -> None:

@@ -76,8 +76,7 @@ void compute_column(Columns x, std::span<double> results) {
 // A loop for each opcode, with its arithmetic inlined.
 constexpr auto kColumnLoops = []<size_t... Row>(std::index_sequence<Row...>) {
   return std::array{compute_column<Row>...};
-}
-(std::make_index_sequence<std::size(kOpcodes)>());
+}(std::make_index_sequence<std::size(kOpcodes)>());
 
 // With its arguments at the places that they have been moved to.
 Instruction renumbered(Instruction instruction, const std::vector<int>& moved) {

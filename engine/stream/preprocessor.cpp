@@ -155,7 +155,7 @@ struct [[gnu::visibility("hidden")]] Preprocessor::State {
     Dispatch dispatch;
   };
 
-  size_t enqueue(Queue & queue, const Frame& frame, std::span<const Placement> placements,
+  size_t enqueue(Queue& queue, const Frame& frame, std::span<const Placement> placements,
                  const Recipe& recipe, const PictureTarget& target);
 
   Engine& engine;

@@ -43,7 +43,7 @@ class AsyncElement : public Element {
 
   GstPad* sink_pad() const { return sink_; }
   // On the streaming thread. Of a hardware decoder's frames it may hold fewer.
-  void set_frames_in_flight(int frames) { wanted_frames_ = frames; }
+  void set_frames_in_flight(int frames) { fifo_.set_capacity(wanted_frames_ = frames); }
   GstClockTime typical_delay() const { return delay_.typical(); }
   // Since the last call: for how long the stream has waited for work, and not for its neighbours.
   std::chrono::nanoseconds take_time_held_up() {

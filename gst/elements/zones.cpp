@@ -64,7 +64,7 @@ class Zones : public MetadataElement {
   }
 
  private:
-  static Property shapes(std::string Zones::*member, const PropertyName& name) {
+  static Property shapes(std::string Zones::* member, const PropertyName& name) {
     return flagging(property(member, name), &Zones::shapes_were_set_);
   }
 

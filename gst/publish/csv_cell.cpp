@@ -28,8 +28,7 @@ bool is_changed_by_spreadsheets(const std::string& text) {
 std::string text_cell(const std::string& raw) {
   std::string text = valid_text(raw.c_str());
   // A row is one line, so that a cut one can be found.
-  std::ranges::replace_if(
-      text, [](char each) { return g_ascii_iscntrl(each); }, ' ');
+  std::ranges::replace_if(text, [](char each) { return g_ascii_iscntrl(each); }, ' ');
   if (is_changed_by_spreadsheets(text)) text = fmt::format("'{}", text);
   if (text.find_first_of("\",; ") == std::string::npos) return text;
   std::string quoted = "\"";

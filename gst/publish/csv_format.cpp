@@ -150,7 +150,7 @@ class TotalsCsv : public ResultFormat {
 
   void add_row(const std::string& front, const Place& place, const std::string& label,
                const Tally& tally) {
-    const auto growth = [&](uint64_t ClassCounts::*counter) {
+    const auto growth = [&](uint64_t ClassCounts::* counter) {
       return static_cast<int64_t>(tally.latest.*counter - tally.written.*counter);
     };
     rows_.push_back(fmt::format(

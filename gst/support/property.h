@@ -39,7 +39,7 @@ struct Choice {
 };
 
 template <typename Owner, typename T, typename Load, typename Store>
-Property bind_member(T Owner::*member, GParamSpec* spec, Load load, Store store) {
+Property bind_member(T Owner::* member, GParamSpec* spec, Load load, Store store) {
   return {spec,
           [=](Element& element, GValue* value) {
             store(value, element.setting(static_cast<Owner&>(element).*member));
@@ -50,14 +50,14 @@ Property bind_member(T Owner::*member, GParamSpec* spec, Load load, Store store)
 }
 
 template <typename Owner>
-Property property(bool Owner::*member, const PropertyName& name, bool initial) {
+Property property(bool Owner::* member, const PropertyName& name, bool initial) {
   return bind_member(
       member, g_param_spec_boolean(name.name, nullptr, name.description, initial, name.flags()),
       g_value_get_boolean, g_value_set_boolean);
 }
 
 template <typename Owner>
-Property property(unsigned Owner::*member, const PropertyName& name, Range<unsigned> range) {
+Property property(unsigned Owner::* member, const PropertyName& name, Range<unsigned> range) {
   return bind_member(member,
                      g_param_spec_uint(name.name, nullptr, name.description, range.minimum,
                                        range.maximum, range.initial, name.flags()),
@@ -65,7 +65,7 @@ Property property(unsigned Owner::*member, const PropertyName& name, Range<unsig
 }
 
 template <typename Owner>
-Property property(uint64_t Owner::*member, const PropertyName& name, Range<uint64_t> range) {
+Property property(uint64_t Owner::* member, const PropertyName& name, Range<uint64_t> range) {
   return bind_member(member,
                      g_param_spec_uint64(name.name, nullptr, name.description, range.minimum,
                                          range.maximum, range.initial, name.flags()),
@@ -73,7 +73,7 @@ Property property(uint64_t Owner::*member, const PropertyName& name, Range<uint6
 }
 
 template <typename Owner>
-Property property(float Owner::*member, const PropertyName& name, Range<float> range) {
+Property property(float Owner::* member, const PropertyName& name, Range<float> range) {
   return bind_member(member,
                      g_param_spec_float(name.name, nullptr, name.description, range.minimum,
                                         range.maximum, range.initial, name.flags()),
@@ -82,7 +82,7 @@ Property property(float Owner::*member, const PropertyName& name, Range<float> r
 
 // NULL and the empty string are the same value.
 template <typename Owner>
-Property property(std::string Owner::*member, const PropertyName& name,
+Property property(std::string Owner::* member, const PropertyName& name,
                   const char* initial = nullptr) {
   return bind_member(
       member, g_param_spec_string(name.name, nullptr, name.description, initial, name.flags()),
@@ -97,7 +97,7 @@ Property property(std::string Owner::*member, const PropertyName& name,
 
 // The first choice is the default.
 template <typename Owner, typename T>
-Property property(T Owner::*member, const PropertyName& name, const char* type_name,
+Property property(T Owner::* member, const PropertyName& name, const char* type_name,
                   const std::vector<Choice<T>>& choices) {
   GType type = g_type_from_name(type_name);
   if (type == 0) {
@@ -118,7 +118,7 @@ Property property(T Owner::*member, const PropertyName& name, const char* type_n
 
 // Raises the flag whenever it is set, also to the same value.
 template <typename Owner>
-Property flagging(Property row, std::atomic<bool> Owner::*flag) {
+Property flagging(Property row, std::atomic<bool> Owner::* flag) {
   row.set = [store = row.set, flag](Element& element, const GValue* value) {
     store(element, value);
     static_cast<Owner&>(element).*flag = true;

@@ -357,7 +357,7 @@ void ZoneCounter::end(Track& track) {
   release(track, std::numeric_limits<double>::infinity());
 }
 
-void ZoneCounter::count(Track& track, size_t index, uint64_t ClassCounts::*counter) {
+void ZoneCounter::count(Track& track, size_t index, uint64_t ClassCounts::* counter) {
   ClassCounts one;
   one.*counter = 1;
   add(zones_[index], track.label, one, 1);

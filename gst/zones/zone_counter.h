@@ -87,7 +87,7 @@ class ZoneCounter {
   void describe(Object& object, Track* track, Moment now, bool counts);
   void tend(Track& track, Moment now);
   void end(Track& track);
-  void count(Track& track, size_t index, uint64_t ClassCounts::*counter);
+  void count(Track& track, size_t index, uint64_t ClassCounts::* counter);
   void hold(Track& track, size_t index, SceneEvent event, Moment start, Moment end);
   void release(Track& track, double held_before);
   void watch_crowd(size_t index, Moment now);

@@ -204,7 +204,10 @@ std::string id_of(const Json& entry) {
 
 void add_entry(Kind kind, const Json& entry, ZoneList& list) {
   require(list.zones.size() < kMaxZones, "there are more than {} zones and tripwires", kMaxZones);
-  Zone zone{.state = {.kind = kind, .id = id_of(entry)}, .definition = entry.dump()};
+  Zone zone;
+  zone.state.kind = kind;
+  zone.state.id = id_of(entry);
+  zone.definition = entry.dump();
   if (zone.state.id.empty()) {
     fail(R"(each {} needs an "id" such as "door", but one is {})", name_of(kind), excerpt(entry));
   }

@@ -10,7 +10,7 @@
 #define ADD_PRODUCT(sum, a, b) sum = add_dot(sum, as_uint(a), as_uint(b))
 #define LOAD_INPUTS(at, inside) \
   BITS_VALUE(((inside) ? VALUE_BITS(load_vector_src(at)) : (int4)padding) ^ as_int(0x80808080u))
-#define REAL_SUMS(sums, at) ((sums)*load_vector_sum_scales(at) + load_vector_bias(at))
+#define REAL_SUMS(sums, at) ((sums) * load_vector_sum_scales(at) + load_vector_bias(at))
 #else
 #define SUM float
 #define ADD_PRODUCT(sum, a, b) sum += a * b
@@ -67,7 +67,7 @@
 #else
 #define EACH_CHUNK(count) for (int chunk = 0; chunk < (count); ++chunk)
 #endif
-#define INPUTS_AT(chunk, r) ((chunk)*CHUNK_STRIDE + (r)*ITEMS_DOWN + ITEM_DOWN)
+#define INPUTS_AT(chunk, r) ((chunk) * CHUNK_STRIDE + (r) * ITEMS_DOWN + ITEM_DOWN)
 #define LOAD_WEIGHTS(k)                                                               \
   weights[2 * (k)] = step_weights[(4 * chunk + (k)) * TILE_VECTORS + ITEM_VECTOR(0)]; \
   weights[2 * (k) + 1] = step_weights[(4 * chunk + (k)) * TILE_VECTORS + ITEM_VECTOR(1)]
@@ -84,7 +84,7 @@
   }
 #define FINISH_VECTOR(r, v)                                                                        \
   {                                                                                                \
-    int row = first_row + (r)*ITEMS_DOWN + ITEM_DOWN;                                              \
+    int row = first_row + (r) * ITEMS_DOWN + ITEM_DOWN;                                            \
     int in_group = modulo_group_tiles(tile) * TILE_CHANNELS + 4 * ITEM_VECTOR(v);                  \
     if (row < end_row && in_group < group_channels) {                                              \
       VALUE sum =                                                                                  \

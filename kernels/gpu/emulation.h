@@ -44,7 +44,7 @@ OVERLOADED int add_row(int sum, local const ushort* row, uint8 column) {
     const int lanes = 16 / (share);                                                  \
     local ushort* const rows = exchange + get_local_id(0) / lanes * 128;             \
     for (int i = 0; i < 8 * (share); ++i) {                                          \
-      rows[i / (share)*16 + get_local_id(0) % lanes * (share) + i % (share)] =       \
+      rows[i / (share) * 16 + get_local_id(0) % lanes * (share) + i % (share)] =     \
           ((ushort*)&tile)[i];                                                       \
     }                                                                                \
     barrier(CLK_LOCAL_MEM_FENCE);                                                    \

@@ -11,11 +11,11 @@
 #define CACHE_INPUTS true
 
 // Loads run AHEAD steps ahead. If that is STAGES, the ring holds the whole depth.
-#define START_LOADS(step, stage)                                             \
-  if ((step) < steps) {                                                      \
-    LOAD_WEIGHTS(step, (stage)*STAGE_CHUNKS + INPUT_CHUNKS, AHEAD == STAGES) \
-    LOAD_INPUTS(step, (stage)*STAGE_CHUNKS)                                  \
-  }                                                                          \
+#define START_LOADS(step, stage)                                               \
+  if ((step) < steps) {                                                        \
+    LOAD_WEIGHTS(step, (stage) * STAGE_CHUNKS + INPUT_CHUNKS, AHEAD == STAGES) \
+    LOAD_INPUTS(step, (stage) * STAGE_CHUNKS)                                  \
+  }                                                                            \
   commit_copies()
 
 KERNEL {

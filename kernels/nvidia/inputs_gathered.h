@@ -6,7 +6,7 @@
 
 #define LOAD_INPUTS(block, to)                                                  \
   {                                                                             \
-    const int number = (block)*STEP_CHUNKS + thread % STEP_CHUNKS;              \
+    const int number = (block) * STEP_CHUNKS + thread % STEP_CHUNKS;            \
     const int2 chunk = CHUNK(number);                                           \
     UNROLL for (int pass = 0; pass < PASSES; ++pass) {                          \
       copy_inputs(ring_start + 16 * ((to) + OWN_SLOT) + 16 * pass * GROUP_SIZE, \

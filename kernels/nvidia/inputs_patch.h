@@ -18,7 +18,7 @@
 
 #define LOAD_INPUTS(block, to)                                                                   \
   {                                                                                              \
-    const int number = (block)*STEP_CHUNKS + thread % STEP_CHUNKS;                               \
+    const int number = (block) * STEP_CHUNKS + thread % STEP_CHUNKS;                             \
     const int pixel = over_tap_chunks(number);                                                   \
     const int channel = 8 * modulo_tap_chunks(number);                                           \
     const int top = over_cell_width(pixel) - pad_y;                                              \

@@ -294,5 +294,5 @@ FUNCTION VALUE approximate_erf(VALUE x) {
 }
 
 // Most divisors are the same for all elements.
-#define op_div(a, b) ((a)*native_recip(b))
+#define op_div(a, b) ((a) * native_recip(b))
 #endif

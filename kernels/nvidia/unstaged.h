@@ -20,7 +20,7 @@
     const int2 chunk = CHUNK(number);                                                          \
     UNROLL for (int i = 0; i < WARP_ROWS / 8; ++i) {                                           \
       load_or(inputs[i], (global const uint4*)(src_data + (corners[i] + chunk_offset(chunk))), \
-              (wanted)&chunk_bytes(chunk, masks[i]) != 0, PADDING);                            \
+              (wanted) & chunk_bytes(chunk, masks[i]) != 0, PADDING);                          \
     }                                                                                          \
   }
 

@@ -123,9 +123,7 @@ TEST_F(Gles, AGridPastTheLeastLimitRunsInWindows) {
 TEST_F(Gles, AShaderWithoutAWindowIsNotSplit) {
   const auto kernel = device().compile(shader("", "words[0] = 1;"), "")->make_kernel("main");
   EXPECT_THAT(
-      [&] {
-        device().make_queue(false)->launch(*kernel, {{size_t{1} << 31, 1, 1}}, "big");
-      },
+      [&] { device().make_queue(false)->launch(*kernel, {{size_t{1} << 31, 1, 1}}, "big"); },
       ThrowsMessage<Error>(HasSubstr("no window_start")));
 }
 

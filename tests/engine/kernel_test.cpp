@@ -199,9 +199,8 @@ TEST(ShippedTuning, SlowAShareMatchesTheHostReference) {
   const std::vector<Step> steps = small_layers(target);
   const std::vector<Choice> all = shipped_configurations();
   for (size_t i = share; i < all.size(); i += kShares) {
-    const auto step = std::ranges::find_if(steps, [&](const Step& each) {
-      return can_run(all[i], {each, target, kSamples});
-    });
+    const auto step = std::ranges::find_if(
+        steps, [&](const Step& each) { return can_run(all[i], {each, target, kSamples}); });
     if (step == steps.end()) {
       ADD_FAILURE() << to_string(all[i]) << " suits none of the small layers";
       continue;

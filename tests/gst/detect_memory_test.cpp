@@ -71,7 +71,7 @@ TEST_F(DetectMemory, ADiscreteDeviceOffersPinnedMemoryAndOwnsUpToTheCopy) {
   EXPECT_STREQ(G_OBJECT_TYPE_NAME(allocator), "GstClnnPinnedAllocator");
   check.expect_reference(pipeline, "d");
   expect_route(pipeline, "d", "host-copy");
-  EXPECT_THAT(pipeline.messages.infos, ElementsAre(testing::_, HasSubstr("memory of its own")));
+  EXPECT_THAT(pipeline.messages.infos, ElementsAre(testing::_, HasSubstr("cannot read in place")));
 
   Pipeline strict(moving_bars("NV12") + " ! " + check.detector("d", "zero-copy=require") +
                   " ! fakesink name=sink");

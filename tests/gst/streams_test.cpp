@@ -117,7 +117,7 @@ TEST(Streams, EachOfManyAsksItsDecoderForFewerSurfaces) {
     gst_query_parse_nth_allocation_pool(query.get(), 0, nullptr, nullptr, &reserved.emplace_back(),
                                         nullptr);
   }
-  EXPECT_EQ(reserved[3], 8U + 1);
+  EXPECT_EQ(reserved[3], 6U) << "It would hold 8, but V4L2 has few buffers";
   EXPECT_EQ(reserved[7], 4U + 1);
   EXPECT_EQ(reserved[19], 2U + 1);
 }

@@ -23,7 +23,7 @@ PROMPTS = ["a person", "a dog", "a red car", "a chair", "a bottle", "a plate of 
 TEXTS = [
     *["red backpack", "A Person in a RED jacket.", "  two   spaces\tand a tab ", "it's Bob's"],
     *["route 66, 3.14", "wow! a dog!!", "a-b_c (d) #e", "café", "cafe\u0301 CRÈME", "Straße"],
-    *["İstanbul", "ΟΔΟΣ", "красный", "红色背包", "赤い犬", "빨간 가방", "كلب", "כלב", "कुत्ता"],  # noqa: RUF001
+    *["İstanbul", "ΟΔΟΣ", "красный", "红色背包", "赤い犬", "빨간 가방", "كلب", "כלב", "कुत्ता"],
     *["🐕 🎒", "ｆｕｌｌ", "½ ﬁ", "a\u00a0b\u3000c", "dog <|endoftext|> cat", "dog </s> cat"],  # noqa: RUF001
     *["“quoted” — dash…", "o'clock 'em", "a\u200bb", "x²", "-dog", "▁dog"],
 ]

@@ -43,7 +43,7 @@ class Browser:
         return sum(int(self.value(f".totals .{way}") or 0) for way in ("forward", "backward"))
 
     def stroke(self, *places: tuple[float, float]) -> None:
-        """Presses at the first of these fractions of the editor's picture, and lets go at the last."""
+        """Drags through these fractions of the editor's picture."""
         picture = self.find("dialog .picture.shown svg")
         actions = webdriver.ActionChains(self.driver, duration=30)
         for number, (x, y) in enumerate(places):

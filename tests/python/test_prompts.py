@@ -163,7 +163,7 @@ def test_sentence_pieces_come_from_the_models_own_file(tmp_path):
     )
     (tmp_path / "spiece.model").write_bytes(trained.getvalue())
     reference = sentencepiece.SentencePieceProcessor(model_proto=trained.getvalue())
-    tokens = Tokenizer(tmp_path / "model.onnx").tokens("A red, СОБАКА!")  # noqa: RUF001
+    tokens = Tokenizer(tmp_path / "model.onnx").tokens("A red, СОБАКА!")
     assert tokens == [*reference.encode("a red собака"), 1]
     table = np.zeros((16, 3))
     table[[reference.encode(color)[0] for color in COLORS]] = np.eye(3)

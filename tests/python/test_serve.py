@@ -188,7 +188,9 @@ def test_blur_applies_to_all_that_is_shown(site):
 
 def test_prompts_change_from_the_page(site):
     save_owl(site.folder / "owl")
-    write(site, a="model: owl, detect: {prompts: [blue], threshold: 0.2}, publish: {file-path: out}")
+    write(
+        site, a="model: owl, detect: {prompts: [blue], threshold: 0.2}, publish: {file-path: out}"
+    )
     site.start()
     site.wait_for_state("a")
     layout = site.camera("a")["layout"]
@@ -273,7 +275,9 @@ def test_other_sites_and_bad_requests_are_refused(site):
 
 def test_another_address_needs_a_token(site):
     write(site)
-    assert "needs a token" in run_tool(site.folder, "serve", site.file, "--listen", "0.0.0.0:0").stderr
+    assert (
+        "needs a token" in run_tool(site.folder, "serve", site.file, "--listen", "0.0.0.0:0").stderr
+    )
     (site.folder / "token").write_text(TOKEN + "\n")
     write(site, "token: ${file:token}")
     site.start()
@@ -298,5 +302,7 @@ def test_tls(site):
         context=ssl.create_default_context(cafile=site.folder / "site.pem")
     )
     assert site.url.startswith("https://")
-    with urllib.request.build_opener(urllib.request.ProxyHandler({}), handler).open(site.url) as page:
+    with urllib.request.build_opener(urllib.request.ProxyHandler({}), handler).open(
+        site.url
+    ) as page:
         assert b"<title>" in page.read()

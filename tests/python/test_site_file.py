@@ -28,7 +28,9 @@ def printed(folder: Path, text: str | bytes) -> subprocess.CompletedProcess:
 
 def test_the_printed_line_runs(folder):
     line = {"id": 'a "b" \\ c\'s $x ! é', "points": [[0.5, 0], [0.5, 1]]}
-    text = f"{START}    tripwires: [{json.dumps(line)}]\npublish: {{file-path: '{{camera}} 1.jsonl'}}"
+    text = (
+        f"{START}    tripwires: [{json.dumps(line)}]\npublish: {{file-path: '{{camera}} 1.jsonl'}}"
+    )
     done = printed(folder, text)
     assert done.returncode == 0, done.stderr
     subprocess.run(done.stdout, shell=True, check=True, capture_output=True)

@@ -260,7 +260,8 @@ cl_int release(Origin origin, cl_command_queue queue, cl_uint count, const cl_me
     if (object.released != nullptr) driver().clReleaseEvent(object.released);
     object.released = released;
   }
-  if (origin == Origin::va_surface) {
+  // Only tests give a wait list, to hold a release back as older drivers can.
+  if (origin == Origin::va_surface && wait_count == 0) {
     driver().clFinish(queue);
     ++layer_state().counts.drains;
   }

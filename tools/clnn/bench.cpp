@@ -66,9 +66,8 @@ void write_trace(const std::filesystem::path& file, const Program& program, Stop
                         {"output", to_string(launch.shape)},
                         {"kernel", to_string(launch.choice)}}}});
   }
-  with_context("cannot write the trace " + file.string(), [&] {
-    write_file(file, to_text({{"traceEvents", events}}));
-  });
+  with_context("cannot write the trace " + file.string(),
+               [&] { write_file(file, to_text({{"traceEvents", events}})); });
 }
 
 }  // namespace

@@ -83,7 +83,7 @@ Result process(const Options& options, const gst::Input& input, OutputFolder& fo
 }
 
 // Such as "12 forward (car 9, truck 3)".
-std::string count_text(const gst::ZoneState& zone, uint64_t gst::ClassCounts::*counter,
+std::string count_text(const gst::ZoneState& zone, uint64_t gst::ClassCounts::* counter,
                        const char* name) {
   uint64_t total = 0;
   std::vector<std::string> classes;

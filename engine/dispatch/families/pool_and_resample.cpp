@@ -178,9 +178,7 @@ const KernelFamily kMaxPoolHalves{
     "max_pool_halves",
     is<op::Pool>,
     reject_max_pool_halves,
-    [](const Problem&) {
-      return std::vector<Parameters>{{{"tile_y", 1}}, {{"tile_y", 4}}};
-    },
+    [](const Problem&) { return std::vector<Parameters>{{{"tile_y", 1}}, {{"tile_y", 4}}}; },
     max_pool_cost,
     dispatch_max_pool_halves};
 const KernelFamily kResample{.name = "resample",

@@ -56,7 +56,7 @@ def connected(address: str | None, metrics_port: int | None) -> Iterator[None]:
 
 
 def confinement(gpus: Sequence[object], environment: Mapping[str, str]) -> dict[str, str]:
-    """What hides all other GPUs from OpenCL. Of the variables that Ray sets, NVIDIA's alone does."""
+    """What hides all other GPUs from OpenCL. Of Ray's own variables, NVIDIA's alone does."""
     if not gpus or "ROCR_VISIBLE_DEVICES" in environment:  # That one has renumbered AMD's.
         return {}
     numbers = ",".join(map(str, gpus))

@@ -173,7 +173,7 @@ void Api::events_csv(Exchange& exchange) {
 }
 
 // A request names an event and never a file, so it cannot leave the folder.
-void Api::send_recording(Exchange& exchange, std::string gst::StoredEvent::*name) {
+void Api::send_recording(Exchange& exchange, std::string gst::StoredEvent::* name) {
   const auto event = gst::read_event(service_.database(), whole(exchange, "id", 0, kLargestId, 0));
   if (!event || ((*event).*name).empty())
     throw Refusal{SOUP_STATUS_NOT_FOUND, "There is no such recording"};

@@ -31,7 +31,7 @@ class Api {
   void moment(Exchange& exchange);
 
   Camera& camera_of(const Exchange& exchange) const;
-  void send_recording(Exchange& exchange, std::string gst::StoredEvent::*name);
+  void send_recording(Exchange& exchange, std::string gst::StoredEvent::* name);
   Json to_json(const gst::StoredEvent& event) const;
   Json to_json(const std::vector<gst::IndexedMoment>& moments) const;
 

@@ -117,6 +117,7 @@ def check_boxes() -> bool:
     model, processor, folder = load(OWL)
     pictures = [Image.open(path).convert("RGB") for path in photos(options.count)]
     element = ["cldetect", f"model={folder}", f"prompts={','.join(PROMPTS)}", "threshold=0.0001"]
+    element.append("iou-threshold=1")  # The package suppresses no duplicates.
     shifts, gaps, other_labels = [], [], 0
     for picture, line in zip(pictures, play(element, pictures), strict=True):
         found = model(**processor(text=[PROMPTS], images=picture, return_tensors="pt"))

@@ -200,8 +200,8 @@ Family detector(Family family) {
 std::vector<Family> prompted_families() {
   return {
       detector({"owl-vit", Task::detect, resized(kClipRecipe, ResizeMode::stretch, {768, 768}),
-                0.1F, 1, fit_owl<false>, head_owl}),
-      detector({"owlv2", Task::detect, kOwlV2Recipe, 0.1F, 1, fit_owl<true>, head_owl}),
+                0.1F, 0.5F, fit_owl<false>, head_owl}),
+      detector({"owlv2", Task::detect, kOwlV2Recipe, 0.1F, 0.5F, fit_owl<true>, head_owl}),
       detector(
           {"yolo-world", Task::detect, kYoloRecipe, 0.25F, 0.7F, fit_yolo_world, head_yolo_world}),
       {"clip", Task::classify, resized(kClipRecipe, ResizeMode::crop, {224, 224}), 0, 1,

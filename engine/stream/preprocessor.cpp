@@ -149,14 +149,15 @@ KernelSource preprocess_source(const Target& device, const Frame& frame, const T
   return make_dispatch(device, frame, target, bicubic).source;
 }
 
-struct [[gnu::visibility("hidden")]] Preprocessor::State {
+struct Preprocessor::State {
   struct Variant {
     std::unique_ptr<Kernel> kernel;
     Dispatch dispatch;
   };
 
-  size_t enqueue(Queue& queue, const Frame& frame, std::span<const Placement> placements,
-                 const Recipe& recipe, const PictureTarget& target);
+  [[gnu::visibility("hidden")]] size_t enqueue(Queue& queue, const Frame& frame,
+                                               std::span<const Placement> placements,
+                                               const Recipe& recipe, const PictureTarget& target);
 
   Engine& engine;
   std::map<std::tuple<bool, bool, bool, DataType, Shape>, Variant> variants;

@@ -70,6 +70,9 @@ class InferenceElement : public AsyncElement {
  private:
   enum class RegionSource { full_frame, roi_list };
 
+  // Those that say how a frame becomes the model's input.
+  static std::vector<Property> recipe_properties();
+
   void start() override;
   void stop() override;
   void set_caps(GstCaps* caps) override;

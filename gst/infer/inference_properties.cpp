@@ -53,27 +53,9 @@ Choice<std::optional<T>> choice(T value, const char* description) {
 
 }  // namespace
 
-ElementClass InferenceElement::describe_as(Task task, const char* type_name, const char* title,
-                                           const char* description,
-                                           const std::vector<Property>& own) {
+std::vector<Property> InferenceElement::recipe_properties() {
   using Self = InferenceElement;
-  // Also for the same value, as the file may be new.
-  const auto reloading = [](const Property& row) { return flagging(row, &Self::model_was_set_); };
-  std::vector<Property> table{
-      reloading(
-          property(&Self::model_,
-                   {"model", "Path of an ONNX file; a new one takes over once it is built", true})),
-      property(&Self::device_, {"device", EngineSlot::kSelectorDescription}, "auto"),
-      property(
-          &Self::precision_, {"precision", "How weights and activations are stored"},
-          "GstClnnPrecision",
-          {{Precision::automatic, "auto", "FP16 where it is faster, and INT8 for a quantised file"},
-           {Precision::fp32, "fp32", "32-bit floats"},
-           {Precision::fp16, "fp16", "16-bit floats, summed in 32 bits"}}),
-      property(&Self::preset_,
-               {"preset",
-                "Model family, which sets pre-processing and decoding; recognised if "
-                "not set"}),
+  return {
       property(&Self::color_order_, {"color-order", "Order of the model's input channels"},
                "GstClnnColorOrder",
                {{std::nullopt, "auto", "From the preset"},
@@ -102,6 +84,30 @@ ElementClass InferenceElement::describe_as(Task task, const char* type_name, con
                {0, kMaxInputSide, 0}),
       property(&Self::input_height_, {"input-height", "Of the model's input; 0 takes the model's"},
                {0, kMaxInputSide, 0}),
+  };
+}
+
+ElementClass InferenceElement::describe_as(Task task, const char* type_name, const char* title,
+                                           const char* description,
+                                           const std::vector<Property>& own) {
+  using Self = InferenceElement;
+  // Also for the same value, as the file may be new.
+  const auto reloading = [](const Property& row) { return flagging(row, &Self::model_was_set_); };
+  std::vector<Property> table{
+      reloading(
+          property(&Self::model_,
+                   {"model", "Path of an ONNX file; a new one takes over once it is built", true})),
+      property(&Self::device_, {"device", EngineSlot::kSelectorDescription}, "auto"),
+      property(
+          &Self::precision_, {"precision", "How weights and activations are stored"},
+          "GstClnnPrecision",
+          {{Precision::automatic, "auto", "FP16 where it is faster, and INT8 for a quantised file"},
+           {Precision::fp32, "fp32", "32-bit floats"},
+           {Precision::fp16, "fp16", "16-bit floats, summed in 32 bits"}}),
+      property(&Self::preset_,
+               {"preset",
+                "Model family, which sets pre-processing and decoding; recognised if "
+                "not set"}),
       property(&Self::inputs_, {"inputs",
                                 "For the model's other inputs, NAME=VALUE with commas between "
                                 "them: a constant, or the output to feed back"}),
@@ -165,6 +171,7 @@ ElementClass InferenceElement::describe_as(Task task, const char* type_name, con
       property(&Self::statistics,
                {"stats", "Device, frames, batches, delay, routes and copies so far"}),
   };
+  std::ranges::move(recipe_properties(), std::back_inserter(table));
   if (task == Task::detect || task == Task::classify) {
     table.push_back(reloading(
         property(&Self::prompts_,

@@ -165,25 +165,6 @@ TEST(CpuIntegerProducts, SlowTheOlderInstructionsMatchTheHostReference) {
   }
 }
 
-// Small layers, with enough channels for the widest tiles.
-std::vector<Step> small_layers(const Target& target) {
-  GraphMaker graph;
-  for (const int64_t channels : {16, 32, 64, 80, 128, 144, 192, 256}) {
-    const auto input = [&] { return graph.input({1, channels, 6, 7}); };
-    graph.output(silu(graph.conv(input(), channels)));
-    graph.output(silu(graph.square_conv(input(), channels, 3)));
-    graph.output(graph.conv(graph.square_conv(input(), channels, 3, 1, channels), channels));
-    graph.output(graph.conv(graph.input({1, 64, 6, 7}), channels));
-    graph.output(graph.square_conv(graph.input({1, 64, 6, 7}), channels, 3));
-    graph.output(graph.conv(graph.square_conv(input(), channels, 3, 2, channels), 2 * channels));
-  }
-  graph.output(graph.square_conv(graph.input({1, 3, 16, 16}), 64, 7, 2));
-  std::vector<Step> steps = plan_steps(graph.topology, target, {.reorder_inputs = true}).steps;
-  for (const std::string& name : kernel_case_names())
-    std::ranges::move(kernel_case_steps(name, target, true), std::back_inserter(steps));
-  return steps;
-}
-
 // CLNN_ROTATION picks the share, which is a sixteenth.
 TEST(ShippedTuning, SlowAShareMatchesTheHostReference) {
   SKIP_WHERE_TENSOR_CORES_CANNOT_BE_EMULATED();
@@ -198,14 +179,13 @@ TEST(ShippedTuning, SlowAShareMatchesTheHostReference) {
   target.staging_bytes = hopper_target().staging_bytes;
   const std::vector<Step> steps = small_layers(target);
   const std::vector<Choice> all = shipped_configurations();
-  for (size_t i = share; i < all.size(); i += kShares) {
+  for (size_t i = 0; i < all.size(); ++i) {
     const auto step = std::ranges::find_if(
         steps, [&](const Step& each) { return can_run(all[i], {each, target, kSamples}); });
-    if (step == steps.end()) {
+    if (step == steps.end())
       ADD_FAILURE() << to_string(all[i]) << " suits none of the small layers";
-      continue;
-    }
-    check_choices(*engine, {*step, target, kSamples}, {all[i]}, 1);
+    else if (i % kShares == share)
+      check_choices(*engine, {*step, target, kSamples}, {all[i]}, 1);
   }
 }
 

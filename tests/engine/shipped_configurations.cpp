@@ -5,6 +5,7 @@
 #include "engine/base/error.h"
 #include "engine/compiler/plan.h"
 #include "engine/dispatch/shipped_tuning.h"
+#include "tests/engine/graph_maker.h"
 #include "tests/engine/kernel_cases.h"
 #include "tests/engine/stock_networks.h"
 
@@ -30,14 +31,43 @@ bool can_run(const Choice& choice, const Problem& problem) {
          std::ranges::count(family.configurations(problem), choice.parameters) > 0;
 }
 
+std::vector<Step> small_layers(const Target& target) {
+  GraphMaker graph;
+  GraphMaker quantized;
+  quantized.integer_weights = true;
+  constexpr Quantization kGrid{0.03F, 140};
+  for (const int64_t channels : {16, 32, 64, 80, 128, 144, 192, 256}) {
+    const auto input = [&] { return graph.input({1, channels, 6, 7}); };
+    graph.output(silu(graph.conv(input(), channels)));
+    graph.output(silu(graph.square_conv(input(), channels, 3)));
+    graph.output(graph.conv(graph.square_conv(input(), channels, 3, 1, channels), channels));
+    graph.output(graph.conv(graph.input({1, 64, 6, 7}), channels));
+    graph.output(graph.square_conv(graph.input({1, 64, 6, 7}), channels, 3));
+    graph.output(graph.conv(graph.square_conv(input(), channels, 3, 2, channels), 2 * channels));
+
+    const Value bytes = rounded_to(quantized.conv(quantized.input({1, 3, 6, 7}), channels), kGrid);
+    for (const int64_t window : {1, 3}) {
+      const Value result = rounded_to(silu(quantized.square_conv(bytes, channels, window)), kGrid);
+      quantized.output(quantized.conv(result, 16));
+    }
+  }
+  graph.output(graph.square_conv(graph.input({1, 3, 16, 16}), 64, 7, 2));
+  std::vector<Step> steps;
+  for (const Topology* network : {&graph.topology, &quantized.topology})
+    std::ranges::move(plan_steps(*network, target, {.reorder_inputs = true}).steps,
+                      std::back_inserter(steps));
+  for (const std::string& name : kernel_case_names())
+    std::ranges::move(kernel_case_steps(name, target, true), std::back_inserter(steps));
+  return steps;
+}
+
 std::vector<KernelSource> shipped_sources() {
   const Target target = hopper_target();
   std::vector<Step> steps;
   for (const Topology& network : {resnet50(), yolov8(16), yolov8(32), yolox_nano(), vit_b16()})
     std::ranges::move(plan_steps(network, target, {.reorder_inputs = true}).steps,
                       std::back_inserter(steps));
-  for (const std::string& name : kernel_case_names())
-    std::ranges::move(kernel_case_steps(name, target, true), std::back_inserter(steps));
+  std::ranges::move(small_layers(target), std::back_inserter(steps));
 
   // A layer for which the configuration is shipped comes before one that it merely suits.
   std::map<std::string, KernelSource> measured;

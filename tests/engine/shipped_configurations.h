@@ -13,7 +13,11 @@ std::vector<Choice> shipped_configurations();
 // Whether the choice is legal for the problem.
 bool can_run(const Choice& choice, const Problem& problem);
 
-// One for each configuration, on a layer of a stock network. Throws Error if one suits no layer.
+// Small layers in floating point and in INT8, with enough channels for the widest tiles.
+std::vector<Step> small_layers(const Target& target);
+
+// One for each configuration, on a stock network's layer if it suits one. Throws Error if it suits
+// no small layer either.
 std::vector<KernelSource> shipped_sources();
 
 }  // namespace clnn::test

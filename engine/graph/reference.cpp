@@ -56,21 +56,26 @@ HostTensor apply(const Expression& expression, std::span<const HostTensor* const
   return result;
 }
 
-// Every dense layer's weights pass through this, in bands that stay in the cache.
+// Every dense layer's weights pass through this. Both matrices are touched only in long runs.
 HostTensor transposed_matrix(const HostTensor& matrix) {
-  constexpr int64_t kBand = 16;
+  constexpr int64_t kSide = 64;
   constexpr int64_t kValuesForAThread = 1 << 18;
   const int64_t rows = matrix.shape()[0];
   const int64_t columns = matrix.shape()[1];
   const std::vector<float>& from = matrix.reals();
   std::vector<float> to(from.size());
   const size_t threads = std::min<size_t>(from.size() / kValuesForAThread, host_threads() / 2);
-  for_each_in_parallel(ceil_div(columns, kBand), threads, [&](size_t band) {
-    const int64_t first = static_cast<int64_t>(band) * kBand;
-    for (int64_t top = 0; top < rows; top += kBand) {
-      for (int64_t column = first; column < std::min(first + kBand, columns); ++column) {
-        for (int64_t row = top; row < std::min(top + kBand, rows); ++row)
-          to[column * rows + row] = from[row * columns + column];
+  for_each_in_parallel(ceil_div(rows, kSide), threads, [&](size_t band) {
+    const int64_t top = static_cast<int64_t>(band) * kSide;
+    const int64_t height = std::min(kSide, rows - top);
+    float tile[kSide][kSide + 1];  // The odd length spreads a column over the cache's sets.
+    for (int64_t left = 0; left < columns; left += kSide) {
+      const int64_t width = std::min(kSide, columns - left);
+      for (int64_t y = 0; y < height; ++y)
+        std::copy_n(&from[(top + y) * columns + left], width, tile[y]);
+      for (int64_t x = 0; x < width; ++x) {
+        float* const run = &to[(left + x) * rows + top];
+        for (int64_t y = 0; y < height; ++y) run[y] = tile[y][x];
       }
     }
   });

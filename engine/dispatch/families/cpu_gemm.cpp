@@ -3,18 +3,27 @@
 namespace clnn::blocked {
 namespace {
 
-HostTensor pack_weights(const HostTensor& tensor, int64_t block_channels) {
-  const Weights weights(tensor);
+// As [block][tap][input channel][the block's channels].
+ConstantArgument pack_weights(const HostTensor& tensor, int64_t block_channels) {
+  constexpr int64_t kRun = 16;  // Of inputs, so that both sides use whole cache lines.
   const Shape& given = tensor.shape();
-  const Shape shape{ceil_div(given[0], block_channels), element_count(given, 2, given.size()),
-                    given[1], block_channels};
-  std::vector<float> packed;
-  packed.reserve(element_count(shape));
-  for_each_index(with_extent(shape, 3, 1), [&](const Shape& at) {
-    for (int64_t i = 0; i < block_channels; ++i)
-      packed.push_back(weights.at(at[0] * block_channels + i, at[1], at[2]));
-  });
-  return HostTensor::of_reals(shape, std::move(packed));
+  const int64_t depth = given[1];
+  const int64_t taps = element_count(given, 2, given.size());
+  ConstantArgument bytes(round_up(given[0], block_channels) * taps * depth * sizeof(float));
+  for (int64_t block = 0; block < given[0]; block += block_channels) {
+    float* const packed = reinterpret_cast<float*>(bytes.data()) + block * taps * depth;
+    for (int64_t first = 0; first < depth; first += kRun) {
+      const int64_t end = std::min(first + kRun, depth);
+      for (int64_t i = 0; i < std::min(block_channels, given[0] - block); ++i) {
+        const float* const row = &tensor.reals()[(block + i) * depth * taps];
+        for (int64_t tap = 0; tap < taps; ++tap) {
+          for (int64_t k = first; k < end; ++k)
+            packed[(tap * depth + k) * block_channels + i] = row[k * taps + tap];
+        }
+      }
+    }
+  }
+  return bytes;
 }
 
 }  // namespace

@@ -96,15 +96,9 @@ def milliseconds(url: str) -> float:
     return 1e3 * (time.perf_counter() - start)
 
 
-def cores_used(pid: int, seconds: float) -> float:
-    def used() -> float:
-        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-    time.sleep(10)  # The cameras connect.
-    before = used()
-    time.sleep(seconds)
-    return (used() - before) / seconds
+def seconds_used(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def mebibytes(pid: int, field: str = "VmRSS") -> float:
@@ -112,16 +106,20 @@ def mebibytes(pid: int, field: str = "VmRSS") -> float:
 
 
 def measure_cpu(options: argparse.Namespace) -> None:
+    """Both run at once, so that they see the same scenes and the same load on the host."""
     ours, theirs = [], []
     with camera(options.video, rate=5) as uri:
         write_site(options, uri, cameras=32, interval=5)
         command = [options.clnn, "serve", "site.yaml", "--print-pipeline"]
         line = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+        launch = ["sh", "-c", f"exec {line.replace('clnn-data', 'launch-data')}"]
         for _ in range(options.rounds):
-            with running(["sh", "-c", f"exec {line}"], stdout=subprocess.DEVNULL) as process:
-                theirs.append(cores_used(process.pid, options.seconds))
-            with service(options) as (pid, _):
-                ours.append(cores_used(pid, options.seconds))
+            with running(launch, stdout=subprocess.DEVNULL) as peer, service(options) as (pid, _):
+                time.sleep(10)  # The cameras connect.
+                before = seconds_used(peer.pid), seconds_used(pid)
+                time.sleep(options.seconds)
+                theirs.append((seconds_used(peer.pid) - before[0]) / options.seconds)
+                ours.append((seconds_used(pid) - before[1]) / options.seconds)
             print(f"gst-launch-1.0 {theirs[-1]:.3f} cores, clnn serve {ours[-1]:.3f}", flush=True)
     print(f"ratio {statistics.mean(ours) / statistics.mean(theirs):.3f}")
 

@@ -17,6 +17,7 @@ endif
 
 soup_dep = dependency('libsoup-3.0', version: '>= 3.2', required: get_option('serve'), include_type: 'system')
 serve_sources = files('clnn/serve_absent.cpp')
+serve_frames = []
 if soup_dep.found()
   page_files = custom_target('page_files',
     input: files(
@@ -36,13 +37,17 @@ if soup_dep.found()
     output: 'page_files.inc',
     command: [find_program('../kernels/embed.py'), '@OUTPUT@', '@INPUT@'],
   )
+  # These see every frame, so they are optimised.
+  serve_frames = static_library('serve_frames',
+    'clnn/serve/camera_pipeline.cpp',
+    'clnn/serve/collector.cpp',
+    dependencies: [clnn_gst_dep, json_dep],
+  )
   serve_sources = [page_files, files(
     'clnn/serve.cpp',
     'clnn/serve/access.cpp',
     'clnn/serve/api.cpp',
     'clnn/serve/camera.cpp',
-    'clnn/serve/camera_pipeline.cpp',
-    'clnn/serve/collector.cpp',
     'clnn/serve/http.cpp',
     'clnn/serve/live_picture.cpp',
     'clnn/serve/model_check.cpp',
@@ -99,6 +104,7 @@ clnn_tool = executable('clnn',
     dependency('gstreamer-audio-1.0', version: gst_version, include_type: 'system'),
     dependency('CLI11', include_type: 'system'),
   ],
+  link_with: serve_frames,
   override_options: 'optimization=0',
   install: true,
   install_rpath: program_rpath,

@@ -53,6 +53,12 @@
 #define ITEM ((int)(16 * get_sub_group_id() + get_sub_group_local_id()))
 #define ITEM_DOWN (ITEM & (ITEMS_DOWN - 1))
 #define ITEM_VECTOR(v) ((int)((uint)ITEM / ITEMS_DOWN) * 2 + (v))
+#define SHARED_WEIGHT_AT(k) \
+  (((k) + (ITEM >> 3 & 1)) * TILE_CHANNELS + 4 * ITEM_VECTOR(0) + (ITEM & 7))
+#define PAIR_AT(k, r) (2 * INPUTS_AT((k) / 4, r) + ((k) >> 1 & 1))
+#define FOUR_LANES(x, first)                                                  \
+  (HALF4)(sub_group_broadcast(x, first), sub_group_broadcast(x, (first) + 1), \
+          sub_group_broadcast(x, (first) + 2), sub_group_broadcast(x, (first) + 3))
 #else
 #define SHARES_WEIGHTS 0
 #define SUBGROUP_SIZE
@@ -157,6 +163,16 @@ KERNEL {
 #ifdef HALF_PRODUCTS
     HALF4 partial[2 * ITEM_ROWS];
     UNROLL for (int i = 0; i < 2 * ITEM_ROWS; ++i) partial[i] = 0;
+#if SHARES_WEIGHTS
+    for (int k = 0; k < 4 * chunks; k += 2) {
+      HALF weight = ((SHARED HALF*)step_weights)[SHARED_WEIGHT_AT(k)];
+      UNROLL for (int i = 0; i < 2 * ITEM_ROWS; ++i) {
+        HALF2 inputs = ((SHARED HALF2*)step_inputs)[PAIR_AT(k, i / 2)];
+        partial[i] = add_half_products(partial[i], inputs.x, FOUR_LANES(weight, 4 * (i % 2)));
+        partial[i] = add_half_products(partial[i], inputs.y, FOUR_LANES(weight, 4 * (i % 2) + 8));
+      }
+    }
+#else
     EACH_CHUNK(chunks) {
       UNROLL for (int i = 0; i < 2 * ITEM_ROWS; ++i) {
         const HALF4 inputs = step_inputs[INPUTS_AT(chunk, i / 2)];
@@ -166,6 +182,7 @@ KERNEL {
         ADD_HALVES(3, inputs.w);
       }
     }
+#endif
     UNROLL for (int i = 0; i < 2 * ITEM_ROWS; ++i) {
       sums[4 * i] += partial[i].x;
       sums[4 * i + 1] += partial[i].y;
@@ -175,10 +192,9 @@ KERNEL {
 #elif SHARES_WEIGHTS
     // Half a chunk at a time, or the inputs would push sums out of the registers.
     for (int k = 0; k < 4 * chunks; k += 2) {
-      int at = (k + (ITEM >> 3 & 1)) * TILE_CHANNELS + 4 * ITEM_VECTOR(0) + (ITEM & 7);
-      float weight = ((SHARED float*)step_weights)[at];
+      float weight = ((SHARED float*)step_weights)[SHARED_WEIGHT_AT(k)];
       UNROLL for (int r = 0; r < ITEM_ROWS; ++r) {
-        float2 inputs = ((SHARED float2*)step_inputs)[2 * INPUTS_AT(k / 4, r) + (k >> 1 & 1)];
+        float2 inputs = ((SHARED float2*)step_inputs)[PAIR_AT(k, r)];
         UNROLL for (int lane = 0; lane < 16; ++lane) {
           ADD_PRODUCT(sums[8 * r + lane % 8], (lane < 8 ? inputs.x : inputs.y),
                       sub_group_broadcast(weight, lane));

@@ -2,6 +2,8 @@
 // shares are those of the specification of cl_intel_subgroup_matrix_multiply_accumulate.
 
 #define HALVES_EMULATED
+#define HALF float
+#define HALF2 float2
 #define HALF4 float4
 static float4 to_halves(float4 values) {
   ushort4 bits;

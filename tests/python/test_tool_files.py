@@ -102,6 +102,14 @@ def test_a_file_that_is_cut_off_keeps_its_results_and_fails(tmp_path, detect):
     [report] = detect("a.mkv", status=1)["videos"]
     assert "cut off" in report["error"]
     assert 25 < len(read_lines(tmp_path / "out/a.jsonl")) == report["frames"] < 35
+
+
+def test_a_file_that_is_cut_off_before_the_encoder_starts_keeps_its_results(tmp_path, detect):
+    whole = save_frames(tmp_path / "a.mkv", greys(60), "jpegenc ! matroskamux").read_bytes()
+    (tmp_path / "a.mkv").write_bytes(whole[: len(whole) // 16])
+    [report] = detect("a.mkv", status=1)["videos"]
+    assert "cut off" in report["error"]
+    assert 0 < len(frames_of(tmp_path / "out/a.annotated.mp4")) == report["frames"] < 5
     assert len(frames_of(tmp_path / "out/a.annotated.mp4")) == report["frames"]
 
 

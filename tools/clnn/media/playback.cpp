@@ -232,6 +232,8 @@ Playback::Outcome Playback::play(const std::string& title) {
     } else if (message->type == GST_MESSAGE_ERROR) {
       const std::string damage = take_error(message.get());
       if (outcome.damage.empty()) outcome.damage = damage;
+      // An error cancels a start that is still waiting for an encoder's first frame.
+      gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);
     } else {
       break;
     }

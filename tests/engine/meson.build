@@ -62,9 +62,9 @@ test_programs += {'program': engine_test, 'suite': 'engine', 'runs': {
   'library': {'filter': 'ApplicationKernel.*:CustomOperator.*:CApi.*:OneLine.*:Threads.*'},
   'preprocess': {'filter': 'Preprocess.*:SharingTest.*'},
   'cpu_kernels': {'filter': 'All/Kernels.*/cpu_*'},
-  'portable_kernels': {'filter': 'All/Kernels.*/portable_*'},
+  'portable_kernels': {'filter': 'All/Kernels.*/portable_*', 'suite': 'slow'},
   'other_gpu_kernels': {'filter': 'All/Kernels.*/xmx*:All/Kernels.*/packed_halves_*'},
-  'tensor_core_kernels': {'filter': 'All/Kernels.*/tensor_cores_*'},
+  'tensor_core_kernels': {'filter': 'All/Kernels.*/tensor_cores_*', 'suite': 'slow'},
   'gles': {'filter': 'All/Kernels.*/*gles_*:*Gles*', 'suite': 'gles'},
   'tool': {
     'filter': 'Tool.*',

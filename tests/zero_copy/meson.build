@@ -32,7 +32,7 @@ rig_test = executable('rig_test',
 
 rig_runs = {
   'rig': {'env': {'CLNN_TOOL': clnn_tool.full_path()}, 'depends': clnn_tool},
-  'gst_zero_copy': {'filter': 'Descriptors.*:DeviceFailure.*:Va.*:VaRoute.*:*/VaRoute.*'},
+  'gst_zero_copy': {'filter': 'Descriptors.*:DeviceFailure.*:Va.*:VaRoute.*:*/VaRoute.*', 'suite': 'slow'},
   'integrated_gpu': {'filter': 'IntegratedGpu.*'},
   # Apart, as its engine lives on, and would keep the others from changing what the layer offers.
   'group_limit': {'filter': 'GroupLimit.*'},

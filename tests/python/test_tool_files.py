@@ -96,20 +96,16 @@ def test_a_part_does_not_replace_a_longer_result(tmp_path, detect, clip):
     assert len(frames_of(tmp_path / "out/a.partial.annotated.mp4")) == 3
 
 
-def test_a_file_that_is_cut_off_keeps_its_results_and_fails(tmp_path, detect):
+# In the short one, the error comes before the encoder's first frame.
+@pytest.mark.parametrize(("divisor", "fewest", "most"), [(2, 26, 34), (16, 1, 4)])
+def test_a_file_that_is_cut_off_keeps_its_results_and_fails(
+    tmp_path, detect, divisor, fewest, most
+):
     whole = save_frames(tmp_path / "a.mkv", greys(60), "jpegenc ! matroskamux").read_bytes()
-    (tmp_path / "a.mkv").write_bytes(whole[: len(whole) // 2])
+    (tmp_path / "a.mkv").write_bytes(whole[: len(whole) // divisor])
     [report] = detect("a.mkv", status=1)["videos"]
     assert "cut off" in report["error"]
-    assert 25 < len(read_lines(tmp_path / "out/a.jsonl")) == report["frames"] < 35
-
-
-def test_a_file_that_is_cut_off_before_the_encoder_starts_keeps_its_results(tmp_path, detect):
-    whole = save_frames(tmp_path / "a.mkv", greys(60), "jpegenc ! matroskamux").read_bytes()
-    (tmp_path / "a.mkv").write_bytes(whole[: len(whole) // 16])
-    [report] = detect("a.mkv", status=1)["videos"]
-    assert "cut off" in report["error"]
-    assert 0 < len(frames_of(tmp_path / "out/a.annotated.mp4")) == report["frames"] < 5
+    assert fewest <= len(read_lines(tmp_path / "out/a.jsonl")) == report["frames"] <= most
     assert len(frames_of(tmp_path / "out/a.annotated.mp4")) == report["frames"]
 
 

@@ -7,7 +7,7 @@
 
 // AMD's compiler would put off all products until the last load, and then spill the inputs.
 #ifdef __AMDGCN__
-#define COMPUTE_BY_NOW(value) __asm__ volatile("" : "+v"(value));
+#define COMPUTE_BY_NOW(value) __asm__ volatile("" : "+v"(value))
 #else
 #define COMPUTE_BY_NOW(value)
 #endif
@@ -21,8 +21,8 @@
   UNROLL for (int patch_y = 0; patch_y < PATCH_Y; ++patch_y) {                                 \
     int y = (first_y) * STRIDE_Y - pad_y + patch_y;                                            \
     int at = (image_at) + (y * in_width + left) * src_row_stride + (channel);                  \
-    UNROLL for (int i = 0; i < TILE_Y * TILE_X;                                                \
-                ++i){COMPUTE_BY_NOW(sums[i])} VALUE inputs[PATCH_X];                           \
+    UNROLL for (int i = 0; i < TILE_Y * TILE_X; ++i) COMPUTE_BY_NOW(sums[i]);                  \
+    VALUE inputs[PATCH_X];                                                                     \
     UNROLL for (int i = 0; i < PATCH_X; ++i) {                                                 \
       bool inside = uint_less(y, in_height) && uint_less(left + i, in_width);                  \
       inputs[i] = load_vector_or_zero_src(at + i * src_row_stride, inside);                    \

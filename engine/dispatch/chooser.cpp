@@ -13,7 +13,11 @@ namespace {
 // Stands in a launch's choice for any kernel of the application's.
 const KernelFamily kApplication{.name = "application"};
 
-constexpr double kNearlyAsCheap = 1.15;
+// The costs of a family with a fitted model are microseconds, of which a large layer can lose many.
+bool is_nearly_as_cheap(const Choice& choice, const Choice& cheapest) {
+  return choice.cost <= 1.15 * cheapest.cost &&
+         (cheapest.family->cost_model == nullptr || choice.cost <= 1.02 * cheapest.cost + 0.6);
+}
 
 // Steps with the same key mostly have the same source.
 std::string binary_key(const Step& step, const Choice& choice) {
@@ -29,7 +33,7 @@ std::string binary_key(const Step& step, const Choice& choice) {
   if (is<op::SeparableConv>(step.op) || is_depthwise(step.op, step.inputs[1].shape)) {
     for (const op::Window& window : {geometry.y, geometry.x})
       key += fmt::format(" {} {} {}", window.size, window.stride, window.dilation);
-  } else if (choice.family == &kConvWgmmaPatch) {
+  } else if (choice.family == &kConvWgmmaPatch || choice.family == &kConvPersistentPatch) {
     key += fmt::format(" {} {} {} {}", geometry.width, geometry.x.pad_before, geometry.y.stride,
                        geometry.depth());
   }
@@ -153,8 +157,8 @@ size_t KernelChooser::choose_unmeasured(const Problem& problem,
                                         const std::vector<Choice>& choices) {
   std::optional<size_t> chosen = cache_ ? cache_->find(problem, choices) : std::nullopt;
   if (!chosen && cache_) chosen = find_shipped(problem, choices);
-  for (size_t i = 0;
-       !chosen && i < choices.size() && choices[i].cost <= kNearlyAsCheap * choices[0].cost; ++i) {
+  for (size_t i = 0; !chosen && i < choices.size() && is_nearly_as_cheap(choices[i], choices[0]);
+       ++i) {
     if (binaries_in_use_.contains(binary_key(problem.step, choices[i]))) chosen = i;
   }
   binaries_in_use_.insert(binary_key(problem.step, choices[chosen.value_or(0)]));

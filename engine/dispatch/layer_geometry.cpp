@@ -58,17 +58,25 @@ void add_epilogue(KernelBuilder& kernel, const Step& step, size_t axis) {
   std::vector<Numeric> operands{Numeric::real};
   std::string call = "sum";
   std::string fetches;
+  std::string call_without_last;
   for (size_t i = kFirstEpilogueInput; i < step.inputs.size(); ++i) {
     const std::string name = fmt::format("operand{}", operands.size());
     kernel.input(name, step.inputs[i]);
     const TensorView view = expanded(step.inputs[i], step.output.shape);
     (row_stride(view, axis) ? add_row_accessor : add_uneven_row_accessor)(kernel, name, view, axis);
+    call_without_last = call;
     call += fmt::format(", load_vector_{0}({0}_row(row) + (channel))", name);
     fetches += fmt::format(" fetch_early({0}_data + {0}_offset + {0}_row(row) + (channel));", name);
     operands.push_back(Numeric::real);
   }
   if (kernel.target().is_cpu || kernel.target().inline_ptx)
     kernel.generate("#define FETCH_OPERANDS(row, channel)" + fetches + "\n");
+  if (kernel.target().inline_ptx && operands.size() > 1) {
+    kernel.generate(fmt::format(
+        "#define LAST_OPERAND(row, channel) ({0}_data + ({0}_offset + {0}_row(row) + (channel)))\n"
+        "#define EPILOGUE_WITH(sum, row, channel, last) compute({1}, last)\n",
+        fmt::format("operand{}", operands.size() - 1), call_without_last));
+  }
   add_expression(kernel, unclamped(*epilogue, step.output.quantization), operands);
   kernel.generate(fmt::format("#define EPILOGUE(sum, row, channel) compute({})\n", call));
 }

@@ -27,14 +27,26 @@ void add_other_group_sizes(const Target& target, std::vector<Choice>& choices) {
 
 std::span<const KernelFamily* const> kernel_families() {
   static constexpr const KernelFamily* kTable[] = {
-      &kConvWgmma,      &kConvWgmmaPatch,   &kConvMmaSplit, &kSeparableMma,    &kAttentionMma,
-      &kConvMma,        &kConvMmaStreaming, &kConvBlocked,  &kConvWinograd,    &kSeparableBlocked,
-      &kDepthwise,      &kConvDirect,       &kConvTiled,    &kMatMulMma,       &kMatMul,
-      &kMaxPoolHalves,  &kLayerNormWarp,    &kPool,         &kResample,        &kElementwise,
-      &kGather,         &kReduce,           &kSoftmax,      &kLayerNorm,       &kTopIndices,
-      &kSuppress,       &kBestClass,        &kKeepAbove,    &kExpectation,     &kGridSample,
-      &kAttentionWgmma, &kSqueeze,          &kExcite,       &kDepthwiseStaged, &kConvBytes,
-      &kConvXmx,
+      &kConvWgmma,        &kConvWgmmaPatch,
+      &kConvMmaSplit,     &kSeparableMma,
+      &kAttentionMma,     &kConvMma,
+      &kConvMmaStreaming, &kConvBlocked,
+      &kConvWinograd,     &kSeparableBlocked,
+      &kDepthwise,        &kConvDirect,
+      &kConvTiled,        &kMatMulMma,
+      &kMatMul,           &kMaxPoolHalves,
+      &kLayerNormWarp,    &kPool,
+      &kResample,         &kElementwise,
+      &kGather,           &kReduce,
+      &kSoftmax,          &kLayerNorm,
+      &kTopIndices,       &kSuppress,
+      &kBestClass,        &kKeepAbove,
+      &kExpectation,      &kGridSample,
+      &kAttentionWgmma,   &kSqueeze,
+      &kExcite,           &kDepthwiseStaged,
+      &kConvBytes,        &kConvXmx,
+      &kConvPersistent,   &kConvPersistentPatch,
+      &kEnlarge,
   };
   return kTable;
 }

@@ -24,16 +24,20 @@
 #endif
 
 // In a grouped convolution a tile reads only the groups that its channels belong to.
-#define FIND_TILE                                          \
-  WARP_STATE;                                              \
-  const uint thread = get_local_id(0);                     \
-  const uint lane_id = thread % MATRIX_LANES;              \
-  const int rows = samples * dst_rows;                     \
-  const int row_tile = over_channel_tiles(GROUP_ID);       \
-  const int channel_tile = modulo_channel_tiles(GROUP_ID); \
-  const int source =                                       \
-      src_offset +                                         \
+#define PLACE_TILE(number)                               \
+  const int row_tile = over_channel_tiles(number);       \
+  const int channel_tile = modulo_channel_tiles(number); \
+  const int source =                                     \
+      src_offset +                                       \
       min(over_group_channels(channel_tile * TILE_CHANNELS), last_first_group) * group_depth
+#define FIND_THREAD                           \
+  WARP_STATE;                                 \
+  const uint thread = get_local_id(0);        \
+  const uint lane_id = thread % MATRIX_LANES; \
+  const int rows = samples * dst_rows
+#define FIND_TILE \
+  FIND_THREAD;    \
+  PLACE_TILE(GROUP_ID)
 
 // Bit i is set if tap i, of a window of at most 16, lies inside the extent.
 FUNCTION uint taps_inside(int start, int taps, int dilation, int extent) {

@@ -27,6 +27,7 @@ KERNEL {
   const int first_channel = channel_tile * TILE_CHANNELS + warp_channel;
   PREPARE_INPUTS;
   UNROLL for (int step = 0; step < AHEAD; ++step) { START_LOADS(step, step); }
+  PREFETCH_CONSTANTS
   PREFETCH_OPERANDS
 
   SUM4 sums[WARP_ROWS / 16][WARP_CHANNELS / 8];

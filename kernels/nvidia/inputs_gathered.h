@@ -9,7 +9,7 @@
     const int number = (block) * STEP_CHUNKS + thread % STEP_CHUNKS;            \
     const int2 chunk = CHUNK(number);                                           \
     UNROLL for (int pass = 0; pass < PASSES; ++pass) {                          \
-      copy_inputs(ring_start + 16 * ((to) + OWN_SLOT) + 16 * pass * GROUP_SIZE, \
+      copy_inputs(ring_start + 16 * ((to) + OWN_SLOT) + 16 * pass * LOADERS,    \
                   src_data + (corners[pass] + chunk_offset(chunk)),             \
                   chunk_bytes(chunk, masks[pass]), CACHE_INPUTS && !POINTWISE); \
     }                                                                           \

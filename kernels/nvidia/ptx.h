@@ -103,9 +103,41 @@ FUNCTION void store_packed_if(global void* to, uint h, bool wanted) {
 }
 #endif
 
+// The compiler ignores `restrict`, and would start no load until the stores before it were issued.
+// These declare the memory constant for the launch.
+FUNCTION uint load_uint(global const void* from) {
+  uint x;
+  asm("ld.global.nc.b32 %0, [%1];" : "=r"(x) : "l"(from));
+  return x;
+}
+FUNCTION uint2 load_uint2(global const void* from) {
+  uint x, y;
+  asm("ld.global.nc.v2.b32 {%0, %1}, [%2];" : "=r"(x), "=r"(y) : "l"(from));
+  return (uint2)(x, y);
+}
+FUNCTION uint4 load_uint4(global const void* from) {
+  uint x, y, z, w;
+  asm("ld.global.nc.v4.b32 {%0, %1, %2, %3}, [%4];"
+      : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+      : "l"(from));
+  return (uint4)(x, y, z, w);
+}
+// The same, but it stays where it is written.
+FUNCTION uint4 load_uint4_now(global const void* from) {
+  uint x, y, z, w;
+  asm volatile("ld.global.nc.v4.b32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+               : "l"(from));
+  return (uint4)(x, y, z, w);
+}
+
 // Brings the 128 bytes around `from` into L2.
 FUNCTION void prefetch_line(global const void* from) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
+}
+
+FUNCTION void prefetch_line_to_l1(global const void* from) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(from));
 }
 
 #if TURING
@@ -218,15 +250,29 @@ FUNCTION float4 multiply_add(uint4 a, uint2 b, float4 c) {
 #endif
 #endif
 
+#if WIDTH > 1
+#undef load_vector_f32
+#define load_vector_f32(data, at) load_floats((data) + (at))
+FUNCTION VALUE load_floats(global const float* from) {
+#if WIDTH == 16
+  return as_float16((uint16)(load_uint4(from), load_uint4(from + 4), load_uint4(from + 8),
+                             load_uint4(from + 12)));
+#elif WIDTH == 8
+  return as_float8((uint8)(load_uint4(from), load_uint4(from + 4)));
+#else
+  return BITS_VALUE(PASTE(load_uint, WIDTH)(from));
+#endif
+}
+#endif
+
 // The driver has no half type, and its vloada_half reads one element at a time.
 #if WIDTH == 16
 // Only results in bytes come this wide, but their operands may be halves.
 FUNCTION float8 unpack_chunk(uint4 h) {
   return (float8)(unpack_halves(h.x), unpack_halves(h.y), unpack_halves(h.z), unpack_halves(h.w));
 }
-#define load_vector_f16(data, at)                                  \
-  (VALUE)(unpack_chunk(((global const uint4*)((data) + (at)))[0]), \
-          unpack_chunk(((global const uint4*)((data) + (at)))[1]))
+#define load_vector_f16(data, at) \
+  (VALUE)(unpack_chunk(load_uint4((data) + (at))), unpack_chunk(load_uint4((data) + (at) + 8)))
 #elif WIDTH == 8
 #define HALVES uint4
 FUNCTION VALUE unpack_vector(HALVES h) {
@@ -246,7 +292,7 @@ FUNCTION HALVES pack_vector(VALUE x) { return (HALVES)(pack_halves(x.s01), pack_
 #endif
 
 #ifdef HALVES
-#define load_vector_f16(data, at) unpack_vector(*(global const HALVES*)((data) + (at)))
+#define load_vector_f16(data, at) unpack_vector(PASTE(load_, HALVES)((data) + (at)))
 #define store_vector_f16(data, at, x) (*(global HALVES*)((data) + (at)) = pack_vector(x))
 
 // Chooses between packed halves, so that the load is predicated and needs no branch.
@@ -279,6 +325,8 @@ FUNCTION VALUE tanh_of_vector(VALUE x) {
   return tanh_of_pair(x);
 #endif
 }
+
+#define op_tanh tanh_of_vector
 
 #define op_silu approximate_silu
 FUNCTION VALUE approximate_silu(VALUE x) {

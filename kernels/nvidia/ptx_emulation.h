@@ -1,4 +1,4 @@
-// The wrappers of nvidia/ptx.h and nvidia/ptx_warpgroup.h in plain OpenCL C, by the fragment
+// The wrappers of nvidia/ptx.h and the other ptx_*.h files in plain OpenCL C, by the fragment
 // layouts of the PTX manual. With them a CPU runs the tensor-core kernels' indexing. It cannot show
 // a wait that comes too early.
 
@@ -58,6 +58,11 @@ static void copy_async(local char* to, global const void* from, int bytes, bool 
 static void copy_or_fill(local char* to, global const void* from, bool wanted, uint word) {
   for (int i = 0; i < 16; ++i) to[i] = wanted ? ((global const char*)from)[i] : word >> i % 4 * 8;
 }
+#define load_uint(from) (*(global const uint*)(from))
+#define load_uint2(from) (*(global const uint2*)(from))
+#define load_uint4(from) (*(global const uint4*)(from))
+#define load_uint4_now load_uint4
+#define prefetch_line_to_l1(from)
 #define prefetch_line(from)
 #define commit_copies()
 #define wait_for_copies(groups)
@@ -116,6 +121,12 @@ DEFINE_MULTIPLY_ADD(int4)
 #define pin_sums(sums)
 #define pin_transposed_sums(sums)
 #define pin_halves(a, b)
+
+#define same_in_warp(x) (x)
+#define arrive_if(at, wanted)
+#define arrive_after_copies(at)
+#define arrive_with_bulk_copy(at, to, from, bytes) \
+  for (int i = 0; i < (bytes) / 16; ++i) ((local uint4*)(to))[i] = (from)[i]
 
 // The hardware swizzles by the bits of the address, wherever a matrix starts.
 static uint swizzled_word(local char* start, uint slot, int row, int word, int row_slots) {

@@ -5,7 +5,7 @@
 //   OUTPUT_ROW(row)         the output pixel of a row of the tile
 
 #define STEP_CHUNKS (TILE_DEPTH / 8)
-#define PASS_ROWS (GROUP_SIZE / STEP_CHUNKS)
+#define PASS_ROWS (LOADERS / STEP_CHUNKS)
 
 // Spreads the same chunk of 8 neighbouring rows over all the banks, in the way that wgmma expects.
 #define SWIZZLED(row, chunk) \

@@ -37,7 +37,7 @@ FUNCTION LEVELS pack_levels(VALUE x) {
 }
 #endif
 FUNCTION VALUE load_levels(global const uchar* from, float zero) {
-  const LEVELS words = *(global const LEVELS*)from;
+  const LEVELS words = PASTE(load_, LEVELS)(from);
   return unpack_levels(words, zero);
 }
 #define store_levels(to, levels) (*(global LEVELS*)(to) = (levels))

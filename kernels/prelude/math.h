@@ -15,7 +15,10 @@
 #define op_ceil ceil
 
 FUNCTION VALUE op_sigmoid(VALUE x) { return 1.0f / (1.0f + op_exp(-x)); }
+
+#ifndef op_tanh
 FUNCTION VALUE op_tanh(VALUE x) { return 2.0f * op_sigmoid(2.0f * x) - 1.0f; }
+#endif
 
 #ifndef op_silu
 FUNCTION VALUE op_silu(VALUE x) { return x / (1.0f + op_exp(-x)); }

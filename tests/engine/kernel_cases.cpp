@@ -180,6 +180,10 @@ void resample(GraphMaker& graph) {
                           {x, sources(1, {0, 0, 2, 1}), ones, sources(1, {3, 0, 1, 1}), ones}));
   feed_on(graph, add_node(op::Resample{}, {x, sources(2, {0, 1, 2, 2}), graph.weights({2, 2}),
                                            sources(2, {0, 1, 1, 2, 3, 3}), graph.weights({3, 2})}));
+  // Rows that stay, move on by one, jump, repeat and go back, in one band and a part of the next.
+  const Shape rows{0, 0, 0, 1, 0, 1, 1, 2, 2, 2, 0, 1, 2, 0, 2, 1, 1, 1, 1, 2};
+  feed_on(graph, add_node(op::Resample{}, {x, sources(2, rows), graph.weights({10, 2}),
+                                           sources(2, {0, 1, 1, 2, 3, 3}), graph.weights({3, 2})}));
 }
 
 // The places run from -1 to 1, so they fall on each side of these pictures.

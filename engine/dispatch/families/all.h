@@ -6,9 +6,9 @@ namespace clnn {
 
 extern const KernelFamily kAttentionMma, kAttentionWgmma, kBestClass, kConvBlocked, kConvBytes,
     kConvDirect, kConvMma, kConvMmaSplit, kConvMmaStreaming, kConvTiled, kConvWgmma,
-    kConvWgmmaPatch, kConvWinograd, kConvXmx, kDepthwise, kDepthwiseStaged, kElementwise, kExcite,
-    kExpectation, kGather, kGridSample, kKeepAbove, kLayerNorm, kLayerNormWarp, kMatMul, kMatMulMma,
-    kMaxPoolHalves, kPool, kReduce, kResample, kSeparableBlocked, kSeparableMma, kSoftmax, kSqueeze,
-    kSuppress, kTopIndices;
+    kConvPersistent, kConvPersistentPatch, kConvWgmmaPatch, kConvWinograd, kConvXmx, kDepthwise,
+    kDepthwiseStaged, kElementwise, kEnlarge, kExcite, kExpectation, kGather, kGridSample,
+    kKeepAbove, kLayerNorm, kLayerNormWarp, kMatMul, kMatMulMma, kMaxPoolHalves, kPool, kReduce,
+    kResample, kSeparableBlocked, kSeparableMma, kSoftmax, kSqueeze, kSuppress, kTopIndices;
 
 }  // namespace clnn

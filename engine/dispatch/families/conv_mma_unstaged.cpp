@@ -70,17 +70,17 @@ GemmWork streaming_work(const Problem& problem, const Parameters& parameters) {
 constexpr GemmCostModel kStreamingCosts{streaming_work,
                                         {.multiply_add = 8.6e-8,
                                          .operand = 1.9e-6,
-                                         .warp_step = 7.8e-4,
+                                         .warp_step = 0.00078,
                                          .output = 4.5e-6,
-                                         .warp = 2.6e-3,
-                                         .load = 4.0e-5,
-                                         .wave = 0.029,
+                                         .warp = 0.0026,
+                                         .load = 3.6e-5,
+                                         .wave = 0.028,
                                          .step = 0.11,
-                                         .wait = 0.22,
-                                         .warp_multiply_add = 4.3e-6,
-                                         .warp_output = 1.4e-3,
-                                         .byte = 2.8e-7,
-                                         .launch = 3.2}};
+                                         .wait = 0.18,
+                                         .warp_multiply_add = 1.5e-5,
+                                         .warp_output = 0.00073,
+                                         .byte = 1.6e-7,
+                                         .launch = 3.3}};
 
 Dispatch dispatch_streaming(const Problem& problem, const Parameters& parameters) {
   const Gemm gemm(problem.step, parameters.at("tile_channels"));

@@ -4,6 +4,27 @@
 #include <cmath>
 
 namespace clnn {
+namespace {
+
+// How much longer the epilogue makes an output take than converting and storing it does.
+double output_weight(const Step& step) {
+  constexpr double kPlainInstructions = 16;
+  int instructions = (multiplies_integers(step) ? 4 : 0) + (norm_epsilon_of(step) ? 3 : 0);
+  for (const Instruction& each : epilogue_of(step.op)->instructions()) {
+    switch (each.opcode) {
+      case Opcode::operand:
+      case Opcode::constant: break;
+      case Opcode::erf: instructions += 8; break;
+      case Opcode::sigmoid: instructions += 6; break;
+      case Opcode::silu:
+      case Opcode::tanh: instructions += 4; break;
+      default: ++instructions;
+    }
+  }
+  return 1 + instructions / kPlainInstructions;
+}
+
+}  // namespace
 
 int resident_groups(const Multiprocessor& unit, int warps, int warp_accumulators, int local_bytes) {
   constexpr int kOtherRegisters = 56;
@@ -22,17 +43,18 @@ GemmCosts count_costs(const Problem& problem, const GemmWork& work) {
   constexpr int kScatterPenalty = 3;
   const int scatter = has_unaligned_rows(problem) && !work.stores_whole_rows ? kScatterPenalty : 1;
   const Multiprocessor& unit = problem.target.multiprocessor;
+  const double epilogue = output_weight(problem.step);
   return {.multiply_add = each_group(work.multiply_adds) * unit.product_time,
           .operand = each_group(work.operands),
           .warp_step = each_group(work.steps * work.warps),
-          .output = each_group(work.outputs),
+          .output = each_group(work.outputs) * epilogue,
           .warp = each_group(work.warps),
           .load = each_group(work.loaded),
           .wave = each_wave(1),
           .step = each_wave(work.steps),
           .wait = each_wave(work.waits),
           .warp_multiply_add = each_wave(work.multiply_adds / work.warps),
-          .warp_output = each_wave(work.outputs / work.warps),
+          .warp_output = each_wave(work.outputs / work.warps) * epilogue,
           .byte = static_cast<double>(moved_bytes(problem.step)) * problem.batch * scatter *
                   unit.byte_time,
           .launch = 1};

@@ -136,6 +136,10 @@ bool has_unaligned_rows(const Problem& problem) {
          output.shape[axis] >= 16;
 }
 
+bool has_residual(const Step& step) {
+  return step.inputs.size() > kFirstEpilogueInput && !step.inputs.back().constant;
+}
+
 void add_implicit_gemm(KernelBuilder& kernel, const Step& step, const Gemm& gemm, int tile_rows,
                        int64_t steps) {
   const Geometry& geometry = gemm.geometry;
@@ -153,8 +157,11 @@ void add_implicit_gemm(KernelBuilder& kernel, const Step& step, const Gemm& gemm
   }
   if (!target.inline_ptx || !target.multiprocessor.copies_asynchronously)
     kernel.define("WHOLE_CHUNKS", gemm.channels_read() % kChannelAlignment == 0);
-  if (step.inputs.size() > kFirstEpilogueInput && !step.inputs.back().constant)
+  if (has_residual(step))
     kernel.define("OPERAND_RUN", 64 / static_cast<int64_t>(size_of(step.inputs.back().type)));
+  if (std::any_of(step.inputs.begin() + kFirstEpilogueInput, step.inputs.end(),
+                  [](const TensorView& view) { return view.constant != nullptr; }))
+    kernel.define("SCALES_CHANNELS", 1);
   kernel.define("LARGE_WINDOW", is_large(geometry));
   kernel.define("POINTWISE", geometry.is_pointwise());
   kernel.define("DILATED", geometry.y.dilation * geometry.x.dilation > 1);

@@ -58,6 +58,9 @@ int warp_vector_width(const Problem& problem, int warp_channels);
 // Whether the output has long runs of channels that vectors cannot be stored to.
 bool has_unaligned_rows(const Problem& problem);
 
+// Whether the epilogue's last operand is a tensor of the network's.
+bool has_residual(const Step& step);
+
 // Adds the tensors, the windows and `steps`.
 void add_implicit_gemm(KernelBuilder& kernel, const Step& step, const Gemm& gemm, int tile_rows,
                        int64_t steps);

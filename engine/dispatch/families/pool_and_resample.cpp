@@ -73,16 +73,46 @@ Dispatch dispatch_max_pool_halves(const Problem& problem, const Parameters& para
   return over_pixels(kernel, problem.step, tile_y);
 }
 
-Dispatch dispatch_resample(const Problem& problem, const Parameters& /*parameters*/) {
+KernelBuilder with_taps(const Problem& problem, std::string file) {
   const std::vector<TensorView>& inputs = problem.step.inputs;
-  KernelBuilder kernel = per_channel(problem, "portable/resample.cl");
+  KernelBuilder kernel = per_channel(problem, std::move(file));
   kernel.define("TAPS_Y", inputs[1].shape[1]);
   kernel.define("TAPS_X", inputs[3].shape[1]);
   kernel.input("rows", inputs[1]);
   kernel.input("row_weights", inputs[2]);
   kernel.input("columns", inputs[3]);
   kernel.input("column_weights", inputs[4]);
+  return kernel;
+}
+
+Dispatch dispatch_resample(const Problem& problem, const Parameters& /*parameters*/) {
+  KernelBuilder kernel = with_taps(problem, "portable/resample.cl");
   return over_pixels(kernel, problem.step);
+}
+
+constexpr int kEnlargedRows = 8;
+
+std::string_view reject_enlarge(const Problem& problem) {
+  const std::vector<TensorView>& inputs = problem.step.inputs;
+  if (problem.target.is_cpu) return "is for GPUs";
+  return inputs[1].shape[1] == 2 && inputs[3].shape[1] <= 2 &&
+                 inputs[1].shape[0] > inputs[0].shape[2]
+             ? ""
+             : "is for linear enlargements";
+}
+
+// Beside the 0 of `resample`. Pixels share rows only while the device stays full.
+double enlarge_cost(const Problem& problem, const Parameters& /*parameters*/) {
+  const int64_t items = problem.batch * element_count(problem.step.output.shape) /
+                        problem.target.vector_width / kEnlargedRows;
+  return items > 512 * problem.target.compute_units ? -1 : 1;
+}
+
+Dispatch dispatch_enlarge(const Problem& problem, const Parameters& /*parameters*/) {
+  KernelBuilder kernel = with_taps(problem, "portable/enlarge.cl");
+  kernel.define("TILE_Y", kEnlargedRows);
+  kernel.divisor("bands", ceil_div(problem.step.output.shape[2], kEnlargedRows));
+  return over_pixels(kernel, problem.step, kEnlargedRows);
 }
 
 Dispatch dispatch_grid_sample(const Problem& problem, const Parameters& /*parameters*/) {
@@ -181,6 +211,12 @@ const KernelFamily kMaxPoolHalves{
     [](const Problem&) { return std::vector<Parameters>{{{"tile_y", 1}}, {{"tile_y", 4}}}; },
     max_pool_cost,
     dispatch_max_pool_halves};
+const KernelFamily kEnlarge{.name = "enlarge",
+                            .implements = is<op::Resample>,
+                            .rejection = reject_enlarge,
+                            .cost = enlarge_cost,
+                            .dispatch = dispatch_enlarge,
+                            .takes_any_group_size = true};
 const KernelFamily kResample{.name = "resample",
                              .implements = is<op::Resample>,
                              .dispatch = dispatch_resample,

@@ -148,6 +148,7 @@ engine_sources = files(
   'onnx/node_context.cpp',
   'onnx/node_order.cpp',
   'onnx/pruning.cpp',
+  'onnx/transposed_weights.cpp',
   'passes/assign_types.cpp',
   'passes/attend_in_place.cpp',
   'passes/byte_storage.cpp',

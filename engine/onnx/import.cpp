@@ -67,7 +67,7 @@ Outputs lower(NodeContext& node) {
 class Importer {
  public:
   Importer(const OnnxModel& model, const CustomOperators& custom)
-      : model_(model), custom_(custom) {}
+      : model_(model), custom_(custom), transposed_(transposed_weights(model)) {}
 
   Topology run(const InputBindings& bindings) {
     topology_.limit_folding(kFoldedValues +
@@ -143,7 +143,7 @@ class Importer {
     for (const std::string& name : node.inputs) {
       inputs.push_back(name.empty() ? std::nullopt : std::optional(find(name)));
     }
-    NodeContext context(node, model_.opset, topology_, std::move(inputs));
+    NodeContext context(node, model_.opset, topology_, std::move(inputs), &transposed_);
     const std::vector<Value> outputs =
         custom_.contains(node.type)
             ? std::vector{add_custom(node, context.inputs(), custom_.at(node.type))}
@@ -157,6 +157,7 @@ class Importer {
 
   const OnnxModel& model_;
   const CustomOperators& custom_;
+  const TransposedWeights transposed_;
   Topology topology_;
   std::unordered_map<std::string, TypedValue> values_;
 };

@@ -187,7 +187,11 @@ Lowerings matrix_lowerings() {
       {"Gemm", gemm},
       {"LSTM", [](NodeContext& node) { return recurrent(node, 2, lstm_step); }},
       {"MatMul",
-       [](NodeContext& node) -> Outputs { return matmul(node.real_input(0), node.input(1)); }},
+       [](NodeContext& node) -> Outputs {
+         const Value x = node.real_input(0);
+         const std::optional<Value> weights = node.transposed_input(1);
+         return weights && x.rank() > 0 ? project(x, *weights) : matmul(x, node.input(1));
+       }},
   };
 }
 

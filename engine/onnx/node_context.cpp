@@ -78,6 +78,12 @@ const TypedValue& NodeContext::typed_input(size_t number) const {
   fail("input {} is missing", number);
 }
 
+std::optional<Value> NodeContext::transposed_input(size_t number) const {
+  const HostTensor* weights = typed_input(number).value.constant().get();
+  if (transposed_ == nullptr || !transposed_->contains(weights)) return {};
+  return Value(topology_, topology_.add(op::Constant{transposed_->at(weights)}, {}));
+}
+
 Value NodeContext::real_input(size_t number) const {
   require(input(number).numeric() == Numeric::real,
           "it is not supported on integers; cast its input {} to float", number);

@@ -12,6 +12,7 @@
 #include "engine/base/error.h"
 #include "engine/base/shape.h"
 #include "engine/onnx/model.h"
+#include "engine/onnx/transposed_weights.h"
 
 namespace clnn {
 
@@ -37,8 +38,13 @@ struct TypedValue {
 class NodeContext {
  public:
   NodeContext(const OnnxNode& node, int64_t opset, Topology& topology,
-              std::vector<std::optional<TypedValue>> inputs)
-      : node_(node), opset_(opset), topology_(topology), inputs_(std::move(inputs)) {}
+              std::vector<std::optional<TypedValue>> inputs,
+              const TransposedWeights* transposed = nullptr)
+      : node_(node),
+        opset_(opset),
+        topology_(topology),
+        inputs_(std::move(inputs)),
+        transposed_(transposed) {}
 
   const OnnxNode& node() const { return node_; }
   int64_t opset() const { return opset_; }
@@ -52,6 +58,8 @@ class NodeContext {
   const TypedValue& typed_input(size_t number) const;
   // For an operator that we compute only in floating point.
   Value real_input(size_t number) const;
+  // That input's transpose, if it is weights that have been transposed ahead.
+  std::optional<Value> transposed_input(size_t number) const;
   DataType input_type(size_t number) const { return typed_input(number).type; }
   std::vector<Value> inputs() const;
   // An input that must be known when the model is built.
@@ -111,6 +119,7 @@ class NodeContext {
   int64_t opset_;
   Topology& topology_;
   std::vector<std::optional<TypedValue>> inputs_;
+  const TransposedWeights* transposed_;
   std::map<size_t, DataType> output_types_;
   std::optional<Length> output_length_;
   std::optional<Quantization> output_grid_;

@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "engine/base/parallel.h"
 #include "engine/passes/assign_types.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/rewrite.h"
@@ -17,28 +20,42 @@ bool is_faster_folded(const Node& norm, const Node& dense, int batch) {
          kLaunchMicroseconds + elements * kElementMicroseconds;
 }
 
+struct Fold {
+  NodeId dense = 0;
+  NodeId norm = 0;
+  std::vector<float> weights;
+  std::vector<float> bias;
+};
+
 // W (scale x + shift) + b is (W scale) x + (W shift + b).
-NodeId add_folded(Topology& into, const Node& dense, Value norm, const std::vector<NodeId>& moved) {
-  const Value layer(into, copy_node(into, dense, moved));
-  std::vector<float> weights = layer.input(1).constant()->reals();
-  std::vector<float> bias = layer.input(2).constant()->reals();
-  const std::vector<float>& scale = norm.input(1).constant()->reals();
-  const std::vector<float>& shift = norm.input(2).constant()->reals();
-  for (size_t channel = 0; channel < bias.size(); ++channel) {
-    double sum = bias[channel];
+void work_out(const Topology& topology, Fold& fold) {
+  const auto constant = [&](NodeId id, size_t input) -> const std::vector<float>& {
+    return topology.constant(topology[id].inputs[input])->reals();
+  };
+  fold.weights = constant(fold.dense, 1);
+  fold.bias = constant(fold.dense, 2);
+  const std::vector<float>& scale = constant(fold.norm, 1);
+  const std::vector<float>& shift = constant(fold.norm, 2);
+  for (size_t channel = 0; channel < fold.bias.size(); ++channel) {
+    double sum = fold.bias[channel];
     for (size_t k = 0; k < scale.size(); ++k) {
-      float& weight = weights[channel * scale.size() + k];
+      float& weight = fold.weights[channel * scale.size() + k];
       sum += weight * shift[k];
       weight *= scale[k];
     }
-    bias[channel] = static_cast<float>(sum);
+    fold.bias[channel] = static_cast<float>(sum);
   }
+}
+
+NodeId add_folded(Topology& into, const Node& dense, Fold fold, const std::vector<NodeId>& moved) {
+  const Value layer(into, copy_node(into, dense, moved));
+  const Value norm(into, moved[fold.norm]);
   const auto like = [&](size_t input, std::vector<float> values) {
     return layer.make_constant(HostTensor::of_reals(layer.input(input).shape(), std::move(values)));
   };
   return rebuilt_layer(layer, op::Dense{*epilogue_of(dense.op), norm.as<op::LayerNorm>()->epsilon},
-                       {reshape(norm.input(0), layer.input(0).shape()), like(1, std::move(weights)),
-                        like(2, std::move(bias))})
+                       {reshape(norm.input(0), layer.input(0).shape()),
+                        like(1, std::move(fold.weights)), like(2, std::move(fold.bias))})
       .id();
 }
 
@@ -61,12 +78,18 @@ Topology fold_layer_norm(const Topology& topology, int batch) {
                       types[node.inputs[0]].stored == DataType::f16;
     return fits && is_faster_folded(node, dense, batch) ? std::optional(id) : std::nullopt;
   };
+  std::vector<Fold> folds;
+  for (NodeId id = 0; id < topology.size(); ++id) {
+    if (!is<op::Dense>(topology[id].op)) continue;
+    if (const auto norm = foldable_norm(topology[id])) folds.push_back({id, *norm});
+  }
+  for_each_in_parallel(folds.size(), host_threads(),
+                       [&](size_t i) { work_out(topology, folds[i]); });
   return drop_dead_nodes(
       translate_nodes(topology, [&](Topology& into, NodeId id, const auto& moved) {
-        const Node& node = topology[id];
-        const auto norm = is<op::Dense>(node.op) ? foldable_norm(node) : std::nullopt;
-        return norm ? add_folded(into, node, {into, moved[*norm]}, moved)
-                    : copy_node(into, node, moved);
+        const auto fold = std::ranges::find(folds, id, &Fold::dense);
+        return fold != folds.end() ? add_folded(into, topology[id], std::move(*fold), moved)
+                                   : copy_node(into, topology[id], moved);
       }));
 }
 

@@ -1,8 +1,8 @@
 #include "engine/dispatch/families/implicit_gemm.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
-#include <numeric>
 
 #include "engine/base/error.h"
 
@@ -18,14 +18,24 @@ Step as_halves(const Step& step) {
   return multiplies_integers(step) ? with_packed_input(step, DataType::f16) : step;
 }
 
+// Of a finite half. A cast is a slow library call on x86.
+float from_half(uint16_t bits) {
+  return std::bit_cast<float>((bits & 0x8000U) << 16 | (bits & 0x7FFFU) << 13) * 0x1p112F;
+}
+
 // The sums are of the weights as they are rounded, or a row's mean would not cancel.
-void add_row_norm(KernelBuilder& kernel, const Gemm& gemm, const HostTensor& weights,
+void add_row_norm(KernelBuilder& kernel, const Gemm& gemm, std::span<const std::byte> halves,
                   float epsilon) {
   const int64_t depth = gemm.geometry.depth();
   HostTensor totals({gemm.channel_tiles() * gemm.tile_channels});
   for (int64_t channel = 0; channel < gemm.geometry.channels; ++channel) {
-    const auto row = std::span(weights.reals()).subspan(channel * depth, depth);
-    totals.set(channel, std::accumulate(row.begin(), row.end(), 0.0));
+    double total = 0;
+    for (int64_t k = channel * depth; k < (channel + 1) * depth; ++k) {
+      uint16_t bits = 0;
+      std::memcpy(&bits, &halves[2 * k], sizeof bits);
+      total += from_half(bits);
+    }
+    totals.set(channel, total);
   }
   kernel.constant("weight_totals", totals, DataType::f32);
   kernel.real("epsilon", epsilon);
@@ -94,10 +104,8 @@ void GemmWeights::add_to(KernelBuilder& kernel, ConstantArgument packed) const {
   } else {
     add_bias(kernel, step_, gemm_.tile_channels);
   }
-  if (const std::optional<float> epsilon = norm_epsilon_of(step_)) {
-    add_row_norm(kernel, gemm_,
-                 HostTensor::from_bytes(step_.inputs[1].shape, DataType::f16, halves_), *epsilon);
-  }
+  if (const std::optional<float> epsilon = norm_epsilon_of(step_))
+    add_row_norm(kernel, gemm_, halves_, *epsilon);
   kernel.constant("weights", std::move(packed), DataType::f16);
 }
 
@@ -115,6 +123,10 @@ void GemmWeights::read(int64_t tile, int column, int64_t tap, int64_t first, int
   const int64_t depth = step_.inputs[1].shape[1];
   const int64_t taps = gemm_.geometry.taps();
   if (channel >= gemm_.geometry.channels || tap >= taps) return;
+  if (taps == 1 && first >= 0 && first + count <= depth) {
+    std::memcpy(to, &halves_[2 * (channel * depth + first)], 2 * static_cast<size_t>(count));
+    return;
+  }
   for (int64_t k = std::max<int64_t>(first, 0); k < std::min(first + count, depth); ++k)
     std::memcpy(to + 2 * (k - first), &halves_[2 * ((channel * depth + k) * taps + tap)], 2);
 }

@@ -202,6 +202,31 @@ TEST(KernelTable, EveryFamilyHasACase) {
     EXPECT_TRUE(tested.contains(family->name)) << family->name;
 }
 
+// This layer has a ring that would fill the memory to the last byte, and leave none for the
+// mbarriers.
+TEST(KernelTable, PersistentKernelsFitHoppersLocalMemory) {
+  GraphMaker graph;
+  graph.output(graph.square_conv(graph.input({1, 64, 80, 80}), 144, 3));
+  const Target target = hopper_target();
+  int checked = 0;
+  for (const Step& step : plan_steps(graph.topology, target, {.reorder_inputs = true}).steps) {
+    for (const Choice& choice : match({step, target})) {
+      if (!choice.parameters.contains("teams")) continue;
+      const std::string defines = choice.dispatch({step, target}).source.constants;
+      const auto value = [&](const std::string& name) {
+        return std::stoul(defines.substr(defines.find(" " + name + " ") + name.size() + 1));
+      };
+      const size_t rows = value("INPUT_STAGES") * value("INPUT_ROWS") +
+                          value("STAGES") * value("STEP_TAPS") * value("TILE_CHANNELS");
+      EXPECT_LE(2 * value("TILE_DEPTH") * rows + 16 * (value("STAGES") + value("TEAMS")),
+                target.staging_bytes)
+          << to_string(choice);
+      ++checked;
+    }
+  }
+  EXPECT_GT(checked, 0);
+}
+
 TEST(KernelHarness, SeesAWrongValueAndAStrayWrite) {
   const auto engine = engine_for(Tier::cpu);
   const Step step = kernel_case_steps("pointwise", engine->target(), false)[1];

@@ -27,8 +27,14 @@ std::vector<Choice> shipped_configurations() {
 
 bool can_run(const Choice& choice, const Problem& problem) {
   const KernelFamily& family = *choice.family;
+  // A persistent kernel runs with any ring up to the longest that fits.
+  const auto allows = [&](Parameters legal) {
+    if (legal.contains("teams"))
+      legal["stages"] = std::min(legal["stages"], choice.parameters.at("stages"));
+    return legal == choice.parameters;
+  };
   return family.implements(problem.step.op) && family.rejection(problem).empty() &&
-         std::ranges::count(family.configurations(problem), choice.parameters) > 0;
+         std::ranges::any_of(family.configurations(problem), allows);
 }
 
 std::vector<Step> small_layers(const Target& target) {
@@ -46,12 +52,15 @@ std::vector<Step> small_layers(const Target& target) {
     graph.output(graph.conv(graph.square_conv(input(), channels, 3, 2, channels), 2 * channels));
 
     const Value bytes = rounded_to(quantized.conv(quantized.input({1, 3, 6, 7}), channels), kGrid);
+    if (channels == 64)
+      quantized.output(quantized.conv(rounded_to(quantized.conv(bytes, 256), kGrid), 16));
     for (const int64_t window : {1, 3}) {
       const Value result = rounded_to(silu(quantized.square_conv(bytes, channels, window)), kGrid);
       quantized.output(quantized.conv(result, 16));
     }
   }
   graph.output(graph.square_conv(graph.input({1, 3, 16, 16}), 64, 7, 2));
+  graph.output(graph.square_conv(graph.input({1, 3, 16, 16}), 64, 3, 2));
   std::vector<Step> steps;
   for (const Topology* network : {&graph.topology, &quantized.topology})
     std::ranges::move(plan_steps(*network, target, {.reorder_inputs = true}).steps,

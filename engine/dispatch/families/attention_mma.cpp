@@ -85,15 +85,11 @@ std::string_view reject_wgmma(const Problem& problem) {
 
 std::vector<Parameters> wgmma_configurations(const Problem& /*problem*/) {
   return {{{"warp_rows", 16}, {"warps", 4}, {"tile_keys", 64}},
-          {{"warp_rows", 16}, {"warps", 4}, {"tile_keys", 128}},
-          {{"warp_rows", 16}, {"warps", 8}, {"tile_keys", 64}},
-          {{"warp_rows", 16}, {"warps", 8}, {"tile_keys", 96}},
-          {{"warp_rows", 16}, {"warps", 4}, {"tile_keys", 96}}};
+          {{"warp_rows", 16}, {"warps", 4}, {"tile_keys", 128}}};
 }
 
 double wgmma_cost(const Problem& problem, const Parameters& parameters) {
-  return (parameters.at("warps") > 4 || parameters.at("tile_keys") == 96 ? 0.9 : 0.6) *
-         cost(problem, parameters);
+  return 0.6 * cost(problem, parameters);
 }
 
 // As many as have the registers for their scores, biases and sums.
@@ -180,9 +176,7 @@ Dispatch dispatch_wgmma(const Problem& problem, const Parameters& parameters) {
   kernel.include("nvidia/ptx_warpgroup.h");
   kernel.include("nvidia/attention_wgmma.h");
   kernel.define("TILE_DEPTH", depth);
-  kernel.define("RESIDENT_GROUPS", parameters.at("warps") > 4
-                                       ? 2
-                                       : resident_groups(problem.step, parameters.at("tile_keys")));
+  kernel.define("RESIDENT_GROUPS", resident_groups(problem.step, parameters.at("tile_keys")));
   define_warpgroup_product(kernel, parameters.at("tile_keys"), FirstOperand::registers);
   define_warpgroup_product(kernel, depth, FirstOperand::registers, "TRANSPOSED_");
   return finish(kernel, problem, parameters, 2);

@@ -98,19 +98,19 @@ GemmWork gathered_work(const Problem& problem, const Parameters& parameters) {
 }
 
 constexpr GemmCostModel kGatheredCosts{gathered_work,
-                                       {.multiply_add = 4.1e-7,
+                                       {.multiply_add = 7.1e-7,
                                         .operand = 2.2e-7,
-                                        .warp_step = 0.0059,
+                                        .warp_step = 0.0052,
                                         .output = 1.8e-6,
-                                        .warp = 0.022,
-                                        .load = 4.2e-5,
+                                        .warp = 0.02,
+                                        .load = 2.1e-5,
                                         .wave = 0.0094,
-                                        .step = 0.15,
+                                        .step = 0.2,
                                         .wait = 0.0022,
                                         .warp_multiply_add = 6.8e-8,
-                                        .warp_output = 0.0006,
-                                        .byte = 1.6e-7,
-                                        .launch = 3.5}};
+                                        .warp_output = 0.00055,
+                                        .byte = 2.1e-7,
+                                        .launch = 3.7}};
 
 Dispatch dispatch_gathered(const Problem& problem, const Parameters& parameters) {
   const Tile tile = Tile::of(parameters);

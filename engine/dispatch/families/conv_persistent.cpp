@@ -9,6 +9,7 @@ namespace clnn {
 namespace {
 
 constexpr int kLoaders = 128;
+constexpr int kMbarrierBytes = 256;
 
 struct Plan : WarpgroupTiles {
   Plan(const Problem& problem, const Parameters& parameters)
@@ -50,7 +51,8 @@ void add_rings(const Problem& problem, Parameters parameters, std::vector<Parame
   Plan plan(problem, parameters);
   if (!plan.holds_sums()) return;
   plan.stages = most_stages(problem.step, plan.steps());
-  while (std::cmp_greater(plan.local_bytes(plan.blocks_in_ring()), problem.target.staging_bytes)) {
+  while (std::cmp_greater(plan.local_bytes(plan.blocks_in_ring()) + kMbarrierBytes,
+                          problem.target.staging_bytes)) {
     if (--plan.stages < 2) return;
   }
   parameters["stages"] = plan.stages;
@@ -125,34 +127,34 @@ GemmWork work_of(const Problem& problem, const Parameters& parameters) {
 }
 
 constexpr GemmCostModel kGatheredCosts{work_of,
-                                       {.multiply_add = 4e-8,
-                                        .operand = 9e-6,
-                                        .warp_step = 0.0083,
-                                        .output = 3.8e-5,
-                                        .warp = 0.0042,
-                                        .load = 1.2e-5,
-                                        .wave = 0.18,
-                                        .step = 0.085,
-                                        .wait = 0.12,
-                                        .warp_multiply_add = 3.4e-7,
-                                        .warp_output = 2.9e-5,
-                                        .byte = 1.7e-7,
-                                        .launch = 4.5}};
+                                       {.multiply_add = 1.4e-7,
+                                        .operand = 4.6e-6,
+                                        .warp_step = 0.0079,
+                                        .output = 3.5e-5,
+                                        .warp = 0.012,
+                                        .load = 1.3e-5,
+                                        .wave = 0.66,
+                                        .step = 0.079,
+                                        .wait = 0.097,
+                                        .warp_multiply_add = 6e-8,
+                                        .warp_output = 1.9e-5,
+                                        .byte = 1.8e-7,
+                                        .launch = 4.4}};
 
 constexpr GemmCostModel kPatchCosts{work_of,
-                                    {.multiply_add = 1.4e-7,
-                                     .operand = 4.3e-6,
-                                     .warp_step = 0.0015,
-                                     .output = 4.3e-5,
-                                     .warp = 0.019,
-                                     .load = 1.9e-5,
-                                     .wave = 0.051,
-                                     .step = 0.049,
-                                     .wait = 1.2,
-                                     .warp_multiply_add = 1.1e-8,
-                                     .warp_output = 0.00011,
-                                     .byte = 2.7e-7,
-                                     .launch = 4.4}};
+                                    {.multiply_add = 1.2e-7,
+                                     .operand = 7e-6,
+                                     .warp_step = 0.00098,
+                                     .output = 2.9e-5,
+                                     .warp = 0.02,
+                                     .load = 1.6e-5,
+                                     .wave = 0.033,
+                                     .step = 0.061,
+                                     .wait = 0.91,
+                                     .warp_multiply_add = 9.8e-9,
+                                     .warp_output = 5.1e-5,
+                                     .byte = 2.8e-7,
+                                     .launch = 4.1}};
 
 // Each group stays with one tile of channels, if that adds little to the longest share.
 int64_t group_count(int64_t tiles, int64_t channel_tiles, int64_t units, bool can_keep_weights) {

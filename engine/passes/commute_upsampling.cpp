@@ -1,5 +1,4 @@
 #include <array>
-#include <cmath>
 
 #include "engine/passes/passes.h"
 #include "engine/passes/rewrite.h"
@@ -57,23 +56,11 @@ std::optional<Value> commute(Value value, const Readers& readers) {
   return move_axis(reshape(fine, {shape[0], shape[2], shape[3], shape[1]}), 3, 1);
 }
 
-// Whether it keeps a constant picture as it is, and so a layer's bias.
-bool interpolates(Value resampled) {
-  for (const size_t input : {2, 4}) {
-    const Value totals = add_node(op::Reduce{op::Reduce::Kind::sum, 1}, {resampled.input(input)});
-    for (const float total : totals.constant()->reals()) {
-      if (std::abs(total - 1) > 1e-6) return false;
-    }
-  }
-  return true;
-}
-
 std::optional<Value> mix_before_enlarging(Value value, const Readers& readers) {
   if (!is_pointwise(value) || !value.as<op::Conv>()->epilogue.is_identity()) return {};
   const Value enlarged = value.input(0);
-  if (enlarged.as<op::Resample>() == nullptr || !readers.only_one(enlarged) ||
-      enlarged.size() <= enlarged.input(0).size() || value.extent(1) > enlarged.extent(1) ||
-      !interpolates(enlarged))
+  if (!interpolates(enlarged) || !readers.only_one(enlarged) ||
+      enlarged.size() <= enlarged.input(0).size() || value.extent(1) > enlarged.extent(1))
     return {};
   const Value small = rebuilt_layer(value, value.node().op, {enlarged.input(0)});
   value.topology().name_next_nodes(enlarged.node().name);

@@ -21,6 +21,10 @@ Topology simplify(const Topology& topology);
 // Undoes a concat that is only sliced apart again, and a split that is only joined again.
 Topology cancel_slices(const Topology& topology);
 
+// After simplify: a dense layer that widens tokens, which only a pointwise layer then reads as a
+// picture, perhaps interpolated and concatenated, becomes part of that layer's weights.
+Topology compose_layers(const Topology& topology);
+
 // Tensor cores read 8 channels at a time, so a first layer on 3 would waste most of its work. This
 // pads the picture to 4 channels and reads each pair of pixels as one.
 Topology pair_stem_pixels(const Topology& topology);
@@ -45,6 +49,11 @@ Topology fuse(const Topology& topology, int max_buffers = 64);
 // After fuse: an elementwise node that only reshapes and transposes keep from a layer, as a layer
 // scale or an activation between tokens and pictures, becomes its epilogue.
 Topology fuse_across_views(const Topology& topology);
+
+// After fuse: where few rows of a table are gathered, the dense layers that only make that table
+// run on those rows alone. DETR's descendants predict boxes for every place, and keep a few
+// hundred.
+Topology gather_early(const Topology& topology);
 
 // For tensor cores, after fuse: the mean, two layers and product of a squeeze-and-excitation block
 // become op::Squeeze and op::Excite.

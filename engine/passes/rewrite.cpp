@@ -1,6 +1,7 @@
 #include "engine/passes/rewrite.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace clnn {
 
@@ -77,6 +78,22 @@ void set_epilogue(Operator& layer, const Expression& epilogue) {
 bool is_pointwise(Value value) {
   const auto* conv = value.as<op::Conv>();
   return conv != nullptr && conv->groups == 1 && conv->y == op::Window{} && conv->x == op::Window{};
+}
+
+bool interpolates(Value value) {
+  if (value.as<op::Resample>() == nullptr) return false;
+  for (const size_t input : {2, 4}) {
+    const Value totals = add_node(op::Reduce{op::Reduce::Kind::sum, 1}, {value.input(input)});
+    for (const float total : totals.constant()->reals()) {
+      if (std::abs(total - 1) > 1e-6) return false;
+    }
+  }
+  return true;
+}
+
+Value without_reshapes(Value value) {
+  while (value.as<op::Reshape>() != nullptr) value = value.input(0);
+  return value;
 }
 
 Topology rewrite(const Topology& topology, std::span<const Rule> rules) {

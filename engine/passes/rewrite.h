@@ -50,6 +50,11 @@ void set_epilogue(Operator& layer, const Expression& epilogue);
 // Whether it is a convolution that mixes all channels of one pixel, and no other pixels.
 bool is_pointwise(Value value);
 
+// Whether it is a resample that keeps a constant picture as it is, and so a layer's bias.
+bool interpolates(Value value);
+
+Value without_reshapes(Value value);
+
 // Gives an equal and cheaper value, or nothing.
 using Rule = std::optional<Value> (*)(Value value, const Readers& readers);
 

@@ -6,11 +6,6 @@ namespace {
 
 constexpr int64_t kMaxPoints = 16;  // The kernel unrolls them.
 
-Value without_reshapes(Value value) {
-  while (value.as<op::Reshape>() != nullptr) value = value.input(0);
-  return value;
-}
-
 // The grid samples that lie side by side along the last axis of `all`. Exporters concatenate them,
 // or stack and flatten them.
 std::vector<Value> samples_in(Value all, const Readers& readers) {

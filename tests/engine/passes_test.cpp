@@ -26,9 +26,10 @@ class Passes : public testing::Test, public GraphMaker {
     const auto expected = evaluate(topology, inputs);
     Topology rewritten = topology;
     for (const auto pass :
-         {simplify, cancel_slices, pair_stem_pixels, recognise_attention, attend_in_place,
-          recognise_expectation, sum_samples, +[](const Topology& each) { return fuse(each); },
-          fuse_across_views, join_squeeze_excite, gather_shuffles,
+         {simplify, cancel_slices, compose_layers, pair_stem_pixels, recognise_attention,
+          attend_in_place, recognise_expectation, sum_samples,
+          +[](const Topology& each) { return fuse(each); }, fuse_across_views, gather_early,
+          join_squeeze_excite, gather_shuffles,
           +[](const Topology& each) { return join_separable(each); }, merge_siblings,
           commute_upsampling, +[](const Topology& each) { return fold_layer_norm(each, 1); }})
       rewritten = pass(rewritten);
@@ -42,6 +43,11 @@ class Passes : public testing::Test, public GraphMaker {
       names.push_back(describe(step));
     }
     return names;
+  }
+
+  static Value as_picture(Value tokens, int64_t height) {
+    return reshape(transpose(tokens, {0, 2, 1}),
+                   {1, tokens.extent(2), height, tokens.extent(1) / height});
   }
 
   // Swin's, on [1, 4, 6, 16], with windows of 2 x 2 and two heads.
@@ -252,6 +258,42 @@ TEST_F(Passes, ParallelConvolutionsWithOneCentreBecomeOne) {
 TEST_F(Passes, ALinearLayerGoesAheadOfAnEnlargementAndAnIdleOneIsDropped) {
   output(conv(enlarge(enlarge(input({1, 16, 2, 3}), 1, 1), 2, 2), 8));
   EXPECT_THAT(launches(), ElementsAre("conv 1x1 16>8", "resample"));
+}
+
+TEST_F(Passes, ProjectionsBecomePartOfTheLayerThatMixesThem) {
+  const Value coarse = enlarge(as_picture(dense(input({1, 6, 8}), 24), 2), 2, 2);
+  const Value narrowed = as_picture(dense(input({1, 24, 32}), 8), 4);
+  const Value widened = as_picture(dense(input({1, 24, 16}), 24), 4);
+  output(silu(conv(concat({coarse, narrowed, widened}, 1), 16)));
+  EXPECT_THAT(launches(), ElementsAre("dense 32>8", "resample", "copy", "conv 1x1 32>16 silu"));
+}
+
+TEST_F(Passes, AProjectionStaysIfItIsSharedOrItsChannelsAreRegrouped) {
+  const Value shared = dense(input({1, 4, 8}), 16);
+  output(shared);
+  output(conv(as_picture(shared, 2), 8));
+  output(conv(reshape(as_picture(dense(input({1, 4, 8}), 16), 2), {1, 32, 2, 1}), 8));
+  EXPECT_THAT(launches(), testing::Contains("dense 8>16").Times(2));
+}
+
+TEST_F(Passes, ABoxHeadRunsOnlyOnTheRowsThatAreKept) {
+  const Value features = layer_norm(input({1, 20, 8}));
+  const Value best = add_node(op::TopIndices{1, 3}, {input({1, 20})});
+  const auto keep = [&](Value table, const Shape& line) {
+    const Value indices = expand(reshape(best, line), {1, 3, table.extent(2)});
+    return add_node(op::Gather{1}, {table, indices});
+  };
+  output(keep(dense(silu(dense(features, 16)), 4) + weights({20, 4}), {1, 3, 1}));
+  output(keep(features, {1, 3, 1}));
+  // Here each column takes another row.
+  output(keep(dense(features, 3), {1, 1, 3}));
+  EXPECT_EQ(std::ranges::count(launches(), "gather"), 3);
+  const Topology rewritten = gather_early(fuse(topology));
+  std::vector<Shape> layers;
+  for (NodeId id = 0; id < rewritten.size(); ++id) {
+    if (is<op::Dense>(rewritten[id].op)) layers.push_back(rewritten[id].shape);
+  }
+  EXPECT_THAT(layers, ElementsAre(Shape{1, 3, 16}, Shape{1, 3, 4}, Shape{1, 20, 3}));
 }
 
 TEST_F(Passes, AValueInTwoConcatsIsCopiedOnce) {

@@ -29,12 +29,12 @@ from quantize import quantize
 Prepared = tuple[Callable[[], object], list[np.ndarray]]
 
 
-def prepare_onnxruntime(path: Path, pictures: np.ndarray) -> Prepared:
+def prepare_onnxruntime(path: Path, pictures: np.ndarray, threads: int = 0) -> Prepared:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3  # Old exports draw a warning for every weight.
-    options.intra_op_num_threads = len(os.sched_getaffinity(0))
+    options.intra_op_num_threads = threads or len(os.sched_getaffinity(0))
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     name = session.get_inputs()[0].name
 
@@ -127,7 +127,7 @@ def prepare_row(
     pictures = random.random(shape, np.float32)
     if options.quantize:
         quantize(original, path, options.quantize, random.random([4, 1, *shape[1:]], np.float32))
-    _, exact = prepare_onnxruntime(original, pictures)
+    _, exact = prepare_onnxruntime(original, pictures, threads=1)  # The rows share the cores.
     run, theirs = prepare_peer("onnxruntime" if peer == "float" else peer, path, pictures)
     ours = our_outputs(options, path, pictures)
     ranks = any(node.op_type == "TopK" for node in graph.node)

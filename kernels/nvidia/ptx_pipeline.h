@@ -31,10 +31,11 @@
       "mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(at)       \
       : "memory")
 #else
-#define arrive_after_copies(at)                                                          \
-  asm volatile("//sm_90a cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(at) \
-               : "memor"                                                                 \
-                 "y")
+#define arrive_after_copies(at)                                                \
+  asm volatile("//sm_90a cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" \
+               : /* No outputs. */                                             \
+               : "r"(at)                                                       \
+               : "memory")
 #endif
 
 // Arrives, and has the copy engine bring `bytes` before the phase ends.

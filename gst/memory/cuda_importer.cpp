@@ -1,3 +1,5 @@
+#include <atomic>
+
 #include "clnn/sharing.hpp"
 #include "engine/base/error.h"
 #include "gst/memory/route_importer.h"
@@ -9,26 +11,30 @@ namespace {
 
 // From GStreamer's CUDA library, whose headers need those of the CUDA toolkit.
 constexpr const char* kCudaLibrary = "libgstcuda-1.0.so.0";
+constexpr const char* kDriverLibrary = "libcuda.so.1";
 constexpr const char* kCudaMemoryType = "gst.cuda.memory";
 constexpr const char* kCudaContextType = "gst.cuda.context";
 constexpr int kExportableAllocation = 2;                 // GST_CUDA_MEMORY_ALLOC_MMAP
 constexpr int kMapCuda = GST_MAP_FLAG_LAST << 1;         // GST_MAP_CUDA
 constexpr int kNeedsUpload = GST_MEMORY_FLAG_LAST << 1;  // GST_CUDA_MEMORY_TRANSFER_NEED_UPLOAD
+constexpr int kNeedsSync = GST_MEMORY_FLAG_LAST << 2;    // GST_CUDA_MEMORY_TRANSFER_NEED_SYNC
+
+// How a GstCudaMemory starts.
+struct CudaMemory {
+  GstMemory memory;
+  GstObject* context;
+};
 
 template <typename Signature>
-Signature* cuda_function(const char* name) {
-  void* function = loaded_function(kCudaLibrary, name);
-  require(function != nullptr, "GStreamer exports CUDA memory only from version 1.24");
-  return reinterpret_cast<Signature*>(function);
-}
+struct Function {
+  explicit Function(const char* name, const char* library = kCudaLibrary)
+      : call(reinterpret_cast<Signature*>(loaded_function(library, name))) {
+    require(call != nullptr, "GStreamer exports CUDA memory only from version 1.24");
+  }
+  Signature* call;
+};
 
 struct CudaFunctions {
-  template <typename Signature>
-  struct Function {
-    explicit Function(const char* name) : call(cuda_function<Signature>(name)) {}
-    Signature* call;
-  };
-
   Function<GstBufferPool*(GstObject*)> new_pool{"gst_cuda_buffer_pool_new"};
   Function<void(GstStructure*, int)> set_allocation{"gst_buffer_pool_config_set_cuda_alloc_method"};
   Function<int(GstMemory*)> allocation_of{"gst_cuda_memory_get_alloc_method"};
@@ -36,9 +42,42 @@ struct CudaFunctions {
   Function<void(GstMemory*)> synchronize{"gst_cuda_memory_sync"};
 };
 
+struct StreamFunctions {
+  Function<void*(GstMemory*)> stream_of{"gst_cuda_memory_get_stream"};
+  Function<void*(void*)> handle_of{"gst_cuda_stream_get_handle"};
+  Function<gboolean(GstObject*)> push_context{"gst_cuda_context_push"};
+  Function<gboolean(void*)> pop_context{"gst_cuda_context_pop"};
+  Function<int(void*)> query_stream{"cuStreamQuery", kDriverLibrary};
+};
+
 const CudaFunctions& cuda() {
   static const CudaFunctions functions;
   return functions;
+}
+
+// It gives up after 10 ms, as a decoder on another thread may keep its stream busy.
+void sleep_until_written(GstMemory* memory) {
+  static const StreamFunctions functions;
+  constexpr int kNotReady = 600;  // CUDA_ERROR_NOT_READY
+  constexpr int kMostNaps = 40;
+  constexpr int kNapMicroseconds = 250;
+  void* stream = functions.stream_of.call(memory);
+  if (stream == nullptr ||
+      !functions.push_context.call(reinterpret_cast<CudaMemory*>(memory)->context))
+    return;
+  void* handle = functions.handle_of.call(stream);
+  for (int nap = 0; nap < kMostNaps && functions.query_stream.call(handle) == kNotReady; ++nap)
+    g_usleep(kNapMicroseconds);
+  functions.pop_context.call(nullptr);
+}
+
+// The decoder's last copy waits while a network has the card, and gst_cuda_memory_sync spins. That
+// is quickest for one stream, but would cost a core for each of many.
+void wait_until_written(GstMemory* memory) {
+  static std::atomic<int> waiting = 0;
+  if (waiting++ > 0 && GST_MEMORY_FLAG_IS_SET(memory, kNeedsSync)) sleep_until_written(memory);
+  cuda().synchronize.call(memory);
+  --waiting;
 }
 
 Ref<GstObject> upstream_cuda_context(GstPad* sink) {
@@ -111,7 +150,7 @@ class CudaImporter : public RouteImporter {
               "uploading the CUDA memory failed");
       gst_memory_unmap(memory, &map);
     }
-    cuda().synchronize.call(memory);
+    wait_until_written(memory);
   }
 
   std::shared_ptr<Engine> engine_;
